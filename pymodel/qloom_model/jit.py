@@ -1,0 +1,35 @@
+"""Numba compilation, cached under a hash of every model source.
+
+Numba's own cache watches only the file of the function called, so it would keep running a stale
+callee from another file.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def cache_root() -> Path:
+    """The folder for everything that qloom fetches or compiles."""
+    return Path(os.environ.get("QLOOM_CACHE") or platformdirs.user_cache_dir("qloom")).absolute()
+
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_CACHE = cache_root() / f"numba-{hashlib.sha256(_SOURCES).hexdigest()[:16]}"
+
+
+def jit(function: F) -> F:
+    """Compile a function that allocates nothing, which spares it all reference counting."""
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    try:
+        compiler = numba.njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+        return cast(F, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
