@@ -1,0 +1,41 @@
+// The value of the next state: one table chooses the action and one values it.
+//
+// `q` uses A for both, `target` B for both, and `double` chooses with the table that it updates and
+// values with the other. The value comes ACTION_BITS + 1 clocks after the inputs.
+`default_nettype none
+
+module qloom_bootstrap #(
+    parameter ACTIONS     = 8,
+    parameter ACTION_BITS = 3,
+    parameter Q_BITS      = 18
+) (
+    input  wire                      clk_i,
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,
+    input  wire [ACTIONS-1:0]        allowed_i,
+    input  wire                      choose_b_i,  // B chooses, not A
+    input  wire                      value_b_i,   // B values, not A
+    input  wire [ACTION_BITS-1:0]    tie_i,
+    output wire [Q_BITS-1:0]         value_o
+);
+  reg [ACTIONS*Q_BITS-1:0] chooser_q, valuer_q;
+  reg [ACTIONS-1:0] allowed_q;
+  reg [ACTION_BITS-1:0] tie_q;
+
+  always @(posedge clk_i) begin
+    chooser_q <= choose_b_i ? row_b_i : row_a_i;
+    valuer_q  <= value_b_i ? row_b_i : row_a_i;
+    allowed_q <= allowed_i;
+    tie_q     <= tie_i;
+  end
+
+  wire unused_valid;
+  wire [ACTION_BITS-1:0] unused_index;
+  wire [Q_BITS-1:0] unused_key;
+
+  qloom_max_tree #(.N(ACTIONS), .KEY_BITS(Q_BITS), .DATA_BITS(Q_BITS)) u_tree (
+      .clk_i(clk_i), .valid_i(allowed_q), .keys_i(chooser_q), .data_i(valuer_q), .tie_i(tie_q),
+      .valid_o(unused_valid), .index_o(unused_index), .key_o(unused_key), .data_o(value_o));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,41 @@
+// Epsilon-greedy, as the set of actions that the comparator tree may choose from: one drawn at
+// random when exploring, and otherwise all that the state has.
+//
+// Each action is drawn with probability epsilon / actions. Drawing one that the state lacks means
+// acting greedily. An epsilon of 0 never explores, and one of 2^16 always does.
+`default_nettype none
+
+module qloom_egreedy #(
+    parameter ACTIONS     = 8,
+    parameter ACTION_BITS = 3
+) (
+    input  wire                 clk_i,
+    input  wire [ACTION_BITS:0] actions_i,    // clock 0: how many the problem has
+    input  wire [31:0]          draw_i,       // clock 0: the action's 16 bits, then epsilon's
+    input  wire [16:0]          epsilon_i,    // clock 1: 16 fraction bits
+    input  wire [ACTIONS-1:0]   allowed_i,    // clock 2
+    output reg  [ACTIONS-1:0]   candidates_o  // clock 3
+);
+  localparam [ACTIONS-1:0] FIRST = 1;
+
+  reg [15:0] fraction_q, chance_q;
+  reg [ACTION_BITS:0] actions_q;
+  reg [ACTION_BITS-1:0] pick_q;
+  reg explore_q;
+
+  wire [ACTION_BITS+15:0] scaled = fraction_q * actions_q;
+  wire [ACTIONS-1:0] picked = FIRST << pick_q;
+  wire unused = &{1'b0, scaled[15:0]};
+
+  // Kept apart from equal registers elsewhere, so that they are placed beside the DSP block.
+  (* keep *) always @(posedge clk_i) {fraction_q, actions_q} <= {draw_i[31:16], actions_i};
+
+  always @(posedge clk_i) begin
+    chance_q     <= draw_i[15:0];
+    pick_q       <= scaled[16+:ACTION_BITS];
+    explore_q    <= {1'b0, chance_q} < epsilon_i;
+    candidates_o <= explore_q && |(picked & allowed_i) ? picked : allowed_i;
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,87 @@
+// Each learner's episode: where it stands, when it ends, and a log of the last 16 that ended.
+//
+// An observation is a step to learn from, unless it answers a reset. After termination its state
+// starts the next episode. After truncation, by the flag or by the step limit, a reset is needed.
+`default_nettype none
+
+module qloom_episode #(
+    parameter SLOTS      = 32,
+    parameter SLOT_BITS  = 5,
+    parameter STATE_BITS = 4,
+    parameter Q_BITS     = 18
+) (
+    input  wire                  clk_i,
+    input  wire                  rst_ni,
+    input  wire [15:0]           step_limit_i,
+    input  wire [SLOT_BITS-1:0]  slot_i,        // clock 0
+    input  wire                  observed_i,    // clock 2: the next four are an observation
+    input  wire [STATE_BITS-1:0] state_i,       // clock 2
+    input  wire [Q_BITS-1:0]     reward_i,      // clock 2
+    input  wire                  terminated_i,  // clock 2
+    input  wire                  truncated_i,   // clock 2
+    output wire [STATE_BITS-1:0] previous_o,    // clock 2: the state before this observation
+    output reg                   learn_o,       // clock 3: the observation is a step
+    output reg                   ended_o,       // clock 3: and the last of its episode
+    output reg  [STATE_BITS-1:0] state_o,       // clock 3: where the learner now stands
+    output wire                  in_episode_o,  // clock 3: it may act there, and needs no reset
+    input  wire [3:0]            entry_i,       // clock 3: episodes ended before, modulo 16
+
+    input  wire                  host_sel_i,    // the windows, as in qloom_regs
+    input  wire                  log_sel_i,
+    input  wire                  host_we_i,
+    input  wire [21:0]           host_index_i,
+    input  wire [31:0]           host_wdata_i,
+    output wire [31:0]           host_rdata_o,
+    output wire [31:0]           log_rdata_o
+);
+  wire [15:0] state, length;
+  wire [47:0] total;
+  wire in_episode;
+
+  reg [15:0] last_step_q, length_q;
+  reg [47:0] total_q;
+  reg observed_q, terminated_q, in_episode_q;
+
+  assign previous_o = state[STATE_BITS-1:0];
+  wire learn = observed_i && in_episode;
+
+  always @(posedge clk_i) begin
+    last_step_q  <= step_limit_i == 0 ? 16'd0 : step_limit_i - 1'b1;
+    observed_q   <= observed_i;
+    learn_o      <= learn;
+    ended_o      <= learn && (terminated_i || truncated_i || length >= last_step_q);
+    terminated_q <= terminated_i;
+    in_episode_q <= in_episode || observed_i;
+    state_o      <= observed_i ? state_i : previous_o;
+    length_q     <= length + {15'd0, in_episode};
+    total_q      <= total + ({{48 - Q_BITS{reward_i[Q_BITS-1]}}, reward_i} & {48{in_episode}});
+    if (!rst_ni) {observed_q, learn_o, ended_o} <= 0;
+  end
+
+  assign in_episode_o = ended_o ? terminated_q : in_episode_q;
+
+  wire [SLOT_BITS-1:0] wslot;
+  wire [STATE_BITS+15:0] wide_state = {16'd0, state_o};
+  wire [63:0] unused_row;
+  wire unused = &{1'b0, state, wide_state};
+
+  qloom_delay #(.WIDTH(SLOT_BITS), .DEPTH(3)) u_wslot (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(slot_i), .data_o(wslot));
+
+  qloom_episode_regs #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_regs (
+      .clk_i(clk_i), .slot_i(slot_i), .state_o(state), .in_episode_o(in_episode),
+      .length_o(length), .total_o(total),
+      .we_i(observed_q), .wslot_i(wslot), .state_i(wide_state[15:0]), .in_episode_i(in_episode_o),
+      .length_i(ended_o ? 16'd0 : length_q), .total_i(ended_o ? 48'd0 : total_q),
+      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
+      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+
+  // Only the bus reads the log, and only the pipeline writes it.
+  qloom_table #(.ROWS(16 << SLOT_BITS), .CELLS(2), .CELL_BITS(1), .WIDTH(32)) u_log (
+      .clk_i(clk_i), .raddr_i(host_index_i[1+:SLOT_BITS+4]), .row_o(unused_row),
+      .we_i({2{ended_o}}), .waddr_i({wslot, entry_i}), .wdata_i({length_q, total_q}),
+      .host_sel_i(log_sel_i), .host_we_i(1'b0), .host_index_i(host_index_i),
+      .host_wdata_i(32'd0), .host_rdata_o(log_rdata_o));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,106 @@
+// Chooses the best candidate by A, or by A + B for `double`, and gives its cells for the next update.
+//
+// When a state follows itself, one cell of its row is being updated as the row is compared. The
+// tree leaves that cell out, and its new value meets the tree's winner in one last comparison. The
+// choice is therefore the one that a sequential learner makes after its update.
+`default_nettype none
+
+module qloom_policy #(
+    parameter ACTIONS     = 8,
+    parameter ACTION_BITS = 3,
+    parameter Q_BITS      = 18,
+    parameter FRESH       = 9   // the clock of `fresh_i`: at least ACTION_BITS + 3
+) (
+    input  wire                      clk_i,
+    input  wire                      double_i,      // clock 0
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,       // clock 0
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,       // clock 0
+    input  wire [ACTION_BITS-1:0]    tie_i,         // clock 0
+    input  wire                      stale_i,       // clock 0: a cell of this row is being updated,
+    input  wire [ACTION_BITS-1:0]    cell_i,        // clock 0: that of this action,
+    input  wire                      in_b_i,        // clock 0: in B and not in A,
+    input  wire [Q_BITS-1:0]         other_i,       // clock 0: and the other table's share is this
+    input  wire [ACTIONS-1:0]        candidates_i,  // clock 1: at least one
+    input  wire [Q_BITS-1:0]         fresh_i,       // clock FRESH: the cell's new value
+    output reg  [ACTION_BITS-1:0]    action_o,      // clock FRESH + 1
+    output reg  [Q_BITS-1:0]         a_o,           // clock FRESH + 1: the action's cell in A
+    output reg  [Q_BITS-1:0]         b_o            // clock FRESH + 1: in B for `double`, else zero
+);
+  localparam KEY_BITS = Q_BITS + 1;
+  localparam BEST = 1 + ACTION_BITS;  // the clock of the tree's result
+  localparam [ACTIONS-1:0] FIRST = 1;
+
+  function [KEY_BITS-1:0] widen(input [Q_BITS-1:0] value);
+    widen = {value[Q_BITS-1], value};
+  endfunction
+
+  // The tree, over all candidates but the stale one.
+  reg [ACTIONS*KEY_BITS-1:0] keys_q;
+  reg [ACTIONS*Q_BITS-1:0] row_a_q;
+  reg [ACTIONS-1:0] stale_q;
+  reg [ACTION_BITS-1:0] tie_q;
+  integer n;
+
+  always @(posedge clk_i) begin
+    for (n = 0; n < ACTIONS; n = n + 1)
+      keys_q[n*KEY_BITS+:KEY_BITS] <=
+          widen(row_a_i[n*Q_BITS+:Q_BITS]) + widen(row_b_i[n*Q_BITS+:Q_BITS] & {Q_BITS{double_i}});
+    row_a_q <= row_a_i;
+    stale_q <= stale_i ? FIRST << cell_i : {ACTIONS{1'b0}};
+    tie_q   <= tie_i;
+  end
+
+  wire found;
+  wire [ACTION_BITS-1:0] best;
+  wire [KEY_BITS-1:0] best_key;
+  wire [Q_BITS-1:0] best_a;
+
+  qloom_max_tree #(.N(ACTIONS), .KEY_BITS(KEY_BITS), .DATA_BITS(Q_BITS)) u_tree (
+      .clk_i(clk_i), .valid_i(candidates_i & ~stale_q), .keys_i(keys_q), .data_i(row_a_q),
+      .tie_i(tie_q), .valid_o(found), .index_o(best), .key_o(best_key), .data_o(best_a));
+
+  // While the update is computed, work out the bar that its result must clear.
+  wire contends, in_b;
+  wire [ACTION_BITS-1:0] tie, action;
+  wire [Q_BITS-1:0] other;
+
+  qloom_delay #(.DEPTH(BEST - 1)) u_contends (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(|(candidates_i & stale_q)), .data_o(contends));
+  qloom_delay #(.WIDTH(2 * ACTION_BITS + Q_BITS + 1), .DEPTH(BEST)) u_cell (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({tie_i, cell_i, in_b_i, other_i}), .data_o({tie, action, in_b, other}));
+
+  // The bar is {kind, best key - other with its sign flipped, loses a tie}. As an unsigned number
+  // it is above every value if the cell is no candidate, and below them if it is the only one.
+  localparam BAR_BITS = Q_BITS + 5;
+  localparam [1:0] BELOW = 2'd0, LEVEL = 2'd1, ABOVE = 2'd2;
+  wire [Q_BITS+1:0] margin = {best_key[Q_BITS], best_key} - {{2{other[Q_BITS-1]}}, other};
+  wire [1:0] kind = !contends ? ABOVE : found ? LEVEL : BELOW;
+  wire loses_tie = (action ^ tie) > (best ^ tie);
+  wire [Q_BITS-1:0] best_b = best_key[Q_BITS-1:0] - best_a;
+
+  wire [BAR_BITS-1:0] bar;
+  wire [ACTION_BITS-1:0] late_best, late_action;
+  wire [Q_BITS-1:0] late_a, late_b, late_other;
+  wire late_in_b;
+
+  qloom_delay #(.WIDTH(BAR_BITS), .DEPTH(FRESH - BEST)) u_bar (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({kind, !margin[Q_BITS+1], margin[Q_BITS:0], loses_tie}), .data_o(bar));
+  qloom_delay #(.WIDTH(ACTION_BITS + 2 * Q_BITS), .DEPTH(FRESH - BEST)) u_best (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({best, best_a, best_b}), .data_o({late_best, late_a, late_b}));
+  qloom_delay #(.WIDTH(ACTION_BITS + Q_BITS + 1), .DEPTH(FRESH - BEST)) u_late_cell (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({action, in_b, other}), .data_o({late_action, late_in_b, late_other}));
+
+  wire fresh_wins = {LEVEL, !fresh_i[Q_BITS-1], widen(fresh_i), 1'b1} > bar;
+
+  always @(posedge clk_i) begin
+    action_o <= fresh_wins ? late_action : late_best;
+    a_o      <= !fresh_wins ? late_a : late_in_b ? late_other : fresh_i;
+    b_o      <= !fresh_wins ? late_b : late_in_b ? fresh_i : late_other;
+  end
+endmodule
+
+`default_nettype wire

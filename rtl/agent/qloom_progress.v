@@ -1,0 +1,65 @@
+// Each learner's counters, and what they decide: whether it has reached a limit, and whether its
+// target table is due a copy.
+`default_nettype none
+
+module qloom_progress #(
+    parameter SLOTS     = 32,
+    parameter SLOT_BITS = 5
+) (
+    input  wire                 clk_i,
+    input  wire                 rst_ni,
+    input  wire                 target_i,         // the rule is `target`
+    input  wire [23:0]          target_period_i,
+    input  wire [31:0]          update_limit_i,
+    input  wire [31:0]          episode_limit_i,
+    input  wire [SLOT_BITS-1:0] slot_i,           // clock 1
+    input  wire                 learn_i,          // clock 3: count an update
+    input  wire                 ended_i,          // clock 3: and an episode
+    output wire [3:0]           entry_o,          // clock 3: episodes ended before, modulo 16
+    output wire                 finished_o,       // clock 5
+    output reg                  copy_o,           // clock 5
+
+    input  wire                 host_sel_i,       // the window, as in qloom_regs
+    input  wire                 host_we_i,
+    input  wire [21:0]          host_index_i,
+    input  wire [31:0]          host_wdata_i,
+    output wire [31:0]          host_rdata_o
+);
+  wire [31:0] updates, episodes;
+  wire [23:0] since_copy;
+  reg [31:0] updates_q, episodes_q;
+  reg [23:0] since_copy_q, last_q;
+  reg learn_q, copy_q, updates_done_q, episodes_done_q;
+
+  assign entry_o = episodes[3:0];
+
+  always @(posedge clk_i) begin
+    last_q       <= target_period_i == 0 ? 24'd0 : target_period_i - 1'b1;
+    learn_q      <= learn_i && rst_ni;
+    updates_q    <= updates + {31'd0, learn_i};
+    episodes_q   <= episodes + {31'd0, ended_i};
+    since_copy_q <= since_copy + {23'd0, target_i};
+    copy_q       <= learn_i && target_i && since_copy >= last_q;
+
+    updates_done_q  <= updates_q >= update_limit_i;
+    episodes_done_q <= episodes_q >= episode_limit_i;
+    copy_o          <= copy_q;
+  end
+
+  assign finished_o = updates_done_q || episodes_done_q;
+
+  wire [SLOT_BITS-1:0] wslot;
+
+  qloom_delay #(.WIDTH(SLOT_BITS), .DEPTH(3)) u_wslot (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(slot_i), .data_o(wslot));
+
+  qloom_progress_regs #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_regs (
+      .clk_i(clk_i), .slot_i(slot_i), .updates_o(updates), .episodes_o(episodes),
+      .since_copy_o(since_copy),
+      .we_i(learn_q), .wslot_i(wslot), .updates_i(updates_q), .episodes_i(episodes_q),
+      .since_copy_i(copy_q ? 24'd0 : since_copy_q),
+      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
+      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,95 @@
+// Decides what enters the pipeline each clock. A pass is one of:
+//
+//   wake     at the start of a run: find where a learner stands, and send it to `again`
+//   observe  take an observation: learn from it, then act
+//   resume   act with nothing to learn, for a learner that came through `again`
+//   copy     copy one row of A to B; a learner that asked for it gets one a state, then resumes
+//   clear    zero one row
+//
+// Observations wait in a queue while the others have the pipeline.
+`default_nettype none
+
+module qloom_sequencer #(
+    parameter STATE_BITS = 4,
+    parameter SLOTS      = 32,
+    parameter SLOT_BITS  = 5,
+    parameter DATA_BITS  = 20   // the rest of an observation
+) (
+    input  wire                  clk_i,
+    input  wire                  rst_ni,
+    input  wire                  start_i,         // a pulse, when idle
+    input  wire                  clear_i,         // a pulse, when idle
+    input  wire [SLOT_BITS-1:0]  last_slot_i,     // of those that run
+    input  wire [STATE_BITS-1:0] last_state_i,    // of the problem
+    output reg                   cleared_o,       // with the last clear pass
+
+    input  wire                  observation_i,   // always taken
+    input  wire [SLOT_BITS-1:0]  observation_slot_i,
+    input  wire [STATE_BITS-1:0] observation_state_i,
+    input  wire [DATA_BITS-1:0]  observation_data_i,
+
+    input  wire                  again_i,         // always taken: a learner that must resume
+    input  wire                  again_copy_i,    // after a copy
+    input  wire [SLOT_BITS-1:0]  again_slot_i,
+    input  wire [STATE_BITS-1:0] again_state_i,
+
+    output reg                   wake_o,
+    output reg                   observe_o,
+    output reg                   resume_o,
+    output reg                   copy_o,
+    output reg                   clear_o,
+    output reg  [SLOT_BITS-1:0]  slot_o,
+    output reg  [STATE_BITS-1:0] state_o,
+    output reg  [DATA_BITS-1:0]  data_o
+);
+  localparam ROW_BITS = SLOT_BITS + STATE_BITS;
+  localparam LAST_ROW = (SLOTS << STATE_BITS) - 1;
+
+  reg waking_q, clearing_q, copied_q;
+  reg [SLOT_BITS-1:0] wake_slot_q;
+  reg [STATE_BITS-1:0] copy_state_q;
+  reg [ROW_BITS-1:0] clear_row_q;
+
+  wire observed, again, again_copy;
+  wire [ROW_BITS-1:0] observed_row, again_row;
+  wire [DATA_BITS-1:0] data;
+
+  wire copy = again && !waking_q && again_copy && !copied_q;
+  wire resume = again && !waking_q && !copy;
+  wire free = !waking_q && !again;
+  wire last_copy = copy_state_q == last_state_i;
+  wire last_clear = clear_row_q == LAST_ROW[ROW_BITS-1:0];
+
+  qloom_fifo #(.WIDTH(ROW_BITS + DATA_BITS), .DEPTH_BITS(SLOT_BITS)) u_observations (
+      .clk_i(clk_i), .rst_ni(rst_ni), .push_i(observation_i),
+      .data_i({observation_slot_i, observation_state_i, observation_data_i}),
+      .valid_o(observed), .ready_i(free), .data_o({observed_row, data}));
+
+  qloom_fifo #(.WIDTH(1 + ROW_BITS), .DEPTH_BITS(SLOT_BITS)) u_again (
+      .clk_i(clk_i), .rst_ni(rst_ni), .push_i(again_i),
+      .data_i({again_copy_i, again_slot_i, again_state_i}),
+      .valid_o(again), .ready_i(resume), .data_o({again_copy, again_row}));
+
+  always @(posedge clk_i) begin
+    waking_q    <= start_i || waking_q && wake_slot_q != last_slot_i;
+    wake_slot_q <= waking_q ? wake_slot_q + 1'b1 : {SLOT_BITS{1'b0}};
+    clearing_q  <= clear_i || clearing_q && !last_clear;
+    clear_row_q <= clearing_q ? clear_row_q + 1'b1 : {ROW_BITS{1'b0}};
+    cleared_o   <= clearing_q && last_clear;
+    copied_q     <= copy && last_copy;
+    copy_state_q <= copy ? copy_state_q + 1'b1 : {STATE_BITS{1'b0}};
+
+    {wake_o, observe_o, resume_o, copy_o, clear_o} <=
+        {waking_q, observed && free, resume, copy, clearing_q};
+    data_o <= data;
+    if (clearing_q) {slot_o, state_o} <= clear_row_q;
+    else if (waking_q) {slot_o, state_o} <= {wake_slot_q, {STATE_BITS{1'b0}}};
+    else if (copy) {slot_o, state_o} <= {again_row[STATE_BITS+:SLOT_BITS], copy_state_q};
+    else {slot_o, state_o} <= again ? again_row : observed_row;
+
+    if (!rst_ni)
+      {waking_q, clearing_q, cleared_o, wake_o, observe_o, resume_o, copy_o, clear_o} <= 0;
+  end
+endmodule
+
+`default_nettype wire

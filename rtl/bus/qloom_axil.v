@@ -1,0 +1,66 @@
+// An AXI4-Lite slave that passes on one access at a time. Every output is a register.
+//
+// A write waits for both its address and its data. When a read and a write both wait, they take
+// turns. The two low address bits are ignored. A refused access gets SLVERR.
+`default_nettype none
+
+module qloom_axil (
+    input  wire        aclk,
+    input  wire        aresetn,
+    input  wire [25:0] s_axi_awaddr,
+    input  wire        s_axi_awvalid,
+    output wire        s_axi_awready,
+    input  wire [31:0] s_axi_wdata,
+    input  wire [3:0]  s_axi_wstrb,
+    input  wire        s_axi_wvalid,
+    output reg         s_axi_wready,
+    output wire [1:0]  s_axi_bresp,
+    output reg         s_axi_bvalid,
+    input  wire        s_axi_bready,
+    input  wire [25:0] s_axi_araddr,
+    input  wire        s_axi_arvalid,
+    output reg         s_axi_arready,
+    output wire [31:0] s_axi_rdata,
+    output wire [1:0]  s_axi_rresp,
+    output reg         s_axi_rvalid,
+    input  wire        s_axi_rready,
+
+    output reg         request_o,  // the access, as in qloom_regs
+    output reg         write_o,
+    output reg         partial_o,
+    output reg  [23:0] word_o,
+    output reg  [31:0] wdata_o,
+    input  wire        ack_i,
+    input  wire        refused_i,
+    input  wire [31:0] rdata_i
+);
+  reg engaged_q;
+
+  wire take_write = !engaged_q && s_axi_awvalid && s_axi_wvalid && !(s_axi_arvalid && write_o);
+  wire take_read = !engaged_q && s_axi_arvalid && !take_write;
+  wire answered = s_axi_bvalid && s_axi_bready || s_axi_rvalid && s_axi_rready;
+  wire unused = &{1'b0, s_axi_awaddr[1:0], s_axi_araddr[1:0]};
+
+  assign s_axi_awready = s_axi_wready;
+  assign s_axi_bresp = {refused_i, 1'b0};
+  assign s_axi_rresp = {refused_i, 1'b0};
+  assign s_axi_rdata = rdata_i;
+
+  always @(posedge aclk) begin
+    s_axi_wready  <= take_write;
+    s_axi_arready <= take_read;
+    engaged_q     <= engaged_q ? !answered : take_write || take_read;
+    request_o     <= s_axi_wready || s_axi_arready;
+    if (s_axi_wready || s_axi_arready) begin
+      write_o <= s_axi_wready;
+      word_o  <= s_axi_wready ? s_axi_awaddr[25:2] : s_axi_araddr[25:2];
+    end
+    if (s_axi_wready) {partial_o, wdata_o} <= {s_axi_wstrb != 4'hF, s_axi_wdata};
+    s_axi_bvalid <= s_axi_bvalid ? !s_axi_bready : ack_i && write_o;
+    s_axi_rvalid <= s_axi_rvalid ? !s_axi_rready : ack_i && !write_o;
+    if (!aresetn)
+      {s_axi_wready, s_axi_arready, s_axi_bvalid, s_axi_rvalid, engaged_q, request_o, write_o} <= 0;
+  end
+endmodule
+
+`default_nettype wire

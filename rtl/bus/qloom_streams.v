@@ -1,0 +1,94 @@
+// The AXI4-Stream ports to an outside environment. The slot travels in `tid`.
+//
+//   m_axis_tdata  [31] reset        [30:24] action                 [23:0] state
+//   s_axis_tdata  [63:32] reward    [25] truncated  [24] terminated  [23:0] state
+//
+// Every observation is taken at once. One is dropped, with a pulse on `error_o`, if its slot awaits
+// no answer, its state is past the problem's last, or its reward does not fit in Q_BITS.
+`default_nettype none
+
+module qloom_streams #(
+    parameter STATE_BITS  = 4,
+    parameter ACTION_BITS = 3,
+    parameter SLOT_BITS   = 5,
+    parameter Q_BITS      = 18
+) (
+    input  wire                   aclk,
+    input  wire                   aresetn,
+    input  wire [STATE_BITS-1:0]  last_state_i,
+
+    input  wire                   action_valid_i,
+    input  wire [SLOT_BITS-1:0]   action_slot_i,
+    input  wire [STATE_BITS-1:0]  action_state_i,
+    input  wire [ACTION_BITS-1:0] action_index_i,
+    input  wire                   action_reset_i,
+    output reg  [31:0]            m_axis_tdata,
+    output reg  [7:0]             m_axis_tid,
+    output wire                   m_axis_tvalid,
+    input  wire                   m_axis_tready,
+
+    input  wire [63:0]            s_axis_tdata,
+    input  wire [7:0]             s_axis_tid,
+    input  wire                   s_axis_tvalid,
+    output wire                   s_axis_tready,
+    output wire                   observation_valid_o,
+    output wire [SLOT_BITS-1:0]   observation_slot_o,
+    output wire [STATE_BITS-1:0]  observation_state_o,
+    output wire [Q_BITS-1:0]      observation_reward_o,
+    output wire                   observation_terminated_o,
+    output wire                   observation_truncated_o,
+    output wire                   error_o
+);
+  localparam SLOTS = 1 << SLOT_BITS;
+  localparam [SLOTS-1:0] NONE = 0, FIRST = 1;
+
+  assign m_axis_tvalid = action_valid_i;
+  assign s_axis_tready = 1'b1;
+
+  always @* begin
+    {m_axis_tid, m_axis_tdata} = 0;
+    m_axis_tid[SLOT_BITS-1:0] = action_slot_i;
+    m_axis_tdata[STATE_BITS-1:0] = action_state_i;
+    m_axis_tdata[24+:ACTION_BITS] = action_index_i;
+    m_axis_tdata[31] = action_reset_i;
+  end
+
+  // Three stages: take the beat, check its ranges, and check that it was awaited.
+  reg [63:0] beat_q;
+  reg [7:0] id_q;
+  reg [SLOT_BITS-1:0] slot_q, sent_slot_q;
+  reg [SLOTS-1:0] awaiting_q;
+  reg [2:0] arrived_q;
+  reg sent_q, in_range_q, good_q;
+
+  wire [31:0] reward = beat_q[63:32];
+  wire unused = &{1'b0, beat_q[31:26]};
+
+  always @(posedge aclk) begin
+    {id_q, beat_q} <= {s_axis_tid, s_axis_tdata};
+    arrived_q <= {arrived_q[1:0], s_axis_tvalid};
+    sent_q <= m_axis_tvalid && m_axis_tready;
+    sent_slot_q <= action_slot_i;
+
+    slot_q <= id_q[SLOT_BITS-1:0];
+    in_range_q <= arrived_q[0] && id_q >> SLOT_BITS == 0
+        && beat_q[23:STATE_BITS] == 0 && beat_q[STATE_BITS-1:0] <= last_state_i
+        && reward[31:Q_BITS-1] == {33 - Q_BITS{reward[31]}};
+
+    good_q <= in_range_q && awaiting_q[slot_q];
+    awaiting_q <= awaiting_q & ~(in_range_q ? FIRST << slot_q : NONE)
+        | (sent_q ? FIRST << sent_slot_q : NONE);
+    if (!aresetn) {arrived_q, sent_q, in_range_q, good_q, awaiting_q} <= 0;
+  end
+
+  assign observation_valid_o = good_q;
+  assign error_o = arrived_q[2] && !good_q;
+
+  qloom_delay #(.WIDTH(SLOT_BITS + STATE_BITS + Q_BITS + 2), .DEPTH(2)) u_observation (
+      .clk_i(aclk), .rst_ni(1'b1),
+      .data_i({id_q[SLOT_BITS-1:0], beat_q[STATE_BITS-1:0], reward[Q_BITS-1:0], beat_q[25:24]}),
+      .data_o({observation_slot_o, observation_state_o, observation_reward_o,
+               observation_truncated_o, observation_terminated_o}));
+endmodule
+
+`default_nettype wire

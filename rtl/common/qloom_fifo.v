@@ -1,0 +1,41 @@
+// A queue with a registered output. An item pushed on one clock is offered two clocks later.
+//
+// It holds 2^DEPTH_BITS items and has no full flag. Each slot has one item in flight at most, so a
+// queue with a place for every slot cannot overflow, and the pipeline before it never stalls.
+`default_nettype none
+
+module qloom_fifo #(
+    parameter WIDTH      = 8,  // of an item
+    parameter DEPTH_BITS = 5   // at least 1
+) (
+    input  wire             clk_i,
+    input  wire             rst_ni,
+    input  wire             push_i,
+    input  wire [WIDTH-1:0] data_i,
+    output reg              valid_o,  // holds, with `data_o`, until `ready_i`
+    input  wire             ready_i,
+    output reg  [WIDTH-1:0] data_o
+);
+  (* ram_style = "distributed", no_rw_check *)
+  reg [WIDTH-1:0] items[0:(1<<DEPTH_BITS)-1];
+  // The output register holds one item, so the memory is never full and equal pointers mean empty.
+  reg [DEPTH_BITS-1:0] head_q, tail_q;
+
+  wire stored = head_q != tail_q;
+  wire advance = ready_i || !valid_o;
+
+  always @(posedge clk_i) begin
+    if (push_i) begin
+      items[tail_q] <= data_i;
+      tail_q <= tail_q + 1'b1;
+    end
+    if (advance) begin
+      valid_o <= stored;
+      data_o  <= items[head_q];
+      if (stored) head_q <= head_q + 1'b1;
+    end
+    if (!rst_ni) {head_q, tail_q, valid_o} <= 0;
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,79 @@
+// Finds the largest of N signed keys, in LEVELS clocks, and accepts a new set each clock.
+//
+// Of equal keys the lowest `index ^ tie_i` wins, so a `tie_i` of zero gives the lowest index. Inputs
+// that are not valid never win. With none valid, `valid_o` is low and the rest is undefined.
+`default_nettype none
+
+module qloom_max_tree #(
+    parameter N         = 8,   // inputs: 1 or more, not only a power of two
+    parameter KEY_BITS  = 18,
+    parameter DATA_BITS = 18,  // of a value that travels with each key
+    parameter LEVELS    = N > 1 ? $clog2(N) : 1
+) (
+    input  wire                   clk_i,
+    input  wire [N-1:0]           valid_i,
+    input  wire [N*KEY_BITS-1:0]  keys_i,
+    input  wire [N*DATA_BITS-1:0] data_i,
+    input  wire [LEVELS-1:0]      tie_i,
+    output wire                   valid_o,
+    output wire [LEVELS-1:0]      index_o,
+    output wire [KEY_BITS-1:0]    key_o,
+    output wire [DATA_BITS-1:0]   data_o
+);
+  localparam [KEY_BITS-1:0] SIGN = {1'b1, {KEY_BITS - 1{1'b0}}};
+
+  genvar level, n;
+  generate
+    for (level = 0; level <= LEVELS; level = level + 1) begin : g_level
+      if (level < LEVELS) begin : g_tie
+        wire right;  // wins a tie between two nodes of this level
+        qloom_delay #(.DEPTH(level)) u_delay (
+            .clk_i(clk_i), .rst_ni(1'b1), .data_i(tie_i[level]), .data_o(right));
+      end
+
+      for (n = 0; n < 1 << (LEVELS - level); n = n + 1) begin : g_node
+        wire valid;
+        wire [LEVELS-1:0] index;
+        wire [KEY_BITS-1:0] rank;  // the key with its sign flipped, which orders as unsigned
+        wire [DATA_BITS-1:0] data;
+
+        if (level == 0 && n < N) begin : g_input
+          assign {valid, index} = {valid_i[n], n[LEVELS-1:0]};
+          assign rank = keys_i[n*KEY_BITS+:KEY_BITS] ^ SIGN;
+          assign data = data_i[n*DATA_BITS+:DATA_BITS];
+        end else if (level == 0) begin : g_padding
+          assign {valid, index, rank, data} = 0;
+        end else begin : g_compare
+          reg valid_q;
+          reg [LEVELS-1:0] index_q;
+          reg [KEY_BITS-1:0] rank_q;
+          reg [DATA_BITS-1:0] data_q;
+
+          // Validity, key and tie-break make one comparison, on one carry chain.
+          wire right =
+              {g_level[level-1].g_node[2*n+1].valid, g_level[level-1].g_node[2*n+1].rank,
+               g_level[level-1].g_tie.right} >
+              {g_level[level-1].g_node[2*n].valid, g_level[level-1].g_node[2*n].rank, 1'b0};
+
+          always @(posedge clk_i) begin
+            valid_q <= g_level[level-1].g_node[2*n].valid || g_level[level-1].g_node[2*n+1].valid;
+            index_q <= right ? g_level[level-1].g_node[2*n+1].index : g_level[level-1].g_node[2*n].index;
+            rank_q  <= right ? g_level[level-1].g_node[2*n+1].rank : g_level[level-1].g_node[2*n].rank;
+            data_q  <= right ? g_level[level-1].g_node[2*n+1].data : g_level[level-1].g_node[2*n].data;
+          end
+          assign valid = valid_q;
+          assign index = index_q;
+          assign rank  = rank_q;
+          assign data  = data_q;
+        end
+      end
+    end
+  endgenerate
+
+  assign valid_o = g_level[LEVELS].g_node[0].valid;
+  assign index_o = g_level[LEVELS].g_node[0].index;
+  assign key_o   = g_level[LEVELS].g_node[0].rank ^ SIGN;
+  assign data_o  = g_level[LEVELS].g_node[0].data;
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,73 @@
+// A RAM of rows that starts as zeros. The pipeline reads a whole row each clock and writes any of
+// a row's cells. While `host_sel_i` is high the bus has both ports, a cell at a time.
+//
+// `row_o` is that of `raddr_i` two clocks before. A write is seen by a `raddr_i` given two clocks
+// after it or later; one given a clock after it reads an undefined value.
+`default_nettype none
+
+module qloom_table #(
+    parameter ROWS      = 512,  // at least 2
+    parameter CELLS     = 1,    // in a row
+    parameter CELL_BITS = 0,    // the low bits of a bus index, which choose the cell
+    parameter WIDTH     = 18,   // of a cell, at most 32
+    parameter ROW_BITS  = $clog2(ROWS)
+) (
+    input  wire                   clk_i,
+    input  wire [ROW_BITS-1:0]    raddr_i,
+    output reg  [CELLS*WIDTH-1:0] row_o,
+
+    input  wire [CELLS-1:0]       we_i,
+    input  wire [ROW_BITS-1:0]    waddr_i,
+    input  wire [CELLS*WIDTH-1:0] wdata_i,
+
+    input  wire                   host_sel_i,  // the window, as in qloom_regs
+    input  wire                   host_we_i,
+    input  wire [21:0]            host_index_i,
+    input  wire [31:0]            host_wdata_i,
+    output reg  [31:0]            host_rdata_o  // zero for a cell past the row's end
+);
+  (* no_rw_check *)
+  reg [CELLS*WIDTH-1:0] rows[0:ROWS-1];
+  reg [CELLS*WIDTH-1:0] read_q, wdata_q;
+  reg [CELLS-1:0] we_q, host_cell_q;
+  reg [ROW_BITS-1:0] waddr_q;
+
+  localparam [CELLS-1:0] FIRST = 1;
+  wire [ROW_BITS-1:0] host_row = host_index_i[CELL_BITS+:ROW_BITS];
+  wire [CELLS-1:0] host_cell = FIRST << (host_index_i & ~({22{1'b1}} << CELL_BITS));
+  wire unused = &{1'b0, host_wdata_i};
+
+  function [31:0] pick(input [CELLS*WIDTH-1:0] row, input [CELLS-1:0] one_hot);
+    integer c;
+    begin
+      pick = 0;
+      for (c = 0; c < CELLS; c = c + 1)
+        pick[WIDTH-1:0] = pick[WIDTH-1:0] | row[c*WIDTH+:WIDTH] & {WIDTH{one_hot[c]}};
+    end
+  endfunction
+
+  integer n;
+  initial for (n = 0; n < ROWS; n = n + 1) rows[n] = 0;
+
+  always @(posedge clk_i) begin
+    // A block RAM's output is slow, so it goes to a register and to nothing else.
+    row_o  <= read_q;
+    read_q <= rows[host_sel_i ? host_row : raddr_i];
+    for (n = 0; n < CELLS; n = n + 1)
+      if (we_q[n]) rows[waddr_q][n*WIDTH+:WIDTH] <= wdata_q[n*WIDTH+:WIDTH];
+
+    if (host_sel_i) begin
+      host_rdata_o <= pick(row_o, host_cell_q);
+      host_cell_q  <= host_cell;
+      we_q         <= host_cell & {CELLS{host_we_i}};
+      waddr_q      <= host_row;
+      wdata_q      <= {CELLS{host_wdata_i[WIDTH-1:0]}};
+    end else begin
+      we_q    <= we_i;
+      waddr_q <= waddr_i;
+      wdata_q <= wdata_i;
+    end
+  end
+endmodule
+
+`default_nettype wire

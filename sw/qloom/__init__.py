@@ -1,0 +1,18 @@
+"""Reinforcement-learning policies from Python to verified FPGA logic."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qloom.errors import QloomError
+
+if TYPE_CHECKING:
+    from qloom.api import solve, sweep, train
+
+__all__ = ["QloomError", "solve", "sweep", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `qloom --help` does not wait for Numba.
+    if name in __all__:
+        return getattr(import_module("qloom.api"), name)
+    raise AttributeError(f"module 'qloom' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The hardware from Python: register driver, Verilator binding, tools and synthesis."""

@@ -1,0 +1,184 @@
+"""The register driver. It serves any transport: a Verilated core, the bench, or a board."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qloom.errors import QloomError
+from qloom.hw import regmap
+from qloom.hw.design import Parameters, index_bits
+from qloom_model.sampler import BASE_BITS
+from qloom_model.state import LOG_DEPTH, Array, Job, Snapshot
+
+ID = 0x514C0001
+_TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
+
+
+class BusError(RuntimeError):
+    """The core refused an access, or raised an error event."""
+
+
+class Transport(Protocol):
+    """Block access to the core's bus. A refused access raises BusError."""
+
+    def read(self, address: int, words: int) -> Array:
+        """Read so many uint32 words from a byte address."""
+
+    def write(self, address: int, words: Array) -> None:
+        """Write uint32 words from a byte address on."""
+
+    def wait(self) -> None:
+        """Return once `irq` is high."""
+
+
+class Driver:
+    """Loads a job, runs it and reads it back, as `qloom_model.core.Core` does in software."""
+
+    job: Job
+
+    def __init__(self, transport: Transport) -> None:
+        self.bus = transport
+        if (found := self.get("id")) != ID:
+            raise QloomError(
+                f"the device's id is {found:#x}, not {ID:#x}; load this version's core"
+            )
+        self.size = Parameters(
+            *map(self.get, ("max_states", "max_actions", "slots", "q_bits", "columns"))
+        )
+
+    def get(self, register: str) -> int:
+        """Read a shared register."""
+        address, bits = regmap.REGISTERS[register]
+        return int.from_bytes(self.bus.read(address, (bits + 31) // 32).tobytes(), "little")
+
+    def set(self, register: str, value: int) -> None:
+        """Write a shared register."""
+        self._write(regmap.REGISTERS[register][0], [value])
+
+    def load(self, job: Job, tables: Array | None = None, outside: bool = False) -> None:
+        """Load the problem and the learners. The Q tables start at zero, or at `tables`."""
+        self._check_fit(job)
+        self.job = job
+        self.set("events", regmap.DONE | regmap.BUS_ERROR | regmap.STREAM_ERROR)
+        self.set("command", regmap.CLEAR)
+        self.finish()
+
+        shared = job.config._asdict() | {
+            "learners": len(job.learners),
+            "states": len(job.allowed),
+            "start_bits": job.transfer.start_span >> BASE_BITS,
+            "outside": outside,
+        }
+        del shared["q_bits"]
+        for register, value in shared.items():
+            self.set(register, value)
+
+        for bank, (address, stride, registers) in regmap.BANKS.items():
+            words = np.zeros((len(job.learners), stride), np.int64)
+            for register, (word, bits) in registers.items():
+                values = job.learners[_field(bank, register)]
+                words[:, word] = values
+                if bits > 32:
+                    words[:, word + 1] = values >> 32
+            self._write(address, words)
+
+        self._write_rows("allowed", 0, job.allowed)
+        if not outside:
+            self._write_rows("spans", 0, job.transfer.spans)
+            for prefix, sampler in (
+                ("outcome", job.transfer.outcomes),
+                ("start", job.transfer.starts),
+            ):
+                for part, values in sampler._asdict().items():
+                    if table := regmap.TABLES.get(f"{prefix}_{part}"):
+                        self._write(table[0], values)
+        for slot, (a, b) in enumerate(() if tables is None else tables):
+            self._write_rows("q_a", slot, a)
+            self._write_rows("q_b", slot, b)
+
+    def start(self, update_limit: int) -> None:
+        """Set the learners going, until each has made so many updates or reached the episode limit."""
+        self.set("update_limit", update_limit)
+        self.set("command", regmap.START)
+
+    def finish(self) -> None:
+        """Wait for the end of a run or a clear."""
+        self.bus.wait()
+        events = self.get("events")
+        self.set("events", events)
+        if events != regmap.DONE:
+            raise BusError(f"the core raised an error: its events register reads {events:#b}")
+
+    def run(self, update_limit: int) -> None:
+        """Start, and wait for the end."""
+        self.start(update_limit)
+        self.finish()
+
+    def snapshot(self) -> Snapshot:
+        """Read back the learners' registers, tables and logs."""
+        learners = self.job.learners.copy()
+        for bank, (address, stride, registers) in regmap.BANKS.items():
+            words = self._read(address, len(learners), stride)
+            for register, (word, bits) in registers.items():
+                high = words[:, word + 1] << 32 if bits > 32 else 0
+                learners[_field(bank, register)] = words[:, word] | high
+        learners["total"] = _signed(learners["total"], _TOTAL_BITS)
+
+        halves = self._read(regmap.TABLES["log"][0], len(learners), LOG_DEPTH, 2)
+        total = _signed(halves[..., 0] | halves[..., 1] << 32, _TOTAL_BITS)
+        log = np.stack([total, halves[..., 1] >> (_TOTAL_BITS - 32)], axis=-1)
+        log[np.arange(LOG_DEPTH) >= learners["episodes"][:, None]] = 0  # left from an earlier job
+
+        tables = [
+            [self._read_rows(name, slot) for name in ("q_a", "q_b")]
+            for slot in range(len(learners))
+        ]
+        q = _signed(np.array(tables), self.size.q_bits)
+        return Snapshot(learners, q, log, self.get("saturations"), self.get("cycles"))
+
+    def _check_fit(self, job: Job) -> None:
+        for what, needed, held in [
+            ("states", len(job.allowed), self.size.states),
+            ("actions", job.config.actions, self.size.actions),
+            ("learners", len(job.learners), self.size.slots),
+            ("outcome columns", len(job.transfer.outcomes.threshold), self.size.columns),
+        ]:
+            if needed > held:
+                raise QloomError(
+                    f"the job has {needed:,} {what} and the core holds {held:,}; build a larger core"
+                )
+        if job.config.q_bits != self.size.q_bits:
+            raise QloomError(
+                f"the core's Q values have {self.size.q_bits} bits; train with that width"
+            )
+
+    def _rows_address(self, table: str, slot: int) -> int:
+        return regmap.TABLES[table][0] + (
+            4 * slot << index_bits(self.size.states) + index_bits(self.size.actions)
+        )
+
+    def _write_rows(self, table: str, slot: int, rows: Array) -> None:
+        padding = (1 << index_bits(self.size.actions)) - rows.shape[1]
+        self._write(self._rows_address(table, slot), np.pad(rows, ((0, 0), (0, padding))))
+
+    def _read_rows(self, table: str, slot: int) -> Array:
+        states, actions = self.job.allowed.shape
+        return self._read(
+            self._rows_address(table, slot), states, 1 << index_bits(self.size.actions)
+        )[:, :actions]
+
+    def _write(self, address: int, values: ArrayLike) -> None:
+        self.bus.write(address, np.asarray(values, np.int64).astype(np.uint32).ravel())
+
+    def _read(self, address: int, *shape: int) -> Array:
+        return self.bus.read(address, int(np.prod(shape))).astype(np.int64).reshape(shape)
+
+
+def _field(bank: str, register: str) -> str:
+    """The model's name for a per-learner register."""
+    return bank.replace("random", register) if register == "rng" else register
+
+
+def _signed(words: Array, bits: int) -> Array:
+    return words << (64 - bits) >> (64 - bits)

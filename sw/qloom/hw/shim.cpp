@@ -1,0 +1,87 @@
+// The transport over a Verilated qloom_core: an AXI4-Lite master and a clock, with a C interface.
+#include <cstdint>
+
+#include "Vqloom_core.h"
+
+namespace {
+
+constexpr int kPatience = 1000;  // clocks that one bus access may take
+
+struct Core {
+  VerilatedContext context;
+  struct OneThread {
+    explicit OneThread(VerilatedContext& context) { context.threads(1); }
+  } one_thread{context};
+  Vqloom_core top{&context};
+
+  void clock() {
+    top.aclk = 0;
+    top.eval();
+    top.aclk = 1;
+    top.eval();
+  }
+
+  // Clocks until `signal` is high, and once more for the handshake. False if it never rises.
+  bool handshake(const CData& signal) {
+    for (int waited = 0; !signal; ++waited) {
+      if (waited == kPatience) return false;
+      clock();
+    }
+    clock();
+    return true;
+  }
+};
+
+}  // namespace
+
+extern "C" {
+
+Core* qloom_open() {
+  auto* core = new Core;
+  core->top.s_axi_wstrb = 0xF;
+  core->top.s_axi_bready = core->top.s_axi_rready = 1;
+  core->top.aresetn = 0;
+  core->clock();
+  core->top.aresetn = 1;
+  return core;
+}
+
+void qloom_close(Core* core) {
+  Verilated::threadContextp(&core->context);
+  delete core;
+}
+
+// This and the next return how many words went through before one was refused.
+uint32_t qloom_write(Core* core, uint32_t address, const uint32_t* words, uint32_t count) {
+  auto& top = core->top;
+  for (uint32_t n = 0; n < count; ++n) {
+    top.s_axi_awaddr = address + 4 * n;
+    top.s_axi_wdata = words[n];
+    top.s_axi_awvalid = top.s_axi_wvalid = 1;
+    const bool taken = core->handshake(top.s_axi_wready);
+    top.s_axi_awvalid = top.s_axi_wvalid = 0;
+    if (!taken || !core->handshake(top.s_axi_bvalid) || top.s_axi_bresp) return n;
+  }
+  return count;
+}
+
+uint32_t qloom_read(Core* core, uint32_t address, uint32_t* words, uint32_t count) {
+  auto& top = core->top;
+  for (uint32_t n = 0; n < count; ++n) {
+    top.s_axi_araddr = address + 4 * n;
+    top.s_axi_arvalid = 1;
+    const bool taken = core->handshake(top.s_axi_arready);
+    top.s_axi_arvalid = 0;
+    if (!taken || !core->handshake(top.s_axi_rvalid) || top.s_axi_rresp) return n;
+    words[n] = top.s_axi_rdata;
+  }
+  return count;
+}
+
+// Clocks until `irq` is high, `clocks` times at most, and returns `irq`.
+int qloom_wait(Core* core, uint32_t clocks) {
+  while (!core->top.irq && clocks--) core->clock();
+  return core->top.irq;
+}
+
+}  // extern "C"

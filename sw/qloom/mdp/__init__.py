@@ -1,0 +1,1 @@
+"""Finite Markov decision processes: the type, readers and the exact solver."""

@@ -1,0 +1,106 @@
+"""Exact values: policy evaluation by a linear solve, and policy iteration on top of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from qloom.errors import QloomError
+from qloom.mdp.mdp import MDP, reached
+from qloom_model.state import Array
+
+_DENSE_STATES = 100  # up to here a dense solve is the fastest
+_DIRECT_STATES = 2000  # up to here even a factorisation that fills in is quick
+_LOOKAHEAD = 30  # value sweeps between two evaluations, which save most evaluations
+_NEARLY_ONE = 1 - 1e-9
+_TIE = 1e-12  # relative: actions this close are equally good
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The optimum of a problem."""
+
+    gamma: float
+    values: Array  # (states,)
+    q: Array  # (states, actions), −inf for a missing action
+    policy: Array  # (states,)
+    optimal_value: float  # from the start distribution
+
+
+def solve(mdp: MDP, gamma: float) -> Solution:
+    """The optimal values and policy."""
+    if not 0 <= gamma <= 1:
+        raise QloomError(f"gamma is {gamma}; give a discount from 0 to 1")
+    # At γ = 1 a policy that never ends has no finite value, or ties with one that does. Just
+    # below 1 neither happens, and the best policy there is also best at 1.
+    discount = min(gamma, _NEARLY_ONE)
+    states = np.arange(mdp.states)
+    policy = _backup(mdp, discount, np.zeros(mdp.states)).argmax(axis=1)
+    seen = set()
+    while policy.tobytes() not in seen:
+        seen.add(policy.tobytes())
+        q = _backup(mdp, discount, evaluate(mdp, policy, discount))
+        best = _best(q)
+        if best[states, policy].all():
+            policy = best.argmax(axis=1) if gamma < 1 else policy
+            break
+        for _ in range(_LOOKAHEAD):
+            q = _backup(mdp, discount, np.nan_to_num(q.max(axis=1), neginf=0))
+        policy = np.where(_best(q)[states, policy], policy, q.argmax(axis=1))
+
+    values = evaluate(mdp, policy, gamma)
+    if not np.isfinite(values).all():
+        raise QloomError(
+            f"{mdp.name}: at gamma = 1 the return from state {np.isfinite(values).argmin()} "
+            "has no bound; give a gamma below 1"
+        )
+    return Solution(gamma, values, _backup(mdp, gamma, values), policy, from_start(mdp, values))
+
+
+def evaluate(mdp: MDP, policy: Array, gamma: float) -> Array:
+    """Each state's value under a policy. At γ = 1 it is NaN where rewards may never stop."""
+    pairs = np.arange(mdp.states) * mdp.actions + policy
+    onward, reward = mdp.onward[pairs], mdp.mean_reward.ravel()[pairs]
+    if gamma < 1:
+        return _fixed_point(gamma * onward, reward)
+
+    _, component = csgraph.connected_components(onward, connection="strong")
+    source, target = onward.nonzero()
+    leaves = mdp.by_pair(mdp.terminated).ravel()[pairs] > 0
+    leaves[source[component[source] != component[target]]] = True
+    trapped = ~np.isin(component, component[leaves])
+    values = _fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward)
+    values[reached(onward.T, trapped & (reward != 0))] = np.nan
+    return values
+
+
+def from_start(mdp: MDP, values: Array) -> float:
+    """The mean of `values` over the start distribution."""
+    starts = mdp.start > 0
+    return float(mdp.start[starts] @ values[starts])
+
+
+def _backup(mdp: MDP, gamma: float, values: Array) -> Array:
+    return np.where(mdp.allowed, mdp.mean_reward + gamma * mdp.expected(values), -np.inf)
+
+
+def _best(q: Array) -> Array:
+    top = q.max(axis=1, keepdims=True)
+    return np.asarray(q >= top - _TIE * np.abs(top))
+
+
+def _fixed_point(onward: Any, reward: Array) -> Array:
+    """Solve v = reward + onward · v."""
+    size = len(reward)
+    if size <= _DENSE_STATES:
+        return np.linalg.solve(np.eye(size) - onward.toarray(), reward)
+    system = sparse.eye_array(size, format="csr") - onward
+    if size > _DIRECT_STATES:
+        # Chains that mix fast fill a factorisation in but converge in a few iterations. Those
+        # that mix slowly, such as grids, do the opposite.
+        values, _ = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=300)
+        if np.abs(system @ values - reward).max() <= 1e-11 * np.abs(reward).max():
+            return np.asarray(values)
+    return np.asarray(linalg.spsolve(system, reward))

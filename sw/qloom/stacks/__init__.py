@@ -1,0 +1,1 @@
+"""The problems and methods of the papers, a package each."""

@@ -1,0 +1,1 @@
+"""Tabular training runs and sweeps, on any backend."""

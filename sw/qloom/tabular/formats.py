@@ -1,0 +1,37 @@
+"""The fixed-point format that Q values and rewards share."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from fxpmath import Fxp
+
+from qloom_model.state import Array
+
+_HEADROOM = 4  # early estimates overshoot the optimum
+
+
+@dataclass(frozen=True)
+class QFormat:
+    """Two's complement: a code stands for code · 2^-fraction_bits."""
+
+    bits: int
+    fraction_bits: int
+
+    @classmethod
+    def fitting(cls, bits: int, optimal_q: Array, rewards: Array) -> Self:
+        """The finest format that holds every reward and four times every optimal value."""
+        reach = max(_HEADROOM * np.abs(optimal_q).max(), 2 * np.abs(rewards).max()) or 1.0
+        return cls(bits, bits - 1 - math.ceil(math.log2(reach)))
+
+    def codes(self, values: Array) -> Array:
+        """Round real values to the nearest code."""
+        distinct, where = np.unique(values, return_inverse=True)
+        scaled = np.ldexp(distinct, self.fraction_bits)
+        fixed = Fxp(scaled, signed=True, n_word=self.bits, n_frac=0, rounding="around")
+        return np.asarray(fixed.val, np.int64)[where]
+
+    def values(self, codes: Array) -> Array:
+        """The real values of codes."""
+        return np.asarray(np.ldexp(codes.astype(float), -self.fraction_bits))
