@@ -3,7 +3,7 @@
 from qloom_model.jit import jit
 from qloom_model.max_tree import max_tree
 from qloom_model.q_tables import A, B
-from qloom_model.state import DOUBLE, Q, Array, Value
+from qloom_model.state import DOUBLE, Array, Q, Value
 
 
 @jit

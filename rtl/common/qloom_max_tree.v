@@ -44,27 +44,34 @@ module qloom_max_tree #(
         end else if (level == 0) begin : g_padding
           assign {valid, index, rank, data} = 0;
         end else begin : g_compare
-          reg valid_q;
-          reg [LEVELS-1:0] index_q;
-          reg [KEY_BITS-1:0] rank_q;
-          reg [DATA_BITS-1:0] data_q;
-
+          wire left_valid = g_level[level-1].g_node[2*n].valid;
+          wire right_valid = g_level[level-1].g_node[2*n+1].valid;
+          wire [KEY_BITS-1:0] left_rank = g_level[level-1].g_node[2*n].rank;
+          wire [KEY_BITS-1:0] right_rank = g_level[level-1].g_node[2*n+1].rank;
           // Validity, key and tie-break make one comparison, on one carry chain.
-          wire right =
-              {g_level[level-1].g_node[2*n+1].valid, g_level[level-1].g_node[2*n+1].rank,
-               g_level[level-1].g_tie.right} >
-              {g_level[level-1].g_node[2*n].valid, g_level[level-1].g_node[2*n].rank, 1'b0};
+          wire right = {right_valid, right_rank, g_level[level-1].g_tie.right} > {left_valid, left_rank, 1'b0};
+
+          // Only the key is chosen in the clock of the comparison. The rest is chosen after the
+          // register, which halves the load on the slowest net.
+          reg valid_q, right_q;
+          reg [KEY_BITS-1:0] rank_q;
+          reg [LEVELS-1:0] left_index_q, right_index_q;
+          reg [DATA_BITS-1:0] left_data_q, right_data_q;
 
           always @(posedge clk_i) begin
-            valid_q <= g_level[level-1].g_node[2*n].valid || g_level[level-1].g_node[2*n+1].valid;
-            index_q <= right ? g_level[level-1].g_node[2*n+1].index : g_level[level-1].g_node[2*n].index;
-            rank_q  <= right ? g_level[level-1].g_node[2*n+1].rank : g_level[level-1].g_node[2*n].rank;
-            data_q  <= right ? g_level[level-1].g_node[2*n+1].data : g_level[level-1].g_node[2*n].data;
+            valid_q       <= left_valid || right_valid;
+            right_q       <= right;
+            rank_q        <= right ? right_rank : left_rank;
+            left_index_q  <= g_level[level-1].g_node[2*n].index;
+            right_index_q <= g_level[level-1].g_node[2*n+1].index;
+            left_data_q   <= g_level[level-1].g_node[2*n].data;
+            right_data_q  <= g_level[level-1].g_node[2*n+1].data;
           end
+
           assign valid = valid_q;
-          assign index = index_q;
           assign rank  = rank_q;
-          assign data  = data_q;
+          assign index = right_q ? right_index_q : left_index_q;
+          assign data  = right_q ? right_data_q : left_data_q;
         end
       end
     end

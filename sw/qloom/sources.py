@@ -16,13 +16,14 @@ def load(source: Any, env_kwargs: Mapping[str, Any] | None = None, start: int | 
     return mdp if start is None else mdp.starting_from(start)
 
 
-def preset(mdp: MDP, name: str | None) -> dict[str, Any]:
-    """The settings that a preset stands for."""
+def with_preset(source: Any, name: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings given, over those of a preset."""
     if name is None:
-        return {}
-    if mdp.name != "jamming" or name not in jamming.PRESETS:
-        raise QloomError(f"{mdp.name} has no preset {name!r}; only jamming has one, 'paper'")
-    return jamming.PRESETS[name]
+        return dict(given)
+    if source != "jamming" or name not in jamming.PRESETS:
+        raise QloomError(f"{source} has no preset {name!r}; only jamming has one, 'paper'")
+    length = {"episodes": None} if given.get("updates") is not None else {}
+    return {**jamming.PRESETS[name], **length, **given}
 
 
 def _read(source: Any, kwargs: Mapping[str, Any]) -> MDP:

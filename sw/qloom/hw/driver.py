@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from qloom.errors import QloomError
 from qloom.hw import regmap
-from qloom.hw.design import Parameters, index_bits
+from qloom.hw.parameters import Parameters, index_bits
 from qloom_model.sampler import BASE_BITS
 from qloom_model.state import LOG_DEPTH, Array, Job, Snapshot
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from qloom.errors import QloomError
 from qloom.hw import design, tools
-from qloom.hw.design import Parameters
+from qloom.hw.parameters import Parameters
 
 PART = "LFE5U-85F, speed grade 8"
 

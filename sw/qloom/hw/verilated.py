@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from qloom.hw import cache, design, tools
-from qloom.hw.design import Parameters
 from qloom.hw.driver import BusError
+from qloom.hw.parameters import Parameters
 from qloom_model.state import Array
 
 _SHIM = Path(__file__).with_name("shim.cpp")

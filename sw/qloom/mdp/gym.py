@@ -1,7 +1,8 @@
 """An MDP from a Gymnasium environment's transition table `P`."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 import gymnasium
@@ -18,14 +19,11 @@ _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
 
 def from_id(env_id: str, kwargs: Mapping[str, Any]) -> MDP:
     """Read a registered environment. `module:ID` imports the module first."""
-    try:
+    name = f"gym:{env_id}"
+    with _users_code(f"cannot make {name}", "check the ID and --env-kwargs"):
         env = gymnasium.make(env_id, **kwargs)
-    except Exception as error:  # a user's constructor may raise anything
-        raise QloomError(
-            f"cannot make gym:{env_id}: {error} (check the ID and --env-kwargs)"
-        ) from error
     with closing(env):
-        return from_env(env, f"gym:{env_id}")
+        return from_env(env, name)
 
 
 def from_env(env: gymnasium.Env[Any, Any], name: str) -> MDP:
@@ -42,27 +40,36 @@ def from_env(env: gymnasium.Env[Any, Any], name: str) -> MDP:
         )
     shape = int(observations.n), int(actions.n)
     check_size(name, *shape)
-    try:
-        outcomes = np.array(
-            [
-                (state, action, after, probability, reward, terminated)
-                for state, row in _items(env.get_wrapper_attr("P"))
-                for action, listed in _items(row)
-                for probability, after, reward, terminated in listed
-            ],
-            float,
-        ).reshape(-1, 6)
-    except (TypeError, ValueError) as error:
-        raise QloomError(
-            f"{name}: cannot read its table ({error}); P[state][action] must list "
-            "(probability, next state, reward, terminated)"
-        ) from error
+    layout = "P[state][action] must list (probability, next state, reward, terminated)"
+    with _users_code(f"cannot read the table of {name}", layout):
+        rows = [
+            (state, action, after, probability, reward, terminated)
+            for state, row in _items(env.get_wrapper_attr("P"))
+            for action, listed in _items(row)
+            for probability, after, reward, terminated in listed
+        ]
+        outcomes = np.array(rows, float).reshape(-1, 6)
     outcomes[:, :3] -= observations.start, actions.start, observations.start
 
-    probe = audit.Probe(env, name, observations, actions)
-    mdp = MDP.from_outcomes(name, *shape, outcomes, _start(probe, shape[0]))
-    audit.check_table(probe, mdp)
+    with _users_code(f"cannot step {name}", "correct its reset and step"):
+        probe = audit.Probe(env, name, observations, actions)
+        mdp = MDP.from_outcomes(name, *shape, outcomes, _start(probe, shape[0]))
+        audit.check_table(probe, mdp)
     return mdp
+
+
+@contextmanager
+def _users_code(failure: str, fix: str) -> Iterator[None]:
+    """Turn whatever an environment raises into one line, and keep its warnings off that line."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except QloomError:
+        raise
+    except Exception as error:
+        raise QloomError(
+            f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
+        ) from error
 
 
 def _items(table: Any) -> Iterable[tuple[Any, Any]]:

@@ -121,6 +121,11 @@ class MDP:
         return self.by_pair(self.probability) > 0
 
     @cached_property
+    def outcome_counts(self) -> Array:
+        """(pairs,): how many outcomes each has."""
+        return np.bincount(self.pair, minlength=self.states * self.actions)
+
+    @cached_property
     def mean_reward(self) -> Array:
         """(states, actions): the expected reward of one step."""
         return self.by_pair(self.probability * self.reward)

@@ -29,10 +29,9 @@ class Solution:
     optimal_value: float  # from the start distribution
 
 
-def solve(mdp: MDP, gamma: float) -> Solution:
-    """The optimal values and policy."""
-    if not 0 <= gamma <= 1:
-        raise QloomError(f"gamma is {gamma}; give a discount from 0 to 1")
+def solve(mdp: MDP, gamma: float | None = None) -> Solution:
+    """The optimal values and policy, at the problem's own discount unless one is given."""
+    gamma = mdp.gamma if gamma is None else gamma
     # At γ = 1 a policy that never ends has no finite value, or ties with one that does. Just
     # below 1 neither happens, and the best policy there is also best at 1.
     discount = min(gamma, _NEARLY_ONE)
@@ -64,14 +63,14 @@ def evaluate(mdp: MDP, policy: Array, gamma: float) -> Array:
     pairs = np.arange(mdp.states) * mdp.actions + policy
     onward, reward = mdp.onward[pairs], mdp.mean_reward.ravel()[pairs]
     if gamma < 1:
-        return _fixed_point(gamma * onward, reward)
+        return fixed_point(gamma * onward, reward)
 
     _, component = csgraph.connected_components(onward, connection="strong")
     source, target = onward.nonzero()
     leaves = mdp.by_pair(mdp.terminated).ravel()[pairs] > 0
     leaves[source[component[source] != component[target]]] = True
     trapped = ~np.isin(component, component[leaves])
-    values = _fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward)
+    values = fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward)
     values[reached(onward.T, trapped & (reward != 0))] = np.nan
     return values
 
@@ -91,7 +90,7 @@ def _best(q: Array) -> Array:
     return np.asarray(q >= top - _TIE * np.abs(top))
 
 
-def _fixed_point(onward: Any, reward: Array) -> Array:
+def fixed_point(onward: Any, reward: Array) -> Array:
     """Solve v = reward + onward · v."""
     size = len(reward)
     if size <= _DENSE_STATES:

@@ -9,16 +9,20 @@ from qloom_model.state import Array, Sampler
 _FULL = 1 << THRESHOLD_BITS  # the weight of one column
 
 
+def widths(counts: Array) -> Array:
+    """The columns that distributions take: a power of two, so that random bits alone pick one."""
+    return np.where(counts > 0, 1 << np.ceil(np.log2(np.maximum(counts, 1))).astype(np.int64), 0)
+
+
 def build(
     counts: Array, probability: Array, successor: Array, reward: Array
 ) -> tuple[Array, Sampler]:
     """Spans and tables for distributions of `counts` outcomes each, listed one after another.
 
-    A distribution takes a power of two of columns, so that random bits alone pick among them.
-    Laying out the widest first aligns every span. An empty distribution takes no room.
+    Laying out the widest first aligns every span.
     """
-    bits = np.ceil(np.log2(np.maximum(counts, 1))).astype(np.int64)
-    width = np.where(counts > 0, 1 << bits, 0)
+    width = widths(counts)
+    bits = np.log2(np.maximum(width, 1)).astype(np.int64)
     order = np.argsort(-width, kind="stable")
     base = np.empty_like(width)
     base[order] = np.cumsum(width[order]) - width[order]

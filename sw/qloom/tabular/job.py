@@ -41,7 +41,8 @@ def build(mdp: MDP, runs: Sequence[Settings], q_format: QFormat | None) -> Job:
 
 def config(mdp: MDP, settings: Settings) -> Config:
     """The registers that learners must agree on to share a core."""
-    assert settings.target_period is not None
+    assert settings.target_period
+    assert settings.q_bits
     return Config(
         q_bits=settings.q_bits,
         rule=RULES.index(settings.rule),
@@ -62,6 +63,7 @@ def _length(settings: Settings) -> int:
 
 def _set_schedules(learner: Learner, settings: Settings, period: int) -> None:
     """Reach the last α and ε for the run's last whole period."""
+    assert settings.alpha
     steps = _length(settings) // period - 1
     (alpha, last_alpha), (epsilon, last_epsilon) = ends(settings.alpha), ends(settings.epsilon)
     # Half a unit in the guard bits makes dropping them round to nearest.
@@ -76,9 +78,8 @@ def _set_schedules(learner: Learner, settings: Settings, period: int) -> None:
 
 def _transfer(mdp: MDP, exploring_starts: bool, q_format: QFormat | None) -> Transfer:
     reward = q_format.codes(mdp.reward) if q_format else mdp.reward
-    counts = np.bincount(mdp.pair, minlength=mdp.states * mdp.actions)
     spans, outcomes = alias.build(
-        counts, mdp.probability, mdp.next_state << 1 | mdp.terminated, reward
+        mdp.outcome_counts, mdp.probability, mdp.next_state << 1 | mdp.terminated, reward
     )
 
     weights = mdp.reachable / mdp.reachable.sum() if exploring_starts else mdp.start

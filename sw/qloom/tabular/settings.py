@@ -1,5 +1,6 @@
 """The settings of a run. The command line is built from this class, so a default stands once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, NoReturn, Self, TypeAlias
@@ -10,7 +11,7 @@ Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first an
 
 MAX_COUNT = 2**32 - 1
 MAX_PERIOD = 2**24 - 1
-Q_BITS = 24
+SEEDS = 10  # in a sweep
 
 
 def _option(default: Any, kind: str, text: str, allowed: Any = None) -> Any:
@@ -26,20 +27,23 @@ class Settings:
     backend: str = _option("model", "choice", "what computes the run", ("float", "model", "rtl"))
     seed: int = _option(0, "integer", "fixes the result", (0, 2**63 - 1))
     updates: int | None = _option(
-        None, "integer", "length in updates (default: by the problem's size)", (1, MAX_COUNT)
+        None,
+        "integer",
+        "length in updates (default: 4 million, or more by the problem)",
+        (1, MAX_COUNT),
     )
     episodes: int | None = _option(None, "integer", "length in episodes", (1, MAX_COUNT))
-    alpha: Schedule = _option(
-        (0.5, 2**-12),
+    alpha: Schedule | None = _option(
+        None,
         "schedule",
-        "step size: a constant, or FIRST:LAST, falling geometrically",
+        "step size: constant, or falling geometrically (default: from 0.5 to 2^-12 or less)",
         (2**-16, 1),
     )
     gamma: float | None = _option(
         None, "number", "discount (default: 0.8125 for jamming, else 0.99)", (0, 1)
     )
     epsilon: Schedule = _option(
-        (1.0, 0.25), "schedule", "exploration: a constant, or FIRST:LAST, falling linearly", (0, 1)
+        (1.0, 0.25), "schedule", "exploration: constant, or falling linearly", (0, 1)
     )
     exploring_starts: bool = _option(
         True, "flag", "start training episodes in every reachable state"
@@ -53,7 +57,9 @@ class Settings:
         "updates between copies of the target table (default: 4·S·A)",
         (1, MAX_PERIOD),
     )
-    q_bits: int = _option(Q_BITS, "integer", "width of a Q value", (8, 32))
+    q_bits: int | None = _option(
+        None, "integer", "width of a Q value (default: 24, or 32 if the problem needs it)", (8, 32)
+    )
     rounding: str = _option("stochastic", "choice", "of each update", ("stochastic", "nearest"))
 
     def __post_init__(self) -> None:
@@ -70,20 +76,25 @@ class Settings:
                 f"limit of {MAX_COUNT:,} updates; give fewer, or give updates"
             )
 
-    def resolved(self, pairs: int, gamma: float) -> Self:
-        """Fill in what follows from a problem of so many state-action pairs."""
-        length = None if self.episodes else min(max(4_000_000, 4000 * pairs), MAX_COUNT)
-        return replace(
-            self,
-            updates=self.updates or length,
-            gamma=gamma if self.gamma is None else self.gamma,
-            target_period=self.target_period or min(4 * pairs, MAX_PERIOD),
-        )
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Settings from a user's keyword arguments."""
+        known = [setting.name for setting in fields(cls)]
+        for name in given.keys() - known:
+            raise QloomError(f"there is no setting {name!r}; choose from {', '.join(known)}")
+        return cls(**given)
 
 
 def ends(schedule: Schedule) -> tuple[float, float]:
     """A schedule's first and last value."""
     return schedule if isinstance(schedule, tuple) else (schedule, schedule)
+
+
+def spelled(value: Any) -> str:
+    """A setting as the command line takes it."""
+    if isinstance(value, tuple):
+        return ":".join(map(spelled, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:

@@ -1,0 +1,115 @@
+"""The Python interface, which the command line calls."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qloom import output, sources
+from qloom.errors import QloomError
+from qloom.mdp import solver
+from qloom.mdp.solver import Solution
+from qloom.tabular import report, training
+from qloom.tabular.report import Report
+from qloom.tabular.settings import SEEDS, Settings
+
+_MAX_RUNS, _MAX_SWEEP_CELLS = 1 << 16, 1 << 27
+
+
+def solve(
+    source: Any,
+    gamma: float | None = None,
+    *,
+    start: int | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+) -> Solution:
+    """The exact `values`, `q`, `policy` and `optimal_value` of a problem.
+
+    `source` is `"jamming"`, `"gym:ID"`, `"gym:module:ID"` or a Gymnasium environment.
+    """
+    checked = Settings(gamma=gamma)
+    return solver.solve(sources.load(source, env_kwargs, start), checked.gamma)
+
+
+def train(
+    source: Any,
+    out: str | Path | None = None,
+    *,
+    start: int | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> Report:
+    """Train one learner, and save it in the folder `out` if one is given.
+
+    `settings` are the fields of `Settings`. `train(**report.settings)` repeats a run.
+    """
+    run = Settings.of(sources.with_preset(source, preset, settings))
+    return _report(report.of_run, [run], source, env_kwargs, start, out, force)
+
+
+def sweep(
+    source: Any,
+    out: str | Path | None = None,
+    *,
+    seeds: int = SEEDS,
+    start: int | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> Report:
+    """Train every combination of the settings given as lists, on `seeds` seeds from `seed` up.
+
+    Each run equals the `train` with its settings.
+    """
+    if not isinstance(seeds, int | np.integer) or seeds < 1:
+        raise QloomError(f"seeds is {seeds!r}; give a whole number from 1 up")
+    schedules = {
+        setting.name for setting in fields(Settings) if setting.metadata["kind"] == "schedule"
+    }
+    axes = {
+        name: list(values)
+        if isinstance(values, list | range | np.ndarray)
+        or (isinstance(values, tuple) and name not in schedules)
+        else [values]
+        for name, values in sources.with_preset(source, preset, settings).items()
+    }
+    if not 0 < (count := seeds * math.prod(map(len, axes.values()))) <= _MAX_RUNS:
+        raise QloomError(f"the sweep has {count:,} runs; give from 1 to {_MAX_RUNS:,}")
+    grid = [
+        Settings.of(dict(zip(axes, point, strict=True)))
+        for point in itertools.product(*axes.values())
+    ]
+    runs = dict.fromkeys(
+        replace(point, seed=point.seed + n) for point in grid for n in range(seeds)
+    )
+    return _report(report.of_sweep, list(runs), source, env_kwargs, start, out, force)
+
+
+def _report(
+    write_up: Any,
+    runs: list[Settings],
+    source: Any,
+    env_kwargs: Mapping[str, Any] | None,
+    start: int | None,
+    out: str | Path | None,
+    force: bool,
+) -> Report:
+    if out is not None:
+        output.check(Path(out), force)
+    mdp = sources.load(source, env_kwargs, start)
+    if len(runs) * mdp.states * mdp.actions > _MAX_SWEEP_CELLS:
+        raise QloomError(
+            f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer runs"
+        )
+    problem = {"source": mdp.name, "env_kwargs": env_kwargs or {}, "start": start}
+    done: Report = write_up(training.train(mdp, runs), problem)
+    if out is not None:
+        done.save(out, force)
+    return done

@@ -1,0 +1,42 @@
+"""Compute a problem's exact values and policy."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import qloom
+from qloom.cli import options
+
+_MOST_STATES = 64
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_source(parser)
+    parser.add_argument(
+        "--gamma", type=float, metavar="X", help="discount (default: the problem's)"
+    )
+
+
+def run(args: Namespace) -> dict[str, Any]:
+    solution = qloom.solve(gamma=args.gamma, **options.source(args))
+    return {
+        "source": args.source,
+        "gamma": solution.gamma,
+        "optimal_value": solution.optimal_value,
+        "values": solution.values.tolist(),
+        "policy": solution.policy.tolist(),
+    }
+
+
+def describe(result: dict[str, Any], args: Namespace) -> str:
+    rows = list(zip(result["policy"], result["values"], strict=True))
+    lines = [
+        f"{result['source']} at γ = {result['gamma']:g} is worth {result['optimal_value']:.6g} from its start.",
+        "state  action  value",
+        *(
+            f"{state:5}  {action:6}  {value:.6g}"
+            for state, (action, value) in enumerate(rows[:_MOST_STATES])
+        ),
+    ]
+    if len(rows) > _MOST_STATES:
+        lines.append(f"--json gives all {len(rows):,} states.")
+    return "\n".join(lines)

@@ -1,0 +1,25 @@
+"""Phrases about a report, shared by the commands that train."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def totals(report: Mapping[str, Any]) -> str:
+    """The work done, and the time that it took."""
+    text = f"{report['updates']:,} updates and {report['episodes']:,} episodes in {report['seconds']:.3g} s"
+    if report["cycles"]:
+        text += f" and {report['cycles']:,} clocks"
+    if report["saturations"]:
+        text += f"; {report['saturations']:,} updates saturated"
+    return text + "."
+
+
+def against_optimum(report: Mapping[str, Any]) -> str:
+    """A policy's value beside the optimal one."""
+    value = "unbounded" if report["policy_value"] is None else f"{report['policy_value']:.6g}"
+    return f"{value}, optimum {report['optimal_value']:.6g}"
+
+
+def over_seeds(group: Mapping[str, Any]) -> str:
+    """How a sweep's runs of one setting did."""
+    return f"mean policy value {against_optimum(group)}; {group['near_optimal_runs']} of {group['runs']} seeds within 1%"

@@ -1,0 +1,55 @@
+"""The parameters of qloom_core, and their limits."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from qloom.errors import QloomError
+
+_MAX_CELLS = 1 << 22  # in one table's window, over all slots
+
+
+def index_bits(count: int) -> int:
+    """The width of an index into so many things, as the RTL derives it."""
+    return max(1, (count - 1).bit_length())
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The size of a core. The defaults are the reference core."""
+
+    states: int = 16
+    actions: int = 8
+    slots: int = 32
+    q_bits: int = 24
+    columns: int = 512
+
+    def __post_init__(self) -> None:
+        row_cells = 1 << index_bits(self.states) + index_bits(self.actions)
+        for what, count, fewest, most in [
+            ("states", self.states, 1, 1 << 16),
+            ("actions", self.actions, 1, 64),
+            ("slots", self.slots, 1, 256),
+            ("bits in a Q value", self.q_bits, 8, 32),
+            ("outcome columns", self.columns, 2, 1 << 20),
+            ("cells in a table", row_cells, 1, 1 << 20),
+            ("cells over all slots", row_cells << index_bits(self.slots), 1, _MAX_CELLS),
+        ]:
+            if not fewest <= count <= most:
+                raise QloomError(
+                    f"a core holds {fewest} to {most:,} {what}, not {count:,}; choose a size in "
+                    "that range, or train with --backend model"
+                )
+
+    @classmethod
+    def fitting(cls, states: int, actions: int, columns: int, q_bits: int) -> Self:
+        """A core for a problem. Sizes are rounded up, so that similar problems share a build."""
+        cls(states, actions, 1, q_bits, max(columns, 2))  # refuses in the problem's own numbers
+        states, actions, columns = (1 << index_bits(count) for count in (states, actions, columns))
+        states, columns = max(states, cls.states), max(columns, cls.columns)
+        return cls(
+            states, actions, min(cls.slots, _MAX_CELLS // (states * actions)), q_bits, columns
+        )
+
+    def verilog(self) -> dict[str, int]:
+        """By their names in the RTL."""
+        return {name.upper(): value for name, value in asdict(self).items()}

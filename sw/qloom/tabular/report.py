@@ -1,0 +1,134 @@
+"""A result as `report.json`, and the folder that holds it."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qloom import output
+from qloom.tabular.results import Result, Run
+from qloom.tabular.settings import Settings, spelled
+from qloom_model.state import Array
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """A finished `train` or `sweep`. Each key of `report.json` is also an attribute."""
+
+    data: dict[str, Any] = field(repr=False)  # the content of report.json
+    q: Array = field(repr=False)  # (states, actions), or (runs, states, actions) for a sweep
+    result: Result = field(repr=False)
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return self.__dict__["data"][key]
+        except KeyError:
+            raise AttributeError(key) from None
+
+    def __repr__(self) -> str:
+        shown = "updates", "episodes", "policy_value", "optimal_value", "near_optimal"
+        return f"Report({', '.join(f'{key}={self.data[key]}' for key in shown)})"
+
+    def save(self, out: str | Path, force: bool = False) -> None:
+        """Write `q.npy`, `report.json` and `report.html` into a new folder."""
+        from qloom.tabular import page  # matplotlib is slow to load
+
+        html = page.render(self.data, by_settings(self.result.runs))
+        with output.folder(Path(out), force) as folder:
+            np.save(folder / "q.npy", self.q)
+            (folder / "report.json").write_text(json.dumps(self.data) + "\n", encoding="utf-8")
+            (folder / "report.html").write_text(html, encoding="utf-8")
+
+
+def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
+    """The report of `train`. `problem` holds the arguments that named the MDP."""
+    (run,) = result.runs
+    return Report(_plain(_totals(result, "run", problem) | _run(run, problem)), run.q, result)
+
+
+def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
+    """The report of `sweep`. Its values are means over the runs."""
+    groups = by_settings(result.runs)
+    summaries = [
+        {"label": label, "runs": len(runs), **_summary(runs)} for label, runs in groups.items()
+    ]
+    runs = [_run(run, problem) for run in result.runs]
+    data = (
+        _totals(result, "sweep", problem)
+        | _summary(result.runs)
+        | {"groups": summaries, "runs": runs}
+    )
+    return Report(_plain(data), np.stack([run.q for run in result.runs]), result)
+
+
+def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """Runs that differ only in their seed, under a label of what sets them apart from the rest."""
+    groups: dict[Settings, list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[replace(run.settings, seed=0)].append(run)
+    table = [asdict(settings) for settings in groups]
+    varied = [name for name in table[0] if len({row[name] for row in table}) > 1] or ["rule"]
+    labels = (", ".join(f"{name} {spelled(row[name])}" for name in varied) for row in table)
+    return dict(zip(labels, groups.values(), strict=True))
+
+
+def _totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "qloom_version": version("qloom"),
+        "source": problem["source"],
+        "updates": result.updates,
+        "episodes": result.episodes,
+        "seconds": result.seconds,
+        "cycles": result.cycles,
+        "saturations": result.saturations,
+    }
+
+
+def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
+    settled = run.settled
+    return {
+        "updates": run.updates,
+        "episodes": run.episodes,
+        "policy": run.policy,
+        "policy_value": run.policy_value,
+        "optimal_value": run.optimal_value,
+        "near_optimal": run.near_optimal,
+        "settled_updates": None if settled is None else run.curve.updates[settled],
+        "settled_episodes": None if settled is None else run.curve.episodes[settled],
+        "q_format": run.q_format and asdict(run.q_format),
+        "settings": {**problem, **asdict(run.settings)},
+        "curve": asdict(run.curve),
+    }
+
+
+def _summary(runs: Sequence[Run]) -> dict[str, Any]:
+    return {
+        "policy_value": np.mean([run.policy_value for run in runs]),
+        "worst_policy_value": np.min([run.policy_value for run in runs]),
+        "optimal_value": np.mean([run.optimal_value for run in runs]),
+        "near_optimal": all(run.near_optimal for run in runs),
+        "near_optimal_runs": sum(run.near_optimal for run in runs),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else repr(value)

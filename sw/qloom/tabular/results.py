@@ -1,0 +1,95 @@
+"""What training gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qloom.mdp.solver import Solution
+from qloom.tabular.formats import QFormat
+from qloom.tabular.settings import Settings
+from qloom_model.state import Array
+
+TOLERANCE = 0.01  # of the optimal value's magnitude
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A learning curve. The return and the length are means over the last 16 episodes."""
+
+    updates: list[int] = field(default_factory=list)
+    episodes: list[int] = field(default_factory=list)
+    policy_value: list[float] = field(default_factory=list)
+    episode_return: list[float] = field(default_factory=list)
+    episode_length: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One learner's outcome."""
+
+    settings: Settings
+    q_format: QFormat | None  # None on the float backend
+    q: Array = field(repr=False)  # (states, actions) real values, −inf for a missing action
+    curve: Curve = field(repr=False)
+    optimum: Solution = field(repr=False)
+
+    @property
+    def updates(self) -> int:
+        return self.curve.updates[-1]
+
+    @property
+    def episodes(self) -> int:
+        return self.curve.episodes[-1]
+
+    @property
+    def share_done(self) -> float:
+        """How much of the run's length has been trained."""
+        if self.settings.episodes:
+            return self.episodes / self.settings.episodes
+        assert self.settings.updates
+        return self.updates / self.settings.updates
+
+    @property
+    def policy(self) -> Array:
+        """(states,): the greedy action, the lowest of equals."""
+        return np.asarray(self.q.argmax(axis=1))
+
+    @property
+    def policy_value(self) -> float:
+        """Exact, from the start distribution. NaN if γ = 1 and the policy may never end."""
+        return self.curve.policy_value[-1]
+
+    @property
+    def optimal_value(self) -> float:
+        return self.optimum.optimal_value
+
+    @property
+    def near_optimal(self) -> bool:
+        """Whether the policy's value is within 1% of the optimum."""
+        return self.settled is not None
+
+    @property
+    def settled(self) -> int | None:
+        """The point of the curve from which the policy stays within 1% of the optimum."""
+        rounding = 1e-12 * np.abs(self.optimum.values).max()
+        bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
+        good = int(np.cumprod(np.array(self.curve.policy_value[::-1]) >= bar).sum())
+        return len(self.curve.updates) - good if good else None
+
+
+@dataclass(frozen=True)
+class Result:
+    """The runs of one call, and their totals."""
+
+    runs: tuple[Run, ...]
+    seconds: float  # of training alone: no compiling, loading or evaluating
+    cycles: int | None  # on the rtl backend
+    saturations: int
+
+    @property
+    def updates(self) -> int:
+        return sum(run.updates for run in self.runs)
+
+    @property
+    def episodes(self) -> int:
+        return sum(run.episodes for run in self.runs)
