@@ -2,19 +2,36 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 from qloom_model import agent, episode, progress, q_tables, transfer
 from qloom_model.jit import jit
-from qloom_model.state import LOG_DEPTH, Array, Config, Job, Learner, Snapshot, Transfer
+from qloom_model.state import (
+    DOUBLE,
+    LOG_DEPTH,
+    TARGET,
+    Array,
+    Config,
+    Job,
+    Learner,
+    Q,
+    Snapshot,
+    Transfer,
+)
 
 _WORTH_THREADS = 50_000  # updates for each learner
 
 
 @jit
-def run(
-    config: Config, learner: Learner, q: Array, log: Array, allowed: Array, tables: Transfer
+def _sequential(
+    config: Config,
+    learner: Learner,
+    q: q_tables.Tables,
+    log: Array,
+    allowed: Array,
+    tables: Transfer,
 ) -> None:
     """Train one learner until it reaches a limit."""
     while not progress.finished(config, learner):
@@ -23,6 +40,17 @@ def run(
         action = agent.act(config, learner, q, allowed)
         state, reward, terminated = transfer.step(tables, learner, learner.state, action)
         agent.learn(config, learner, q, log, state, reward, terminated, False)
+
+
+@jit
+def run(config: Config, *learner_and_problem: Any) -> None:
+    """`_sequential`, compiled once for each rule so that the loop does not test it."""
+    if config.rule == Q:
+        _sequential(Config(Q, *config[1:]), *learner_and_problem)
+    elif config.rule == TARGET:
+        _sequential(Config(TARGET, *config[1:]), *learner_and_problem)
+    else:
+        _sequential(Config(DOUBLE, *config[1:]), *learner_and_problem)
 
 
 class Core:
@@ -34,7 +62,7 @@ class Core:
             tables = np.zeros((count, 2, *job.allowed.shape), value)
         self.job = job
         self.learners = job.learners.copy()
-        self.q = q_tables.pack(tables, job.allowed)
+        self.q = [q_tables.pack(pair, job.allowed) for pair in tables]
         self.log = np.zeros((count, LOG_DEPTH, 2), value)
 
     def run(self, update_limit: int) -> None:
@@ -57,6 +85,6 @@ class Core:
 
     def snapshot(self) -> Snapshot:
         """A copy of the present state."""
-        tables = q_tables.unpack(self.q, self.job.allowed)
+        tables = np.stack([q_tables.unpack(q, self.job.allowed) for q in self.q])
         saturations = int(self.learners["saturations"].sum())
         return Snapshot(self.learners.copy(), tables, self.log.copy(), saturations, None)

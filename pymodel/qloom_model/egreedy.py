@@ -1,6 +1,6 @@
 """ε-greedy exploration."""
 
-from qloom_model.jit import jit
+from qloom_model.jit import index, jit
 from qloom_model.state import FRACTION_BITS, ONE, Array
 
 GREEDY = -1
@@ -13,4 +13,4 @@ def egreedy(draw: int, epsilon: int, actions: int, allowed: Array) -> int:
     Each action is drawn with probability ε / actions. One that the state lacks gives GREEDY.
     """
     pick = ((draw >> FRACTION_BITS) & (ONE - 1)) * actions >> FRACTION_BITS
-    return pick if draw & (ONE - 1) < epsilon and allowed[pick] else GREEDY
+    return pick if draw & (ONE - 1) < epsilon and allowed[index(pick)] else GREEDY

@@ -33,3 +33,9 @@ def jit(function: F) -> F:
         return cast(F, compiler(function))
     finally:
         numba.config.CACHE_DIR = theirs
+
+
+@jit
+def index(value: int) -> int:
+    """The same number, for use as an index. The mask spares Numba's test for a negative one."""
+    return value & 0x7FFFFFFF

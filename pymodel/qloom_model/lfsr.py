@@ -4,15 +4,15 @@ The recurrence is b[n+64] = b[n] ^ b[n+11] ^ b[n+21] ^ b[n+28]. Its polynomial i
 its taps are spread so that any four successive values of one 16-bit field are independent.
 """
 
-from qloom_model.jit import jit
+import numpy as np
 
-_HALF = 0xFFFFFFFF
+from qloom_model.jit import jit
 
 
 @jit
 def leap(word: int) -> int:
     """The next word. Words are signed 64-bit integers, and never zero."""
-    for _ in range(2):
-        fresh = word ^ (word >> 11) ^ (word >> 21) ^ (word >> 28)
-        word = (word >> 32) & _HALF | fresh << 32
-    return word
+    old = np.uint64(word)
+    new = old ^ old >> 11 ^ old >> 21 ^ old >> 28
+    # The last 28 steps also tap the bits that the first steps made.
+    return int(np.int64(new ^ new << 53 ^ new << 43 ^ new << 36))

@@ -1,6 +1,6 @@
 """The comparator tree, as a plain loop."""
 
-from qloom_model.jit import jit
+from qloom_model.jit import index, jit
 from qloom_model.state import Array
 
 MISSING = -(1 << 40)  # below every Q value and every sum of two: the key of an invalid input
@@ -20,7 +20,7 @@ def max_tree(keys: Array, tie: int) -> int:
     tie &= len(keys) - 1
     best, largest = tie, keys[tie]
     for rank in range(1, len(keys)):
-        index = rank ^ tie
-        if keys[index] > largest:
-            best, largest = index, keys[index]
+        key = keys[index(rank ^ tie)]
+        if key > largest:
+            best, largest = rank ^ tie, key
     return best

@@ -1,12 +1,11 @@
 """The greedy action, under each rule."""
 
 from qloom_model.jit import jit
-from qloom_model.max_tree import max_tree
-from qloom_model.q_tables import SUM, A
-from qloom_model.state import DOUBLE, Array
+from qloom_model.q_tables import SUM, A, Tables, best
+from qloom_model.state import DOUBLE
 
 
 @jit
-def greedy(rule: int, q: Array, state: int, tie: int) -> int:
+def greedy(rule: int, q: Tables, state: int, tie: int) -> int:
     """The best action by A, or by A + B for `double`."""
-    return max_tree(q[SUM if rule == DOUBLE else A, state], tie)
+    return best(q, SUM if rule == DOUBLE else A, state, tie)

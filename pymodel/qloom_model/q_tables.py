@@ -1,43 +1,75 @@
-"""One learner's Q tables, as an array (3, states, leaves(actions)).
+"""One learner's Q tables.
 
-Planes A and B are the tables. Plane SUM is what `double` acts on, which the RTL adds as it reads.
-A missing action holds a key below every value, so no maximum needs a mask.
+Each state has three rows. A and B are the tables, and SUM is what `double` acts on, which the RTL
+adds as it reads. A missing action holds a key below every value, so no maximum needs a mask.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from qloom_model.jit import jit
-from qloom_model.max_tree import MISSING, leaves
+from qloom_model.jit import index, jit
+from qloom_model.max_tree import MISSING, leaves, max_tree
 from qloom_model.state import Array, Value
 
 A, B, SUM = range(3)
 
 
-def pack(tables: Array, allowed: Array) -> Array:
-    """Planes from tables (..., 2, states, actions)."""
-    *outer, _, states, actions = tables.shape
+class Tables(NamedTuple):
+    """The rows, and a memo for each that changes no result."""
+
+    rows: Array  # (states, 3, leaves(actions))
+    leads: Array  # (states, 3) records: the `action` that won last, and a `bound` on all others
+
+
+def pack(tables: Array, allowed: Array) -> Tables:
+    """From A and B as an array (2, states, actions)."""
+    states, actions = allowed.shape
     missing = -np.inf if tables.dtype.kind == "f" else MISSING
-    q = np.full((*outer, 3, states, leaves(actions)), missing, tables.dtype)
-    planes = np.concatenate([tables, tables.sum(axis=-3, keepdims=True)], axis=-3)
-    q[..., :actions] = np.where(allowed, planes, missing)
-    return q
+    rows = np.full((states, 3, leaves(actions)), missing, tables.dtype)
+    rows[..., :actions] = np.where(allowed, [*tables, tables.sum(axis=0)], missing).swapaxes(0, 1)
+    leads = np.zeros((states, 3), np.dtype([("action", np.int64), ("bound", tables.dtype)], True))
+    leads["bound"] = rows.max(axis=-1)
+    return Tables(rows, leads)
 
 
-def unpack(q: Array, allowed: Array) -> Array:
-    """Tables (..., 2, states, actions) from planes, with zero for a missing action."""
-    return np.where(allowed, q[..., :SUM, :, : allowed.shape[1]], 0)
+def unpack(q: Tables, allowed: Array) -> Array:
+    """A and B as an array (2, states, actions), with zero for a missing action."""
+    return np.where(allowed, q.rows[:, :SUM, : allowed.shape[1]].swapaxes(0, 1), 0)
 
 
 @jit
-def write(q: Array, table: int, state: int, action: int, value: Value) -> None:
+def read(q: Tables, row: int, state: int, action: int) -> Value:
+    """One cell."""
+    return q.rows[index(state), index(row), index(action)]
+
+
+@jit
+def write(q: Tables, row: int, state: int, action: int, value: Value) -> None:
     """Store one cell."""
-    q[table, state, action] = value
-    q[SUM, state, action] = value + q[1 - table, state, action]
+    q.rows[index(state), index(row), index(action)] = value
+    lead = q.leads[index(state), index(row)]
+    lead.bound = max(lead.bound, lead.bound if action == lead.action else value)
 
 
 @jit
-def copy(q: Array) -> None:
-    """Copy A to B. SUM goes stale, which is safe: only `target` copies, and it acts on A."""
-    for state in range(q.shape[1]):
-        for action in range(q.shape[2]):
-            q[B, state, action] = q[A, state, action]
+def best(q: Tables, row: int, state: int, tie: int) -> int:
+    """`max_tree` of a row, which need not run while the last winner is above all the others."""
+    lead = q.leads[index(state), index(row)]
+    if read(q, row, state, lead.action) <= lead.bound:
+        keys = q.rows[state, row]
+        winner = max_tree(keys, tie)
+        bound = keys[winner ^ 1]
+        for action in range(len(keys)):
+            bound = max(bound, bound if action == winner else keys[action])
+        lead.action, lead.bound = winner, bound
+    return int(lead.action)
+
+
+@jit
+def copy(q: Tables) -> None:
+    """Copy A to B."""
+    for state in range(len(q.rows)):
+        q.leads[state, B] = q.leads[state, A]
+        for action in range(q.rows.shape[2]):
+            q.rows[state, B, action] = q.rows[state, A, action]

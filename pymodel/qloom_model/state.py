@@ -25,8 +25,8 @@ LOG_DEPTH = 16  # episodes that each learner's log keeps
 class Config(NamedTuple):
     """The settings that all learners share."""
 
-    q_bits: int
     rule: int
+    q_bits: int
     nearest: int  # round to nearest, not stochastically
     by_episode: int  # the schedules count episodes, not updates
     actions: int

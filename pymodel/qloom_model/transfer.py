@@ -4,7 +4,7 @@ Its random word leaps once for each step or reset. The low half draws the outcom
 half a start state.
 """
 
-from qloom_model.jit import jit
+from qloom_model.jit import index, jit
 from qloom_model.lfsr import leap
 from qloom_model.sampler import sample
 from qloom_model.state import Learner, Transfer, Value
@@ -21,7 +21,9 @@ def reset(tables: Transfer, learner: Learner) -> int:
 @jit
 def step(tables: Transfer, learner: Learner, state: int, action: int) -> tuple[int, Value, bool]:
     """The next state, the reward and termination. After termination the state is a new start."""
-    successor, reward = sample(tables.outcomes, tables.spans[state, action], learner.transfer_rng)
+    successor, reward = sample(
+        tables.outcomes, tables.spans[index(state), index(action)], learner.transfer_rng
+    )
     if successor & 1:
         return reset(tables, learner), reward, True
     learner.transfer_rng = leap(learner.transfer_rng)

@@ -29,6 +29,9 @@ def build(size: Parameters) -> Path:
     """The shared library for a core of this size, compiled now unless it is cached."""
     verilator = tools.require(tools.VERILATOR)
 
+    # Worth 7%, but an older Verilator from PATH may not know it.
+    options = (*_OPTIONS, "-fno-ico-change-detect") if verilator.fetched else _OPTIONS
+
     def make(folder: Path) -> None:
         print(
             f"Compiling a core of {size.states} states × {size.actions} actions, once",
@@ -36,13 +39,13 @@ def build(size: Parameters) -> Path:
         )
         parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
         top = ["--top-module", design.CORE, "--Mdir", ".", "-o", _LIBRARY]
-        verilator.run([*_OPTIONS, *top, *parameters, *design.copy_sources(folder, _SHIM)], folder)
+        verilator.run([*options, *top, *parameters, *design.copy_sources(folder, _SHIM)], folder)
         for path in folder.iterdir():
             if path.name != _LIBRARY:
                 path.unlink()
 
     folder = design.build_folder(
-        design.CORE, size.verilog(), verilator, _OPTIONS, _SHIM.read_bytes()
+        design.CORE, size.verilog(), verilator, options, _SHIM.read_bytes()
     )
     return cache.ensure(folder, make) / _LIBRARY
 

@@ -1,7 +1,7 @@
 """The settings of a run. The command line is built from this class, so a default stands once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NoReturn, Self, TypeAlias
 
