@@ -87,3 +87,21 @@ class Snapshot:
     log: Array  # (learners, LOG_DEPTH, 2): return and length of episode n, at n % LOG_DEPTH
     saturations: int
     cycles: int | None
+
+    def difference(self, other: "Snapshot") -> str | None:
+        """The first thing in which another backend's snapshot differs, if there is one."""
+        # The RTL keeps no last action between runs, and counts saturations over all learners.
+        names = [
+            name
+            for name in self.learners.dtype.names or ()
+            if name not in ("action", "saturations")
+        ]
+        pairs = {name: (self.learners[name], other.learners[name]) for name in names}
+        pairs |= {
+            name: (getattr(self, name), getattr(other, name))
+            for name in ("q", "log", "saturations")
+        }
+        for name, (ours, theirs) in pairs.items():
+            for at in map(tuple, np.argwhere(np.not_equal(ours, theirs)).tolist()):
+                return f"{name}{list(at) or ''} is {np.asarray(theirs)[at]}, not {np.asarray(ours)[at]}"
+        return None

@@ -8,7 +8,7 @@ from qloom.hw import cache
 from qloom.hw.tools import Installed
 
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
-CORE = "qloom_core"
+CORE, TIMING_TOP = "qloom_core", "qloom_timing_top"
 
 
 def sources() -> list[Path]:

@@ -83,22 +83,26 @@ class Driver:
                     words[:, word + 1] = values >> 32
             self._write(address, words)
 
-        self._write_rows("allowed", 0, job.allowed)
-        if not outside:
-            self._write_rows("spans", 0, job.transfer.spans)
-            for prefix, sampler in (
-                ("outcome", job.transfer.outcomes),
-                ("start", job.transfer.starts),
-            ):
-                for part, values in sampler._asdict().items():
-                    if table := regmap.TABLES.get(f"{prefix}_{part}"):
-                        self._write(table[0], values)
-        for slot, (a, b) in enumerate(() if tables is None else tables):
-            self._write_rows("q_a", slot, a)
-            self._write_rows("q_b", slot, b)
+        for table, values in self.problem_tables(job).items():
+            if table == "allowed" or not outside:
+                self._write(regmap.TABLES[table][0], values)
+        for slot, pair in enumerate(() if tables is None else tables):
+            for table, rows in zip(("q_a", "q_b"), pair, strict=True):
+                self._write(self._rows_address(table, slot), self._padded(rows))
+
+    def problem_tables(self, job: Job) -> dict[str, Array]:
+        """What each of the problem's tables must hold, from its first word."""
+        outcomes, starts = job.transfer.outcomes, job.transfer.starts
+        return {
+            "allowed": self._padded(job.allowed),
+            "spans": self._padded(job.transfer.spans),
+            **{f"outcome_{part}": values for part, values in outcomes._asdict().items()},
+            "start_threshold": starts.threshold,
+            "start_successor": starts.successor,
+        }
 
     def start(self, update_limit: int) -> None:
-        """Set the learners going, until each has made so many updates or reached the episode limit."""
+        """Run until each learner has made so many updates, or reached the episode limit."""
         self.set("update_limit", update_limit)
         self.set("command", regmap.START)
 
@@ -158,9 +162,8 @@ class Driver:
             4 * slot << index_bits(self.size.states) + index_bits(self.size.actions)
         )
 
-    def _write_rows(self, table: str, slot: int, rows: Array) -> None:
-        padding = (1 << index_bits(self.size.actions)) - rows.shape[1]
-        self._write(self._rows_address(table, slot), np.pad(rows, ((0, 0), (0, padding))))
+    def _padded(self, rows: Array) -> Array:
+        return np.pad(rows, ((0, 0), (0, (1 << index_bits(self.size.actions)) - rows.shape[1])))
 
     def _read_rows(self, table: str, slot: int) -> Array:
         states, actions = self.job.allowed.shape

@@ -53,3 +53,11 @@ class Parameters:
     def verilog(self) -> dict[str, int]:
         """By their names in the RTL."""
         return {name.upper(): value for name, value in asdict(self).items()}
+
+
+# The smallest core, and two in which no size is a power of two.
+AWKWARD_SIZES = (
+    Parameters(1, 1, 1, 8, 2),
+    Parameters(5, 3, 3, 11, 37),
+    Parameters(3, 17, 6, 32, 200),
+)

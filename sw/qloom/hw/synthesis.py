@@ -16,7 +16,6 @@ from qloom.hw.parameters import Parameters
 
 PART = "LFE5U-85F, speed grade 8"
 
-_TOP = "qloom_timing_top"
 _BLOCK_RAM_BITS = 208 * 18 * 1024
 _NEXTPNR = (
     sys.executable,
@@ -48,7 +47,7 @@ def synthesise(size: Parameters, seeds: int = 3) -> dict[str, Any]:
         settings = " ".join(f"-chparam {name} {value}" for name, value in size.verilog().items())
         script = (
             f"read_verilog -defer {' '.join(design.copy_sources(folder))}; "
-            f"hierarchy -top {_TOP} {settings}; synth_ecp5 -top {_TOP} -json netlist.json"
+            f"hierarchy -top {design.TIMING_TOP} {settings}; synth_ecp5 -top {design.TIMING_TOP} -json netlist.json"
         )
         yosys.run(["-q", "-p", script], folder)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -86,10 +86,7 @@ def _totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, 
         "kind": kind,
         "qloom_version": version("qloom"),
         "source": problem["source"],
-        "updates": result.updates,
-        "episodes": result.episodes,
         "seconds": result.seconds,
-        "cycles": result.cycles,
         "saturations": result.saturations,
     }
 
@@ -97,8 +94,7 @@ def _totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, 
 def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
     settled = run.settled
     return {
-        "updates": run.updates,
-        "episodes": run.episodes,
+        **_work([run]),
         "policy": run.policy,
         "policy_value": run.policy_value,
         "optimal_value": run.optimal_value,
@@ -113,11 +109,20 @@ def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
 
 def _summary(runs: Sequence[Run]) -> dict[str, Any]:
     return {
+        **_work(runs),
         "policy_value": np.mean([run.policy_value for run in runs]),
         "worst_policy_value": np.min([run.policy_value for run in runs]),
         "optimal_value": np.mean([run.optimal_value for run in runs]),
         "near_optimal": all(run.near_optimal for run in runs),
         "near_optimal_runs": sum(run.near_optimal for run in runs),
+    }
+
+
+def _work(runs: Sequence[Run]) -> dict[str, Any]:
+    return {
+        "updates": sum(run.updates for run in runs),
+        "episodes": sum(run.episodes for run in runs),
+        "cycles": round(sum(run.cycles or 0 for run in runs)) or None,
     }
 
 

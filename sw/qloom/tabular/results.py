@@ -32,6 +32,7 @@ class Run:
     q: Array = field(repr=False)  # (states, actions) real values, −inf for a missing action
     curve: Curve = field(repr=False)
     optimum: Solution = field(repr=False)
+    cycles: float | None  # on the rtl backend: the core's clocks, shared out by updates
 
     @property
     def updates(self) -> int:
@@ -79,17 +80,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Result:
-    """The runs of one call, and their totals."""
+    """The runs of one call."""
 
     runs: tuple[Run, ...]
     seconds: float  # of training alone: no compiling, loading or evaluating
-    cycles: int | None  # on the rtl backend
     saturations: int
-
-    @property
-    def updates(self) -> int:
-        return sum(run.updates for run in self.runs)
-
-    @property
-    def episodes(self) -> int:
-        return sum(run.episodes for run in self.runs)

@@ -36,7 +36,7 @@ def train(mdp: MDP, wanted: Sequence[Settings]) -> Result:
                 bar.update(task, completed=len(done) + sum(run.share_done for run in legs))
             done.update(zip(batch, legs, strict=True))
     ordered = tuple(done[index] for index in range(len(runs)))
-    return Result(ordered, trainer.seconds, trainer.cycles, trainer.saturations)
+    return Result(ordered, trainer.seconds, trainer.saturations)
 
 
 class _Trainer:
@@ -45,7 +45,6 @@ class _Trainer:
     def __init__(self, mdp: MDP) -> None:
         self.mdp = mdp
         self.seconds, self.saturations = 0.0, 0
-        self.cycles: int | None = None
         self.optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self.optimum(run.gamma)))
         self._value = lru_cache(64)(self._evaluate)
@@ -89,8 +88,6 @@ class _Trainer:
             finished = all(run.share_done >= 1 for run in legs)
             yield legs
         self.saturations += state.saturations
-        if state.cycles is not None:
-            self.cycles = (self.cycles or 0) + state.cycles
 
     def _format(self, settings: Settings) -> QFormat | None:
         optimal_q = self.optimum(settings.gamma).q[self.mdp.allowed]
@@ -119,7 +116,8 @@ class _Trainer:
             curve.policy_value.append(self._value(q.argmax(axis=1).tobytes(), settings.gamma))
             curve.episode_return.append(float(real(logged[:, 0]).mean()) if episodes else np.nan)
             curve.episode_length.append(float(logged[:, 1].mean()) if episodes else np.nan)
-        return Run(settings, q_format, q, curve, self.optimum(settings.gamma))
+        cycles = state.cycles and state.cycles * updates / int(state.learners["updates"].sum())
+        return Run(settings, q_format, q, curve, self.optimum(settings.gamma), cycles)
 
     def _evaluate(self, policy: bytes, gamma: float) -> float:
         return solver.from_start(

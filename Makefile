@@ -1,0 +1,54 @@
+# Every target sets up what it needs: .venv here, and the simulators in the user's cache.
+#
+#   make sim [SIM=icarus|verilator] [TEST=name|list] [SEED=n] [WAVES=1]
+#   make test | lint | format | generate | figures | clean
+
+PYTHON ?= python3
+# Plain assignments, so that only make's command line sets these and the shell's variables do not.
+SIM = verilator
+TEST =
+SEED = 1
+WAVES =
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
+
+.PHONY: sim test lint format generate figures clean
+
+sim: .venv/.bench
+	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
+		$(if $(TEST),--test '$(TEST)') $(if $(filter-out 0,$(WAVES)),--waves)
+
+test: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m qloom.hw.lint
+
+format: .venv/.dev
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+generate: .venv/.dev
+	$(BIN)/python -m qloom.hw.generate
+
+figures: .venv/.bench
+	$(BIN)/python benchmarks/speed.py
+
+clean:
+	rm -rf build
+
+.venv/.bench: pyproject.toml pins.txt
+	@$(PYTHON) -c 'import sys; sys.exit("qloom needs Python 3.11 or later; set PYTHON" if sys.version_info < (3, 11) else 0)'
+	@echo "Setting up .venv"
+	@$(PYTHON) -m venv .venv
+	@$(PIP) --editable '.[bench]'
+	@touch $@
+
+.venv/.dev: .venv/.bench
+	@$(PIP) --editable '.[bench,dev]'
+	@touch $@

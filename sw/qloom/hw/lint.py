@@ -1,0 +1,28 @@
+"""Verilator's -Wall on the RTL, as Verilog-2005, at the reference size and at awkward ones."""
+
+import sys
+
+from qloom.errors import QloomError
+from qloom.hw import design, tools
+from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+
+_LARGEST = Parameters(states=65536, actions=16, slots=4, q_bits=32, columns=1 << 20)
+_WIDEST = Parameters(states=256, actions=64, slots=256)
+
+
+def lint(size: Parameters) -> None:
+    """Raise on any warning."""
+    options = ["--lint-only", "-Wall", "--default-language", "1364-2005"]
+    parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
+    top = ["--top-module", design.TIMING_TOP]
+    tools.require(tools.VERILATOR).run([*options, *top, *parameters, *design.sources()])
+
+
+if __name__ == "__main__":
+    sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST]
+    try:
+        for size in sizes:
+            lint(size)
+    except QloomError as error:
+        sys.exit(f"qloom: {error}")
+    print(f"Verilator has no warning at {len(sizes)} sizes.")

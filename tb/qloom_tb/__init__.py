@@ -1,0 +1,1 @@
+"""The pyuvm bench, which checks the RTL bit for bit against the golden models."""

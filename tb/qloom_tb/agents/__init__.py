@@ -1,0 +1,1 @@
+"""Agents: the drivers, monitors and sequencers of each interface."""

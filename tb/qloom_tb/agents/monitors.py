@@ -1,0 +1,129 @@
+"""Monitors of the core's streams and of its Q tables' write ports, on cocotb-bus."""
+
+from typing import Any, ClassVar
+
+import cocotb
+from cocotb.triggers import FallingEdge, ValueChange
+from cocotb_bus.monitors import BusMonitor
+from pyuvm import uvm_analysis_port, uvm_monitor
+
+from qloom_tb.agents.items import Action, Observation, TableWrite
+from qloom_tb.base import Mismatch, signed, split
+
+
+class _Sampler(BusMonitor):
+    """Calls back on each clock in which `valid` is not zero, and sleeps through the others.
+
+    It samples in mid-clock, where every simulator has settled.
+    """
+
+    def __init__(self, entity: Any, signals: dict[str, str], callback: Any) -> None:
+        self._signals = signals
+        top: Any = cocotb.top
+        super().__init__(
+            entity, "", top.aclk, reset_n=top.aresetn, callback=callback, case_insensitive=False
+        )
+
+    async def _monitor_recv(self) -> None:
+        middle, wake = FallingEdge(self.clock), ValueChange(self.bus.valid)
+        while True:
+            await middle
+            if self.in_reset:
+                continue
+            if int(self.bus.valid.value):
+                self._recv(self.bus)
+            else:
+                await wake
+
+
+class Monitor(uvm_monitor):
+    """Publishes on `ap` what `decode` makes of each beat. An X or a Z in a beat is an error."""
+
+    signals: ClassVar[dict[str, str]]  # the name used here: the name in `entity`
+    entity: Any  # set by the parent
+
+    def build_phase(self) -> None:
+        self.ap = uvm_analysis_port("ap", self)
+
+    def decode(self, bus: Any) -> Any:
+        """The item in this clock, or None."""
+        raise TypeError(f"{type(self).__name__} must define decode")
+
+    async def run_phase(self) -> None:
+        _Sampler(self.entity, self.signals, self._publish)
+
+    def _publish(self, bus: Any) -> None:
+        if (item := self.decode(bus)) is not None:
+            self.ap.write(item)
+
+
+class ChipActionMonitor(Monitor):
+    """Actions into the on-chip environment."""
+
+    signals: ClassVar = {
+        name: f"action_{name}_i" for name in ("valid", "slot", "state", "index", "reset")
+    }
+
+    def decode(self, bus: Any) -> Action:
+        return Action(
+            int(bus.slot.value), int(bus.state.value), int(bus.index.value), bool(bus.reset.value)
+        )
+
+
+class ChipObservationMonitor(Monitor):
+    """Observations out of the on-chip environment."""
+
+    signals: ClassVar = {
+        name: f"observation_{name}_o" for name in ("valid", "slot", "state", "reward", "terminated")
+    }
+
+    def decode(self, bus: Any) -> Observation:
+        return Observation(
+            int(bus.slot.value),
+            int(bus.state.value),
+            bus.reward.value.to_signed(),
+            bool(bus.terminated.value),
+        )
+
+
+class PortActionMonitor(Monitor):
+    """Actions on `m_axis`, which must hold still until they are taken."""
+
+    signals: ClassVar = {name: f"m_axis_t{name}" for name in ("valid", "ready", "id", "data")}
+    _held: Action | None = None
+
+    def decode(self, bus: Any) -> Action | None:
+        data = int(bus.data.value)
+        action = Action(int(bus.id.value), data & 0xFFFFFF, data >> 24 & 0x7F, bool(data >> 31))
+        if self._held not in (None, action):
+            raise Mismatch(f"m_axis changed from {self._held} to {action} before it was taken")
+        self._held = None if bus.ready.value else action
+        return None if self._held else action
+
+
+class PortObservationMonitor(Monitor):
+    """Observations on `s_axis`."""
+
+    signals: ClassVar = {name: f"s_axis_t{name}" for name in ("valid", "ready", "id", "data")}
+
+    def decode(self, bus: Any) -> Observation | None:
+        data = int(bus.data.value)
+        flags = bool(data >> 24 & 1), bool(data >> 25 & 1)
+        beat = Observation(int(bus.id.value), data & 0xFFFFFF, signed(data >> 32, 32), *flags)
+        return beat if bus.ready.value else None
+
+
+class TableMonitor(Monitor):
+    """The pipeline's writes to one Q table."""
+
+    signals: ClassVar = {"valid": "we_i", "row": "waddr_i", "data": "wdata_i"}
+    table: str  # these are set by the parent too
+    state_bits: int
+
+    def decode(self, bus: Any) -> TableWrite:
+        enables, actions = int(bus.valid.value), len(bus.valid)
+        cells = split(int(bus.data.value), actions, len(bus.data) // actions)
+        slot, state = divmod(int(bus.row.value), 1 << self.state_bits)
+        return TableWrite(
+            slot, self.table, state, {n: cell for n, cell in enumerate(cells) if enables >> n & 1}
+        )

@@ -1,0 +1,90 @@
+"""What every test shares: its seed, its watchdog and its idea of failure."""
+
+import logging
+import os
+import zlib
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import Timer
+from pyuvm import uvm_test
+
+PERIOD_NS = 10
+
+
+class Mismatch(AssertionError):
+    """The RTL did not do what the model did."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message} (clock {get_sim_time('ns') // PERIOD_NS:.0f})")
+
+
+def signed(code: int, bits: int) -> int:
+    """The two's complement value of the low bits."""
+    top = 1 << (bits - 1)
+    return (code & (2 * top - 1) ^ top) - top
+
+
+def split(word: int, count: int, bits: int) -> list[int]:
+    """The signed cells of a row, lowest first."""
+    return [signed(word >> n * bits, bits) for n in range(count)]
+
+
+def join(cells: Any, bits: int) -> int:
+    """A row from its cells, lowest first."""
+    return sum((int(cell) & ((1 << bits) - 1)) << n * bits for n, cell in enumerate(cells))
+
+
+def biased(rng: np.random.Generator, low: int, high: int, size: Any = None) -> Any:
+    """Integers from `low` to `high` inclusive. Half are at or beside an end or zero, and so tie."""
+    corners = np.clip([low, low + 1, -1, 0, 1, high - 1, high], low, high)
+    anywhere = rng.integers(low, high, size, endpoint=True)
+    values = np.where(rng.random(size) < 0.5, rng.choice(corners, size), anywhere)
+    return int(values) if size is None else values
+
+
+def codes(rng: np.random.Generator, bits: int, size: Any = None) -> Any:
+    """`biased` values of a signed width."""
+    return biased(rng, -(1 << bits - 1), (1 << bits - 1) - 1, size)
+
+
+class _Errors(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        raise AssertionError(f"an error was logged: {record.getMessage()}")
+
+
+class BaseTest(uvm_test):
+    """Runs `stimulate`. The test fails on a mismatch, on any logged error, or if it hangs."""
+
+    patience = 300_000  # clocks
+
+    def build_phase(self) -> None:
+        self.dut: Any = cocotb.top
+        # By name too, so that a test draws the same whether it runs alone or among others.
+        name = zlib.crc32(type(self).__name__.encode())
+        self.rng = np.random.default_rng([int(os.environ["QLOOM_SEED"]), name])
+
+    def end_of_elaboration_phase(self) -> None:
+        self._errors = _Errors(logging.ERROR)
+        self.add_logging_handler_hier(self._errors)
+
+    def parameter(self, name: str) -> int:
+        """A parameter of the design under test."""
+        return int(getattr(self.dut, name).value)
+
+    async def stimulate(self) -> None:
+        """The body of the test."""
+        raise TypeError(f"{type(self).__name__} must define stimulate")
+
+    async def run_phase(self) -> None:
+        self.raise_objection()
+        watchdog = cocotb.start_soon(self._watchdog())
+        await self.stimulate()
+        watchdog.cancel()
+        self.drop_objection()
+
+    async def _watchdog(self) -> None:
+        await Timer(self.patience * PERIOD_NS, "ns")
+        raise Mismatch(f"the test has not ended after {self.patience:,} clocks")

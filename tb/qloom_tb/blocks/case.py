@@ -1,0 +1,70 @@
+"""The base of every block test."""
+
+from collections.abc import Callable, Iterable
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import Timer
+from pyuvm import uvm_sequence
+
+from qloom_tb.base import PERIOD_NS, BaseTest
+from qloom_tb.blocks.env import BlockEnv, BlockItem, Ports, drive
+
+
+class RandomSequence(uvm_sequence):
+    """So many items from a function."""
+
+    def __init__(self, draw: Callable[[], Ports], count: int) -> None:
+        super().__init__("random")
+        self.draw, self.count = draw, count
+
+    async def body(self) -> None:
+        for _ in range(self.count):
+            item = BlockItem(self.draw())
+            await self.start_item(item)
+            await self.finish_item(item)
+
+
+class BlockTest(BaseTest):
+    """A test gives `timing`, `draw` and `predict`, and `prepare` if the block holds tables."""
+
+    items = 1500
+
+    def timing(self) -> Ports:
+        """The clock of each port, as the block's header gives it."""
+        raise TypeError(f"{type(self).__name__} must define timing")
+
+    def draw(self) -> Ports:
+        """Random inputs."""
+        raise TypeError(f"{type(self).__name__} must define draw")
+
+    def predict(self, ports: Ports) -> Ports:
+        """The outputs that the golden model defines for these inputs."""
+        raise TypeError(f"{type(self).__name__} must define predict")
+
+    async def prepare(self) -> None:
+        """Load the block before the first item."""
+
+    async def load(self, select: str, words: Iterable[int]) -> None:
+        """Write a window from index 0, as qloom_regs does."""
+        for index, word in enumerate(words):
+            drive({select: 1, "host_we_i": 1, "host_index_i": index, "host_wdata_i": word})
+            await Timer(PERIOD_NS, "ns")
+        drive({select: 0, "host_we_i": 0})
+        await Timer(2 * PERIOD_NS, "ns")
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.env = BlockEnv.create("env", self)
+        self.env.inputs = {name: at for name, at in self.timing().items() if name.endswith("_i")}
+        self.env.outputs = {name: at for name, at in self.timing().items() if name.endswith("_o")}
+
+    def connect_phase(self) -> None:
+        self.env.scoreboard.predict = self.predict
+
+    async def stimulate(self) -> None:
+        if hasattr(self.dut, "clk_i"):
+            Clock(self.dut.clk_i, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+        await self.prepare()
+        cocotb.start_soon(self.env.monitor.watch())
+        await RandomSequence(self.draw, self.items).start(self.env.sequencer)

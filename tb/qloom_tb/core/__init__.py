@@ -1,0 +1,1 @@
+"""The environment for qloom_core, its scoreboard and its sequences."""

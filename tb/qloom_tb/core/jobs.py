@@ -1,0 +1,80 @@
+"""Random jobs that fit a given core."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qloom.hw.parameters import Parameters
+from qloom.mdp.mdp import MDP
+from qloom.tabular import job
+from qloom.tabular.formats import QFormat
+from qloom.tabular.settings import Settings
+from qloom_model.state import Array, Job
+from qloom_tb.base import codes
+
+
+def random_mdp(
+    rng: np.random.Generator,
+    size: Parameters,
+    states: int | None = None,
+    reward_bits: int | None = None,
+) -> MDP:
+    """A problem with missing actions, self-loops, terminations and uneven numbers of outcomes."""
+    states = states or int(rng.integers(1, min(size.states, size.columns, 7), endpoint=True))
+    actions = min(size.actions, size.columns // states)
+    actions = int(rng.choice([actions, rng.integers(1, actions, endpoint=True)]))
+    most = 1 << min(2, (size.columns // (states * actions)).bit_length() - 1)
+    outcomes = []
+    for state in range(states):
+        kept = rng.random(actions) < 0.8
+        kept[rng.integers(actions)] = True
+        for action in np.flatnonzero(kept):
+            for share in rng.dirichlet(np.ones(rng.integers(1, most, endpoint=True))):
+                after = state if rng.random() < 0.3 else rng.integers(states)
+                reward = codes(rng, reward_bits or size.q_bits)
+                outcomes.append((state, action, after, share, reward, rng.random() < 0.15))
+    return MDP.from_outcomes("random", states, actions, outcomes, rng.random(states) + 0.01)
+
+
+def random_job(
+    rng: np.random.Generator, size: Parameters, mdp: MDP, learners: int, **fixed: Any
+) -> Job:
+    """Learners with random settings, but for those that are `fixed`. Rewards are taken as codes."""
+
+    def fraction(lowest: float = 0.0) -> float:
+        return float(rng.choice([lowest, 1.0, rng.uniform(lowest, 1), rng.uniform(lowest, 1)]))
+
+    def falling(lowest: float) -> list[float]:
+        return sorted([fraction(lowest), fraction(lowest)], reverse=True)
+
+    shared = {
+        "q_bits": size.q_bits,
+        "rounding": rng.choice(["stochastic", "nearest"]),
+        "exploring_starts": rng.random() < 0.5,
+        "step_limit": rng.choice([1, 2, 5, 9, 100]),
+        "target_period": rng.choice([1, 3, 10, 17]),
+    }
+    own = (
+        {
+            "seed": rng.integers(2**32),
+            "alpha": falling(2**-16),
+            "gamma": fraction(),
+            "epsilon": falling(0),
+        }
+        for _ in range(learners)
+    )
+    built = job.build(
+        mdp, [Settings(**shared | settings | fixed) for settings in own], QFormat(size.q_bits, 0)
+    )
+    # Runs this short would step their schedules at every tick, and always to the end.
+    period = int(rng.integers(1, 4))
+    built.learners["countdown"] = period
+    built.learners["steps_left"] //= rng.integers(1, 6, learners)
+    return replace(built, config=built.config._replace(schedule_period=period))
+
+
+def random_tables(rng: np.random.Generator, loaded: Job) -> Array:
+    """Q tables to start from."""
+    shape = len(loaded.learners), 2, *loaded.allowed.shape
+    return np.asarray(codes(rng, loaded.config.q_bits, shape) * loaded.allowed)

@@ -1,0 +1,126 @@
+"""Compares every action, on-chip observation and table write with the golden model's."""
+
+from collections import Counter, defaultdict, deque
+from typing import Any, NoReturn
+
+from pyuvm import uvm_scoreboard, uvm_subscriber
+
+from qloom.hw.parameters import Parameters, index_bits
+from qloom_model.state import Array, Job, Snapshot
+from qloom_tb.agents.items import Action, Observation, TableWrite
+from qloom_tb.base import Mismatch, signed
+from qloom_tb.core.predictor import Predictor
+
+
+class Scoreboard(uvm_scoreboard):
+    """Monitors write to its four exports. The host's sequence tells it what the bus asked for."""
+
+    size: Parameters  # set by the parent
+
+    def build_phase(self) -> None:
+        export = uvm_subscriber.uvm_AnalysisImp
+        self.actions = export("actions", self, self._action)
+        self.chip_observations = export("chip_observations", self, self._chip_observation)
+        self.port_observations = export("port_observations", self, self._port_observation)
+        self.writes = export("writes", self, self._write)
+        self.compared: Counter[str] = Counter()
+        self.reset()
+
+    def reset(self) -> None:
+        """The core was reset: all that was in flight is gone."""
+        self._awaiting: dict[int, Action] = {}
+        self._due: dict[int, deque[tuple[int, TableWrite]]] = defaultdict(deque)
+        self._running = False
+
+    def loading(self, job: Job, tables: Array | None) -> None:
+        """The host is about to clear the tables and load this job."""
+        self.predictor = Predictor(self.size, job, tables)
+        zeros = dict.fromkeys(range(self.size.actions), 0)
+        self._to_clear = [
+            TableWrite(slot, table, state, zeros)
+            for slot in range(self.size.slots)
+            for state in range(1 << index_bits(self.size.states))
+            for table in "AB"
+        ]
+
+    def starting(self, update_limit: int) -> None:
+        """The host is about to start a run."""
+        if self._to_clear:
+            raise Mismatch(f"the clear left out {self._to_clear[0]}")
+        self.predictor.config = self.predictor.config._replace(update_limit=update_limit)
+        self._running = True
+
+    def ended(self, stopped: bool) -> None:
+        """The core says that the run is over, at its limits unless it was `stopped`."""
+        self._running = False
+        for slot in range(len(self.predictor.learners)):
+            if self._due[slot]:
+                self._fail(slot, f"the run ended without {self._due[slot][0][1]}")
+            if slot in self._awaiting or not (stopped or self.predictor.finished(slot)):
+                self._fail(slot, "the run ended too soon")
+
+    def read_back(self, seen: Snapshot) -> None:
+        """Compare every register, table and log entry."""
+        model = self.predictor.core.snapshot()
+        difference = model.difference(seen)
+        if difference:
+            raise Mismatch(f"read back over the bus, {difference}")
+        self.compared["read-backs"] += 1
+
+    def check_phase(self) -> None:
+        if not (self.compared["actions"] and self.compared["table writes"]):
+            raise Mismatch("the scoreboard compared nothing")
+
+    def report_phase(self) -> None:
+        self.logger.info(
+            "Compared %s", ", ".join(f"{count} {what}" for what, count in self.compared.items())
+        )
+
+    def _action(self, seen: Action) -> None:
+        if not self._running or seen.slot >= len(self.predictor.learners):
+            raise Mismatch(f"{seen} comes from a learner that is not running")
+        if seen.slot in self._awaiting or self.predictor.finished(seen.slot):
+            self._fail(seen.slot, f"the RTL gave {seen} and the model nothing")
+        self._compare("actions", seen, self.predictor.act(seen.slot))
+        self._awaiting[seen.slot] = seen
+
+    def _chip_observation(self, seen: Observation) -> None:
+        if seen.slot not in self._awaiting:
+            raise Mismatch(f"{seen} answers no action")
+        self._compare("observations", seen, self.predictor.answer(self._awaiting[seen.slot]))
+        self._observe(seen)
+
+    def _port_observation(self, seen: Observation) -> None:
+        fits = seen.state < len(self.predictor.job.allowed) and seen.reward == signed(
+            seen.reward, self.size.q_bits
+        )
+        if fits and seen.slot in self._awaiting:
+            self._observe(seen)
+
+    def _observe(self, seen: Observation) -> None:
+        del self._awaiting[seen.slot]
+        update = self._update(seen.slot)
+        self._due[seen.slot].extend((update, write) for write in self.predictor.observe(seen))
+
+    def _write(self, seen: TableWrite) -> None:
+        if not self._running and seen in self._to_clear[:2]:
+            self._to_clear.remove(seen)
+        elif self._due[seen.slot]:
+            update, expected = self._due[seen.slot].popleft()
+            self._compare("table writes", seen, expected, update)
+        else:
+            raise Mismatch(f"the RTL gave {seen} and the model nothing")
+
+    def _compare(self, what: str, seen: Any, expected: Any, update: int | None = None) -> None:
+        if seen != expected:
+            self._fail(seen.slot, f"the RTL gave {seen} and the model {expected}", update)
+        self.compared[what] += 1
+
+    def _update(self, slot: int) -> int:
+        """The number, from 1, of the update that the learner is working towards."""
+        return int(self.predictor.learners[slot]["updates"]) + 1
+
+    def _fail(self, slot: int, fault: str, update: int | None = None) -> NoReturn:
+        raise Mismatch(
+            f"first difference at update {update or self._update(slot)} of learner {slot}: {fault}"
+        )

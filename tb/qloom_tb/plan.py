@@ -1,0 +1,116 @@
+"""Which tests run on which designs. This file loads no simulator."""
+
+import pyclbr
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from qloom.errors import QloomError
+from qloom.hw.design import CORE
+from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
+
+
+@dataclass(frozen=True)
+class Case:
+    """One simulation: some tests on one build of one module."""
+
+    top: str
+    parameters: Mapping[str, int]
+    modules: Sequence[str]
+    tests: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        return "-".join([self.top, *map(str, self.parameters.values())])
+
+
+def _rows(actions: int, q_bits: int) -> dict[str, int]:
+    return {"ACTIONS": actions, "ACTION_BITS": index_bits(actions), "Q_BITS": q_bits}
+
+
+_ROWS = [_rows(1, 8), _rows(2, 9), _rows(5, 32), _rows(8, 18)]
+_CORE_MODULES = [f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control")]
+
+# test: (its module, the block, the parameters to sweep)
+_BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
+    "Lfsr": ("arithmetic", "lfsr", [{}]),
+    "Multiply": (
+        "arithmetic",
+        "multiply",
+        [{"A_BITS": a, "B_BITS": b} for a, b in [(2, 2), (18, 18), (19, 7), (5, 34), (35, 35)]],
+    ),
+    "Update": ("arithmetic", "update", [{"Q_BITS": bits} for bits in (2, 17, 18, 24, 32)]),
+    "MaxTree": (
+        "choosing",
+        "max_tree",
+        [
+            {"N": n, "KEY_BITS": bits, "DATA_BITS": 7}
+            for n, bits in [(1, 2), (2, 2), (3, 5), (8, 18), (13, 33)]
+        ],
+    ),
+    "Egreedy": (
+        "choosing",
+        "egreedy",
+        [{"ACTIONS": n, "ACTION_BITS": index_bits(n)} for n in (1, 2, 7, 64)],
+    ),
+    "Bootstrap": ("choosing", "bootstrap", _ROWS),
+    "Policy": ("choosing", "policy", [row | {"FRESH": row["ACTION_BITS"] + 6} for row in _ROWS]),
+    "Sampler": (
+        "stored",
+        "sampler",
+        [
+            {"COLUMNS": n, "SUCCESSOR_BITS": s, "Q_BITS": q}
+            for n, s, q in [(2, 2, 8), (37, 5, 32), (512, 17, 18)]
+        ],
+    ),
+    "Schedule": (
+        "stored",
+        "schedule",
+        [{"SLOTS": n, "SLOT_BITS": index_bits(n)} for n in (1, 11, 32)],
+    ),
+}
+
+GROUPS = {
+    "core": "every core test, on the reference core",
+    "sizes": "every core test, on the smallest core and on odd ones",
+    "blocks": "every block test, over its parameters",
+    "all": "the three groups above",
+}
+
+
+def core_tests() -> list[str]:
+    """The names of the tests on qloom_core, read from their source."""
+    classes = (
+        item
+        for module in _CORE_MODULES
+        for item in pyclbr.readmodule(module).values()
+        if item.module == module
+    )
+    return [
+        item.name
+        for item in classes
+        if "CoreTest" in [getattr(base, "name", base) for base in item.super or ()]
+    ]
+
+
+def names() -> list[str]:
+    """All that TEST may be."""
+    return [*GROUPS, *core_tests(), *_BLOCKS]
+
+
+def cases(wanted: str) -> list[Case]:
+    """The simulations for a group or one test. Letter case and underscores do not matter."""
+    name = next((name for name in names() if name.lower() == wanted.lower().replace("_", "")), None)
+    if name is None:
+        raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(names())}")
+    if name in ("all", "blocks"):
+        parts = list(_BLOCKS) if name == "blocks" else ["core", "sizes", "blocks"]
+        return [case for part in parts for case in cases(part)]
+    if name in _BLOCKS:
+        module, block, sweep = _BLOCKS[name]
+        return [
+            Case(f"qloom_{block}", parameters, [f"qloom_tb.tests.{module}"], [name])
+            for parameters in sweep
+        ]
+    tests = core_tests() if name in GROUPS else [name]
+    sizes = AWKWARD_SIZES if name == "sizes" else [Parameters()]
+    return [Case(CORE, size.verilog(), _CORE_MODULES, tests) for size in sizes]
