@@ -103,5 +103,6 @@ class Snapshot:
         }
         for name, (ours, theirs) in pairs.items():
             for at in map(tuple, np.argwhere(np.not_equal(ours, theirs)).tolist()):
-                return f"{name}{list(at) or ''} is {np.asarray(theirs)[at]}, not {np.asarray(ours)[at]}"
+                seen, due = np.asarray(theirs)[at], np.asarray(ours)[at]
+                return f"{name}{list(at) or ''} is {seen}, not {due}"
         return None

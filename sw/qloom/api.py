@@ -106,7 +106,7 @@ def _report(
     mdp = sources.load(source, env_kwargs, start)
     if len(runs) * mdp.states * mdp.actions > _MAX_SWEEP_CELLS:
         raise QloomError(
-            f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer runs"
+            f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
     problem = {"source": mdp.name, "env_kwargs": env_kwargs or {}, "start": start}
     done: Report = write_up(training.train(mdp, runs), problem)

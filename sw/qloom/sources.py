@@ -9,7 +9,7 @@ from qloom.stacks import jamming
 
 
 def load(source: Any, env_kwargs: Mapping[str, Any] | None = None, start: int | None = None) -> MDP:
-    """The problem that `jamming`, `gym:ID`, `gym:module:ID`, an environment or an MDP stands for."""
+    """The problem for `jamming`, `gym:ID`, `gym:module:ID`, an environment or an MDP."""
     if env_kwargs and not isinstance(source, str):
         raise QloomError("env_kwargs needs a source given by name; make the environment with them")
     mdp = _read(source, env_kwargs or {})

@@ -54,7 +54,7 @@ def _bench_and_train(args: argparse.Namespace) -> bool:
 def _bench(args: argparse.Namespace, test: str) -> bool:
     cases = plan.cases(test)
     print(
-        f"Checking the RTL against the golden model under pyuvm, on {args.sim} with seed {args.seed}:",
+        f"The RTL against the golden model under pyuvm, on {args.sim} with seed {args.seed}:",
         flush=True,
     )
 
@@ -75,9 +75,7 @@ def _bench(args: argparse.Namespace, test: str) -> bool:
                 print(f"       Log: {outcome.log}")
             else:
                 counts = ", ".join(f"{count:,} {what}" for what, count in outcome.compared.items())
-                print(
-                    f"  PASS {case.name}, {len(case.tests)} of {len(case.tests)} tests: compared {counts}"
-                )
+                print(f"  PASS {case.name}: compared {counts}")
             if outcome.waves:
                 print(f"       Waves: {outcome.waves}")
             sys.stdout.flush()

@@ -1,5 +1,6 @@
 """What every test shares: its seed, its watchdog and its idea of failure."""
 
+import gc
 import logging
 import os
 import zlib
@@ -58,7 +59,7 @@ class _Errors(logging.Handler):
 class BaseTest(uvm_test):
     """Runs `stimulate`. The test fails on a mismatch, on any logged error, or if it hangs."""
 
-    patience = 300_000  # clocks
+    patience = 30_000  # clocks without progress
 
     def build_phase(self) -> None:
         self.dut: Any = cocotb.top
@@ -67,12 +68,16 @@ class BaseTest(uvm_test):
         self.rng = np.random.default_rng([int(os.environ["QLOOM_SEED"]), name])
 
     def end_of_elaboration_phase(self) -> None:
-        self._errors = _Errors(logging.ERROR)
-        self.add_logging_handler_hier(self._errors)
+        self.add_logging_handler_hier(_Errors(logging.ERROR))
+        gc.freeze()  # or every full collection walks all of Numba
 
     def parameter(self, name: str) -> int:
         """A parameter of the design under test."""
         return int(getattr(self.dut, name).value)
+
+    def progress(self) -> object:
+        """Something that changes for as long as the test gets anywhere."""
+        return None
 
     async def stimulate(self) -> None:
         """The body of the test."""
@@ -86,5 +91,8 @@ class BaseTest(uvm_test):
         self.drop_objection()
 
     async def _watchdog(self) -> None:
-        await Timer(self.patience * PERIOD_NS, "ns")
-        raise Mismatch(f"the test has not ended after {self.patience:,} clocks")
+        while True:
+            before = self.progress()
+            await Timer(self.patience * PERIOD_NS, "ns")
+            if self.progress() == before:
+                raise Mismatch(f"the test has hung: nothing happened in {self.patience:,} clocks")

@@ -37,6 +37,8 @@ def run(case: Case, simulator: str, seed: int, out: Path, waves: bool = False) -
         if name not in ("PYTEST_CURRENT_TEST", "WAVES", "GUI")
     }
     env["QLOOM_SEED"] = str(seed)
+    env["COCOTB_REWRITE_ASSERTION_FILES"] = "qloom_tb/tests/*.py"  # not NumPy's and Numba's too
+    env["PYTHONWARNINGS"] = "ignore::DeprecationWarning"  # of the bus libraries, about cocotb 2
     env["MAKEFLAGS"] += " OPT_FAST=-O1 OPT_GLOBAL=-O0"  # Python, not the design, limits the speed
 
     def command(step: str, **arguments: Any) -> list[str]:
@@ -96,11 +98,17 @@ def _failures(results: Path, case: Case) -> dict[str, str]:
     for test in ElementTree.parse(results).iter("testcase") if results.exists() else ():
         faults = [child for child in test if child.tag in ("failure", "error", "skipped")]
         if faults:
-            cause = faults[0].get("message") or faults[0].get("type") or faults[0].tag
-            failures[test.attrib["name"]] = cause.splitlines()[0]
+            failures[test.attrib["name"]] = _cause(faults[0])
         else:
             del failures[test.attrib["name"]]
     return failures
+
+
+def _cause(fault: ElementTree.Element) -> str:
+    """The first exception. Cancelling the driver's thread adds a second, which means nothing."""
+    first_of_group = re.search(r"^    \| [\w.]+: (.+)", fault.text or "", re.MULTILINE)
+    message = first_of_group[1] if first_of_group else fault.get("message")
+    return (message or fault.get("type") or fault.tag).splitlines()[0]
 
 
 def _compared(log: Path) -> Counter[str]:

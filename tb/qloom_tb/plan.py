@@ -1,8 +1,9 @@
 """Which tests run on which designs. This file loads no simulator."""
 
-import pyclbr
+import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from qloom.errors import QloomError
 from qloom.hw.design import CORE
@@ -78,18 +79,12 @@ GROUPS = {
 
 
 def core_tests() -> list[str]:
-    """The names of the tests on qloom_core, read from their source."""
-    classes = (
-        item
-        for module in _CORE_MODULES
-        for item in pyclbr.readmodule(module).values()
-        if item.module == module
+    """The tests on qloom_core: the decorated classes in their modules' source."""
+    paths = (
+        Path(__file__).parents[1] / f"{module.replace('.', '/')}.py" for module in _CORE_MODULES
     )
-    return [
-        item.name
-        for item in classes
-        if "CoreTest" in [getattr(base, "name", base) for base in item.super or ()]
-    ]
+    nodes = (node for path in paths for node in ast.parse(path.read_bytes()).body)
+    return [node.name for node in nodes if isinstance(node, ast.ClassDef) and node.decorator_list]
 
 
 def names() -> list[str]:

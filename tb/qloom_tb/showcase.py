@@ -4,76 +4,69 @@ import json
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import qloom
 from qloom.cli import wording
-from qloom.errors import QloomError
 from qloom.hw.parameters import Parameters
 
 _RULES, _EPISODES = ["q", "target", "double"], 12_000
 
 
 class Showcase:
-    """Trains in a child process from the moment it is made, so that the bench can run meanwhile."""
+    """Trains from the moment it is made, so that the bench can run meanwhile.
+
+    The RTL runs in a child process, because a core that fails the bench may never finish.
+    """
 
     def __init__(self, out: Path, seed: int) -> None:
-        self.out, self.seed = out, seed
-        options = {
-            "--episodes": _EPISODES,
-            "--seeds": Parameters.slots,
-            "--seed": seed,
-            "--backend": "rtl",
-            "--out": out,
-        }
-        words = [str(word) for option in options.items() for word in option]
-        command = [
-            sys.executable,
-            "-m",
-            "qloom",
+        self._out = out
+        settings: dict[str, Any] = {"episodes": _EPISODES, "seeds": Parameters.slots, "seed": seed}
+        options = [f"--{name}={value}" for name, value in (settings | {"out": out}).items()]
+        sweep = [
             "sweep",
             "jamming",
-            "--rule",
-            *_RULES,
-            *words,
+            "--backend=rtl",
             "--force",
             "--json",
+            *options,
+            "--rule",
+            *_RULES,
         ]
-        self._child = subprocess.Popen(command, stdout=subprocess.PIPE)
+        self._child = subprocess.Popen(
+            [sys.executable, "-m", "qloom", *sweep], stdout=subprocess.PIPE
+        )
+        self._model = ThreadPoolExecutor(1).submit(
+            lambda: qloom.sweep("jamming", rule=_RULES, **settings)
+        )
 
     def cancel(self) -> None:
         """Stop training, if it has not ended."""
         self._child.send_signal(signal.SIGINT)
-        self._child.communicate()
+        self._child.wait()
 
     def finish(self) -> bool:
         """Print the results, and say whether every table equals the model's."""
-        import qloom
-
-        model = qloom.sweep(
-            "jamming", rule=_RULES, episodes=_EPISODES, seeds=Parameters.slots, seed=self.seed
-        )
         printed, _ = self._child.communicate()
         if self._child.returncode:
-            raise QloomError("training on the RTL failed; see the line above")
+            raise SystemExit(self._child.returncode)  # it has said why
         report: dict[str, Any] = json.loads(printed)
 
         print(
-            f"\njamming on the RTL, {Parameters.slots} learners of {_EPISODES:,} episodes for each rule:"
+            f"\njamming on the RTL, {Parameters.slots} learners of {_EPISODES:,} episodes a rule:"
         )
         for rule, group in zip(_RULES, report["groups"], strict=True):
-            print(
-                f"  {rule:7} {group['cycles'] / group['updates']:.3f} clocks per update; {wording.over_seeds(group)}"
-            )
-        differs = (np.load(self.out / "q.npy") != model.q).any(axis=(1, 2))
+            pace = group["cycles"] / group["updates"]
+            print(f"  {rule:7} {pace:.3f} clocks per update; {wording.over_seeds(group)}")
+        differs = (np.load(self._out / "q.npy") != self._model.result().q).any(axis=(1, 2))
         if differs.any():
             run = report["runs"][differs.argmax()]["settings"]
             print(f"  FAIL: the table of rule {run['rule']}, seed {run['seed']} is not the model's")
         else:
-            print(
-                f"  All {len(differs)} tables equal the model's, after {report['updates']:,} updates."
-            )
-        print(f"Report: {self.out / 'report.html'}")
+            print(f"  All {len(differs)} tables equal the model's, bit for bit.")
+        print(f"Report: {self._out / 'report.html'}")
         return not differs.any()

@@ -21,7 +21,6 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
         f"qloom {result['qloom']} on Python {result['python']}, with its cache in {result['cache']}"
     ]
     for name, found in (result["tools"] | result["packages"]).items():
-        lines.append(
-            f"{name:20} {found['version'] or 'missing':18} {found.get('path') or found.get('fix') or ''}".rstrip()
-        )
+        detail = found.get("path") or found.get("fix", "")
+        lines.append(f"{name:20} {found['version'] or 'missing':18} {detail}".rstrip())
     return "\n".join(lines)

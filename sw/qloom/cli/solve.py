@@ -30,7 +30,7 @@ def run(args: Namespace) -> dict[str, Any]:
 def describe(result: dict[str, Any], args: Namespace) -> str:
     rows = list(zip(result["policy"], result["values"], strict=True))
     lines = [
-        f"{result['source']} at γ = {result['gamma']:g} is worth {result['optimal_value']:.6g} from its start.",
+        "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
         "state  action  value",
         *(
             f"{state:5}  {action:6}  {value:.6g}"

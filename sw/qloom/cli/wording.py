@@ -6,7 +6,7 @@ from typing import Any
 
 def totals(report: Mapping[str, Any]) -> str:
     """The work done, and the time that it took."""
-    text = f"{report['updates']:,} updates and {report['episodes']:,} episodes in {report['seconds']:.3g} s"
+    text = "{updates:,} updates and {episodes:,} episodes in {seconds:.3g} s".format(**report)
     if report["cycles"]:
         text += f" and {report['cycles']:,} clocks"
     if report["saturations"]:
@@ -22,4 +22,5 @@ def against_optimum(report: Mapping[str, Any]) -> str:
 
 def over_seeds(group: Mapping[str, Any]) -> str:
     """How a sweep's runs of one setting did."""
-    return f"mean policy value {against_optimum(group)}; {group['near_optimal_runs']} of {group['runs']} seeds within 1%"
+    count = "{near_optimal_runs} of {runs}".format(**group)
+    return f"mean policy value {against_optimum(group)}; {count} seeds within 1%"

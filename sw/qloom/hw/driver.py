@@ -150,7 +150,7 @@ class Driver:
         ]:
             if needed > held:
                 raise QloomError(
-                    f"the job has {needed:,} {what} and the core holds {held:,}; build a larger core"
+                    f"the job has {needed:,} {what} and the core holds {held:,}; use a larger core"
                 )
         if job.config.q_bits != self.size.q_bits:
             raise QloomError(

@@ -1,4 +1,4 @@
-"""The simulators and Yosys: a recent enough one on PATH, or else a pinned build from conda-forge."""
+"""The simulators and Yosys: from PATH if recent enough, or else a pinned conda-forge build."""
 
 import asyncio
 import os
@@ -115,9 +115,9 @@ def _fetch(tool: Tool, prefix: Path) -> None:
     async def install() -> None:
         spec, machine = f"{tool.name} {tool.pinned}.*", rattler.VirtualPackage.detect()
         records = await rattler.solve([CHANNEL], [spec], virtual_packages=machine)
+        print(f"Fetching {tool.name} {tool.pinned} from {CHANNEL}", file=sys.stderr)
         await rattler.install(records, prefix, show_progress=False)
 
-    print(f"Fetching {tool.name} {tool.pinned} from {CHANNEL}", file=sys.stderr)
     try:
         # On a thread, because a notebook's own event loop may be running on this one.
         with ThreadPoolExecutor(1) as thread:

@@ -4,6 +4,7 @@ import ctypes
 import sys
 import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Verilated:
 
     def __init__(self, size: Parameters) -> None:
         library = self._library = ctypes.CDLL(str(build(size)))
-        block = [
+        block: list[Any] = [
             ctypes.c_void_p,
             ctypes.c_uint32,
             np.ctypeslib.ndpointer(np.uint32, flags="C"),

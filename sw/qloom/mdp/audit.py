@@ -78,14 +78,14 @@ def check_table(probe: Probe, mdp: MDP) -> None:
     if (wrong := unlikely(got, tried.astype(np.int64), share)).any():
         at = wrong.argmax()
         probe.refuse(
-            f"outcomes of probability {share[at]:.3g} came in {got[at]:.0f} of {tried[at]:.0f} steps"
+            f"outcomes of probability {share[at]:.3g} came {got[at]:.0f} times in {tried[at]:.0f}"
         )
 
 
 def _walk(probe: Probe, mdp: MDP) -> Array:
     """Count how often each outcome happens."""
     first = np.searchsorted(mdp.pair, np.arange(mdp.states * mdp.actions + 1)).tolist()
-    listed = list(
+    listed: list[tuple[int, float, bool]] = list(
         zip(mdp.next_state.tolist(), mdp.reward.tolist(), mdp.terminated.tolist(), strict=True)
     )
     dead_end = (~mdp.allowed.any(axis=1)).tolist()

@@ -19,7 +19,7 @@ _ROUNDING = 1e-3  # how far a row's probabilities may sum from 1
 
 @dataclass(frozen=True, eq=False)
 class MDP:
-    """Outcomes sorted by pair, where pair = state · actions + action. A pair with none is missing."""
+    """Outcomes sorted by pair, which is state · actions + action. A pair with none is missing."""
 
     name: str
     states: int

@@ -25,7 +25,7 @@ _FINE = ONE << GUARD_BITS
 
 
 def build(mdp: MDP, runs: Sequence[Settings], q_format: QFormat | None) -> Job:
-    """A learner for each of `runs`, which differ only in seed, α, γ and ε. No format means float."""
+    """A learner for each of `runs`, which differ only in seed, α, γ and ε. No format is float."""
     shared = config(mdp, runs[0])
     learners = np.zeros(len(runs), learner_dtype(np.int64 if q_format else np.float64))
     for learner, settings in zip(learners, runs, strict=True):

@@ -54,7 +54,7 @@ def _plot(groups: Mapping[str, Sequence[Run]]) -> str:
     figure = Figure(figsize=(12, 4.2))
     figure.subplots_adjust(left=0.06, right=0.99, top=0.92, bottom=0.27, wspace=0.22)
     panels = figure.subplots(1, len(_PANELS))
-    optima = set()
+    optima, spans = set(), []
     for index, (label, runs) in enumerate(groups.items()):
         updates = np.median(_stacked(runs, "updates"), axis=0)
         for axes, name in zip(panels, _PANELS, strict=True):
@@ -62,13 +62,16 @@ def _plot(groups: Mapping[str, Sequence[Run]]) -> str:
                 low, middle, high = np.nanpercentile(_stacked(runs, name), [10, 50, 90], axis=0)
             axes.plot(updates, middle, f"C{index}.-", markersize=3, label=label)
             axes.fill_between(updates, low, high, color=f"C{index}", alpha=0.15, linewidth=0)
+        spans += [updates[0], updates[-1]]
         optima.add(runs[0].optimal_value)
     for index, value in enumerate(optima):
         panels[0].axhline(
             value, color="0.3", linestyle="--", linewidth=1, label=None if index else "optimum"
         )
     for axes, title in zip(panels, _PANELS.values(), strict=True):
-        axes.set(title=title, xlabel="updates", xscale="log")
+        axes.set(
+            title=title, xlabel="updates", xscale="log", xlim=(min(spans) / 1.3, max(spans) * 1.3)
+        )
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid(alpha=0.3)

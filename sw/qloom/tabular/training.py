@@ -75,7 +75,7 @@ class _Trainer:
         limit, finished = 0, False
         while not finished:
             # Legs grow with the run, so that points lie evenly on a logarithmic axis.
-            limit += int(np.clip(limit // 4, _SHORTEST_LEG, _LONGEST_LEG))
+            limit += int(np.clip(limit // 3, _SHORTEST_LEG, _LONGEST_LEG))
             limit = min(limit, loaded.config.update_limit)
             began = time.perf_counter()
             backend.run(limit)

@@ -22,6 +22,8 @@ class BusItem(uvm_sequence_item):
 class BusDriver(uvm_driver):
     """The master on `s_axi`."""
 
+    blocks = 0  # transferred so far
+
     def build_phase(self) -> None:
         top: Any = cocotb.top
         logging.getLogger(f"cocotb.{top._name}.s_axi").setLevel(logging.WARNING)
@@ -49,6 +51,7 @@ class BusDriver(uvm_driver):
             else:
                 response = await self.master.write(item.address, item.data)
             item.refused = response.resp != AxiResp.OKAY
+            self.blocks += 1
             self.seq_item_port.item_done()
 
 

@@ -17,8 +17,8 @@ class _Sampler(BusMonitor):
     It samples in mid-clock, where every simulator has settled.
     """
 
-    def __init__(self, entity: Any, signals: dict[str, str], callback: Any) -> None:
-        self._signals = signals
+    def __init__(self, entity: Any, signals: dict[str, str], callback: Any, idle: Any) -> None:
+        self._signals, self._idle = signals, idle
         top: Any = cocotb.top
         super().__init__(
             entity, "", top.aclk, reset_n=top.aresetn, callback=callback, case_insensitive=False
@@ -29,10 +29,11 @@ class _Sampler(BusMonitor):
         while True:
             await middle
             if self.in_reset:
-                continue
-            if int(self.bus.valid.value):
+                self._idle(in_reset=True)
+            elif int(self.bus.valid.value):
                 self._recv(self.bus)
             else:
+                self._idle(in_reset=False)
                 await wake
 
 
@@ -49,8 +50,11 @@ class Monitor(uvm_monitor):
         """The item in this clock, or None."""
         raise TypeError(f"{type(self).__name__} must define decode")
 
+    def idle(self, in_reset: bool) -> None:
+        """Called in reset, and when `valid` falls."""
+
     async def run_phase(self) -> None:
-        _Sampler(self.entity, self.signals, self._publish)
+        _Sampler(self.entity, self.signals, self._publish, self.idle)
 
     def _publish(self, bus: Any) -> None:
         if (item := self.decode(bus)) is not None:
@@ -99,6 +103,11 @@ class PortActionMonitor(Monitor):
             raise Mismatch(f"m_axis changed from {self._held} to {action} before it was taken")
         self._held = None if bus.ready.value else action
         return None if self._held else action
+
+    def idle(self, in_reset: bool) -> None:
+        if self._held and not in_reset:
+            raise Mismatch(f"m_axis withdrew {self._held} before it was taken")
+        self._held = None
 
 
 class PortObservationMonitor(Monitor):

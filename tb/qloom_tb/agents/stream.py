@@ -57,14 +57,15 @@ class StreamAgent(uvm_agent):
     """A sequence takes each Action from `requests`, and answers with an ObservationItem."""
 
     def build_phase(self) -> None:
-        self.top: Any = cocotb.top
+        top: Any = cocotb.top
+        self._ready, self._clock = top.m_axis_tready, top.aclk
         self.sequencer = uvm_sequencer("sequencer", self)
         self.driver = ObservationDriver.create("driver", self)
         self.actions = PortActionMonitor.create("actions", self)
         self.observations = PortObservationMonitor.create("observations", self)
-        self.actions.entity = self.observations.entity = self.top
+        self.actions.entity = self.observations.entity = cocotb.top
         self.requests = uvm_tlm_analysis_fifo("requests", self)
-        self.top.m_axis_tready.value = 1
+        self._ready.value = 1
 
     def connect_phase(self) -> None:
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
@@ -74,4 +75,4 @@ class StreamAgent(uvm_agent):
         """Hold `m_axis_tready` low at random, now and then for long enough to stop every slot."""
         high, low = rng.integers(1, 12, 61), rng.choice([1, 1, 1, 2, 3, 7, 70], 61)
         pattern = itertools.cycle(zip(high.tolist(), low.tolist(), strict=True))
-        BitDriver(self.top.m_axis_tready, self.top.aclk, pattern).start()
+        BitDriver(self._ready, self._clock, pattern).start()

@@ -62,6 +62,9 @@ class BlockTest(BaseTest):
     def connect_phase(self) -> None:
         self.env.scoreboard.predict = self.predict
 
+    def progress(self) -> object:
+        return self.env.scoreboard.compared
+
     async def stimulate(self) -> None:
         if hasattr(self.dut, "clk_i"):
             Clock(self.dut.clk_i, PERIOD_NS, "ns", impl="gpi").start(start_high=False)

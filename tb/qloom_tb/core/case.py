@@ -14,6 +14,9 @@ class CoreTest(BaseTest):
         super().build_phase()
         self.env = CoreEnv.create("env", self)
 
+    def progress(self) -> object:
+        return self.env.scoreboard.compared.total(), self.env.bus.driver.blocks
+
     async def stimulate(self) -> None:
         await self.env.reset(clocks=2)
         await self.Sequence(self.env, self.rng).start(self.env.bus.sequencer)

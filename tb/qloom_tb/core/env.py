@@ -5,7 +5,7 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, Timer
 from pyuvm import uvm_env
 
 from qloom.hw.parameters import Parameters, index_bits
@@ -38,9 +38,6 @@ class CoreEnv(uvm_env):
             monitor.entity = getattr(dut.u_agent.u_tables, f"u_{name}")
             monitor.table, monitor.state_bits = name.upper(), index_bits(self.size.states)
 
-        dut.aresetn.value = 0
-        Clock(dut.aclk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
-
     def connect_phase(self) -> None:
         self.actions.ap.connect(self.scoreboard.actions)
         self.observations.ap.connect(self.scoreboard.chip_observations)
@@ -49,9 +46,13 @@ class CoreEnv(uvm_env):
         for monitor in self.tables:
             monitor.ap.connect(self.scoreboard.writes)
 
+    async def run_phase(self) -> None:
+        # The clock starts late, so that nothing samples the core before its reset is low.
+        await Timer(PERIOD_NS, "ns")
+        Clock(self.dut.aclk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+
     async def reset(self, clocks: int = 1) -> None:
         """Hold the core in reset."""
-        await ClockCycles(self.dut.aclk, 1)
         self.dut.aresetn.value = 0
         await ClockCycles(self.dut.aclk, clocks)
         self.scoreboard.reset()

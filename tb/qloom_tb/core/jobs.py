@@ -23,9 +23,9 @@ def random_mdp(
     """A problem with missing actions, self-loops, terminations and uneven numbers of outcomes."""
     states = states or int(rng.integers(1, min(size.states, size.columns, 7), endpoint=True))
     actions = min(size.actions, size.columns // states)
-    actions = int(rng.choice([actions, rng.integers(1, actions, endpoint=True)]))
+    actions = actions if rng.random() < 0.5 else int(rng.integers(1, actions, endpoint=True))
     most = 1 << min(2, (size.columns // (states * actions)).bit_length() - 1)
-    outcomes = []
+    outcomes: list[Any] = []
     for state in range(states):
         kept = rng.random(actions) < 0.8
         kept[rng.integers(actions)] = True
@@ -65,7 +65,7 @@ def random_job(
         for _ in range(learners)
     )
     built = job.build(
-        mdp, [Settings(**shared | settings | fixed) for settings in own], QFormat(size.q_bits, 0)
+        mdp, [Settings.of(shared | settings | fixed) for settings in own], QFormat(size.q_bits, 0)
     )
     # Runs this short would step their schedules at every tick, and always to the end.
     period = int(rng.integers(1, 4))

@@ -18,6 +18,8 @@ from qloom_tb.core.env import CoreEnv
 
 T = TypeVar("T")
 
+_BLOCK = 256  # words in one item, so that the watchdog sees a long transfer advance
+
 
 class HostSequence(uvm_sequence):
     """The product's own driver on the bus agent. Subclass it and write `body` with its methods."""
@@ -74,10 +76,13 @@ class _Transport:
         self._sequence = sequence
 
     def read(self, address: int, words: int) -> Array:
-        return np.frombuffer(self._access(BusItem(address, length=4 * words)).data, np.uint32)
+        firsts = range(0, words, _BLOCK)
+        items = (BusItem(address + 4 * at, length=4 * min(_BLOCK, words - at)) for at in firsts)
+        return np.frombuffer(b"".join(self._access(item).data for item in items), np.uint32)
 
     def write(self, address: int, words: Array) -> None:
-        self._access(BusItem(address, words.tobytes()))
+        for first in range(0, len(words), _BLOCK):
+            self._access(BusItem(address + 4 * first, words[first : first + _BLOCK].tobytes()))
 
     @resume
     async def wait(self) -> None:
@@ -108,7 +113,8 @@ class Responder(uvm_sequence):
         ]
 
     async def body(self) -> None:
-        requests, waiting = self.env.stream.requests, []
+        requests = self.env.stream.requests
+        waiting: list[Any] = []
         while True:
             while not waiting or requests.can_get():
                 waiting.append(await requests.get())

@@ -1,0 +1,15 @@
+import pytest
+
+from qloom_tb import launch, plan
+
+CASES = [("verilator", *plan.cases("core"))] + [("icarus", case) for case in plan.cases("all")]
+CASES += [("verilator", plan.cases("max_tree")[2])]
+
+
+@pytest.mark.parametrize(
+    ("simulator", "case"), CASES, ids=lambda value: getattr(value, "name", value)
+)
+def test_the_rtl_equals_the_model(simulator, case, tmp_path):
+    outcome = launch.run(case, simulator, 2, tmp_path)
+    assert not outcome.failures, outcome.log
+    assert sum(outcome.compared.values()) > 1000

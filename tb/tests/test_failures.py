@@ -1,0 +1,92 @@
+"""The bench must fail, and say where, when the RTL is wrong."""
+
+import re
+import shutil
+
+import pytest
+
+from qloom.hw import design
+from qloom_tb import launch, plan
+from qloom_tb.__main__ import main
+
+FIRST_DIFFERENCE = r"first difference at update \d+ of learner \d+"
+
+# (file, right, wrong, the test that must notice, what it must say)
+BUGS = {
+    "a self-loop acts on the old value": (
+        "agent/qloom_agent.v",
+        "learn_3 && same_state_3",
+        "1'b0",
+        "SelfLoops",
+        FIRST_DIFFERENCE,
+    ),
+    "termination bootstraps": (
+        "agent/qloom_agent.v",
+        "terminated_2 ? 17'd0 : gamma_2",
+        "gamma_2",
+        "RandomProblems",
+        FIRST_DIFFERENCE,
+    ),
+    "a copy leaves out the first row": (
+        "agent/qloom_q_tables.v",
+        ".we_i(clear || copy ?",
+        ".we_i(clear || copy && |row[STATE_BITS-1:0] ?",
+        "SelfLoops",
+        FIRST_DIFFERENCE,
+    ),
+    "back-pressure is ignored": (
+        "top/qloom_core.v",
+        "m_axis_tready || !outside",
+        "1'b1",
+        "OutsideEnvironment",
+        "m_axis",
+    ),
+    "a saturation is not counted": (
+        "agent/qloom_agent.v",
+        "write && saturated",
+        "1'b0",
+        "Saturation",
+        "saturations is 0, not 7",
+    ),
+    "a run never ends": (
+        "agent/qloom_control.v",
+        "all_parked || cleared_i",
+        "cleared_i",
+        "Saturation",
+        "has hung",
+    ),
+    "an update is undefined": (
+        "agent/qloom_update.v",
+        "<= alpha_i;",
+        "<= 17'bx;",
+        "Saturation",
+        "convert",
+    ),
+    "ties go the wrong way": (
+        "common/qloom_max_tree.v",
+        ".data_i(tie_i[level])",
+        ".data_i(!tie_i[level])",
+        "MaxTree",
+        "first difference at item",
+    ),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_fails_and_is_located(bug, tmp_path, monkeypatch, capsys):
+    file, right, wrong, test, message = BUGS[bug]
+    path = shutil.copytree(design.RTL, tmp_path / "rtl") / file
+    assert path.read_text().count(right) == 1
+    path.write_text(path.read_text().replace(right, wrong))
+    monkeypatch.setattr(design, "RTL", tmp_path / "rtl")
+
+    assert main(["--sim", "icarus", "--test", test, "--seed", "5", "--out", str(tmp_path)]) == 1
+    printed = capsys.readouterr().out
+    assert re.search(f"FAIL {test} .* seed 5: .*{message}", printed), printed
+    assert f"make sim SIM=icarus TEST={test} SEED=5 WAVES=1" in printed
+    assert printed.endswith("Verdict: FAIL\n")
+
+
+def test_a_test_that_did_not_run_has_failed(tmp_path):
+    case = plan.Case("qloom_lfsr", {}, ["qloom_tb.tests.arithmetic"], ["Missing"])
+    assert list(launch.run(case, "icarus", 1, tmp_path).failures) == ["Missing"]
