@@ -38,6 +38,7 @@ generate: .venv/.dev
 
 figures: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/learning.py
 
 clean:
 	rm -rf build

@@ -37,21 +37,25 @@ class Config(NamedTuple):
     episode_limit: int
 
 
-class Sampler(NamedTuple):
-    """Alias tables. A column holds two outcomes, and a threshold that chooses between them."""
-
-    threshold: Array  # (columns,) the first outcome's share, in units of 2^-24
-    successor: Array  # (columns, 2) the next state << 1 | terminated
-    reward: Array  # (columns, 2)
-
-
 class Transfer(NamedTuple):
     """The on-chip environment. A span is `base | bits << 24`: 2^bits columns from `base`."""
 
     spans: Array  # (states, actions)
-    outcomes: Sampler
+    outcomes: Array  # of `column_dtype`
     start_span: int
-    starts: Sampler
+    starts: Array  # of `column_dtype`
+
+
+def column_dtype(reward: DTypeLike) -> np.dtype[Any]:
+    """A column of an alias table: two outcomes, and a threshold that chooses between them."""
+    return np.dtype(
+        [
+            ("threshold", np.int32),  # the first outcome's share, in units of 2^-24
+            ("successor", np.int32, 2),  # the next state << 1 | terminated
+            ("reward", reward, 2),
+        ],
+        align=True,
+    )
 
 
 def learner_dtype(value: DTypeLike) -> np.dtype[Any]:

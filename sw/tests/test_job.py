@@ -21,6 +21,7 @@ def test_alias_tables_hold_each_distribution_to_their_resolution(rows):
     probability = np.concatenate([np.array(row) / (sum(row) or 1) for row in rows])
     outcome = np.arange(len(probability))
     spans, table = alias.build(counts, probability, outcome, -outcome)
+    table = table.view(np.recarray)
     assert np.array_equal(table.reward, -table.successor)
     for span, end, count in zip(spans, counts.cumsum(), counts, strict=True):
         if count:

@@ -22,9 +22,9 @@ def textbook(loaded, rule):
     q = np.zeros((2, *allowed.shape), int)
 
     def draw(table, span, word):
-        column = span % 2**24 + word % 2 ** (span >> 24)
-        side = 0 if word % 2**32 >> 8 < table.threshold[column] else 1
-        return *divmod(int(table.successor[column, side]), 2), int(table.reward[column, side])
+        column = table[span % 2**24 + word % 2 ** (span >> 24)]
+        side = 0 if word % 2**32 >> 8 < column["threshold"] else 1
+        return *divmod(int(column["successor"][side]), 2), int(column["reward"][side])
 
     def argmax(row, state):
         return max(np.flatnonzero(allowed[state]), key=lambda a: (row[a], -(a ^ agent >> 48 & 3)))

@@ -96,9 +96,9 @@ class Driver:
         return {
             "allowed": self._padded(job.allowed),
             "spans": self._padded(job.transfer.spans),
-            **{f"outcome_{part}": values for part, values in outcomes._asdict().items()},
-            "start_threshold": starts.threshold,
-            "start_successor": starts.successor,
+            **{f"outcome_{part}": outcomes[part] for part in outcomes.dtype.names or ()},
+            "start_threshold": starts["threshold"],
+            "start_successor": starts["successor"],
         }
 
     def start(self, update_limit: int) -> None:
@@ -146,7 +146,7 @@ class Driver:
             ("states", len(job.allowed), self.size.states),
             ("actions", job.config.actions, self.size.actions),
             ("learners", len(job.learners), self.size.slots),
-            ("outcome columns", len(job.transfer.outcomes.threshold), self.size.columns),
+            ("outcome columns", len(job.transfer.outcomes), self.size.columns),
         ]:
             if needed > held:
                 raise QloomError(

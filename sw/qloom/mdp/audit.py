@@ -88,7 +88,7 @@ def _walk(probe: Probe, mdp: MDP) -> Array:
     listed: list[tuple[int, float, bool]] = list(
         zip(mdp.next_state.tolist(), mdp.reward.tolist(), mdp.terminated.tolist(), strict=True)
     )
-    dead_end = (~mdp.allowed.any(axis=1)).tolist()
+    dead_end = (np.bincount(mdp.pair // mdp.actions, minlength=mdp.states) == 0).tolist()
     steps = np.clip(_STEPS_A_PAIR * mdp.allowed[mdp.reachable].sum(), _FEWEST_STEPS, _MOST_STEPS)
     hits = np.zeros(len(mdp.pair), np.int64)
     novelty = np.where(mdp.allowed, 1.0, -np.inf)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from qloom.errors import QloomError
 from qloom_model.jit import jit
 from qloom_model.sampler import BASE_BITS, THRESHOLD_BITS
-from qloom_model.state import Array, Sampler
+from qloom_model.state import Array, column_dtype
 
 _FULL = 1 << THRESHOLD_BITS  # the weight of one column
 
@@ -16,12 +17,16 @@ def widths(counts: Array) -> Array:
 
 def build(
     counts: Array, probability: Array, successor: Array, reward: Array
-) -> tuple[Array, Sampler]:
+) -> tuple[Array, Array]:
     """Spans and tables for distributions of `counts` outcomes each, listed one after another.
 
     Laying out the widest first aligns every span.
     """
     width = widths(counts)
+    if width.sum() > 1 << BASE_BITS:
+        raise QloomError(
+            f"the problem's outcomes take {width.sum():,} columns; use one with at most {1 << BASE_BITS:,}"
+        )
     bits = np.log2(np.maximum(width, 1)).astype(np.int64)
     order = np.argsort(-width, kind="stable")
     base = np.empty_like(width)
@@ -32,7 +37,13 @@ def build(
     sides = np.zeros((len(threshold), 2), np.int64)
     scratch = np.empty((3, width.max()), np.int64)
     _fill(counts, probability, base, width, threshold, sides, scratch)
-    return base | bits << BASE_BITS, Sampler(threshold, successor[sides], reward[sides])
+    table = np.empty(len(threshold), column_dtype(reward.dtype))
+    table["threshold"], table["successor"], table["reward"] = (
+        threshold,
+        successor[sides],
+        reward[sides],
+    )
+    return (base | bits << BASE_BITS).astype(np.int32), table
 
 
 @jit

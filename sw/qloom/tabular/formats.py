@@ -30,7 +30,7 @@ class QFormat:
         distinct, where = np.unique(values, return_inverse=True)
         scaled = np.ldexp(distinct, self.fraction_bits)
         fixed = Fxp(scaled, signed=True, n_word=self.bits, n_frac=0, rounding="around")
-        return np.asarray(fixed.val, np.int64)[where]
+        return np.asarray(fixed.val, np.int32)[where]
 
     def values(self, codes: Array) -> Array:
         """The real values of codes."""

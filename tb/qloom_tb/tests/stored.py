@@ -10,8 +10,7 @@ from qloom.hw import regmap
 from qloom_model import schedule
 from qloom_model.sampler import BASE_BITS, sample
 from qloom_model.schedule import GUARD_BITS
-from qloom_model.state import ONE, learner_dtype
-from qloom_model.state import Sampler as Table
+from qloom_model.state import ONE, column_dtype, learner_dtype
 from qloom_tb.base import PERIOD_NS, biased, codes
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports, drive
@@ -26,13 +25,17 @@ class Sampler(BlockTest):
 
     async def prepare(self) -> None:
         self.columns = self.parameter("COLUMNS")
-        self.table = Table(
-            biased(self.rng, 0, 2**24 - 1, self.columns),
-            self.rng.integers(1 << self.parameter("SUCCESSOR_BITS"), size=(self.columns, 2)),
-            codes(self.rng, self.parameter("Q_BITS"), (self.columns, 2)),
-        )
-        drive({f"{name}_sel_i": 0 for name in Table._fields})
-        for name, values in self.table._asdict().items():
+        self.table = np.empty(self.columns, column_dtype(np.int32))
+        parts = {
+            "threshold": biased(self.rng, 0, 2**24 - 1, self.columns),
+            "successor": self.rng.integers(
+                1 << self.parameter("SUCCESSOR_BITS"), size=(self.columns, 2)
+            ),
+            "reward": codes(self.rng, self.parameter("Q_BITS"), (self.columns, 2)),
+        }
+        drive({f"{name}_sel_i": 0 for name in parts})
+        for name, values in parts.items():
+            self.table[name] = values
             await self.load(f"{name}_sel_i", values.ravel())
 
     def draw(self) -> Ports:
