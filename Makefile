@@ -1,7 +1,7 @@
 # Every target sets up what it needs: .venv here, and the simulators in the user's cache.
 #
 #   make sim [SIM=icarus|verilator] [TEST=name|list] [SEED=n] [WAVES=1]
-#   make test | lint | format | generate | figures | clean
+#   make test | bitstream | lint | format | generate | figures | clean
 
 PYTHON ?= python3
 # Plain assignments, so that only make's command line sets these and the shell's variables do not.
@@ -13,7 +13,7 @@ WAVES =
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
 
-.PHONY: sim test lint format generate figures clean
+.PHONY: sim test bitstream lint format generate figures clean
 
 sim: .venv/.bench
 	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
@@ -21,6 +21,9 @@ sim: .venv/.bench
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+bitstream: .venv/.bench
+	$(BIN)/qloom bitstream --out build/ulx3s --force
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

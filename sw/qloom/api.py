@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
+from contextlib import closing, nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 
 from qloom import output, sources
 from qloom.errors import QloomError
+from qloom.hw.driver import Driver
+from qloom.hw.serial_port import SerialPort
 from qloom.mdp import solver
 from qloom.mdp.solver import Solution
 from qloom.tabular import report, training
@@ -42,15 +45,17 @@ def train(
     start: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     preset: str | None = None,
+    port: str | None = None,
     force: bool = False,
     **settings: Any,
 ) -> Report:
     """Train one learner, and save it in the folder `out` if one is given.
 
     `settings` are the fields of `Settings`. `train(**report.settings)` repeats a run.
+    With `port`, the board on that serial port does the training.
     """
-    run = Settings.of(sources.with_preset(source, preset, settings))
-    return _report(report.of_run, [run], source, env_kwargs, start, out, force)
+    run = Settings.of(_given(source, preset, port, settings))
+    return _report(report.of_run, [run], source, env_kwargs, start, port, out, force)
 
 
 def sweep(
@@ -61,6 +66,7 @@ def sweep(
     start: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     preset: str | None = None,
+    port: str | None = None,
     force: bool = False,
     **settings: Any,
 ) -> Report:
@@ -78,7 +84,7 @@ def sweep(
         if isinstance(values, list | range | np.ndarray)
         or (isinstance(values, tuple) and name not in schedules)
         else [values]
-        for name, values in sources.with_preset(source, preset, settings).items()
+        for name, values in _given(source, preset, port, settings).items()
     }
     if not 0 < (count := seeds * math.prod(map(len, axes.values()))) <= _MAX_RUNS:
         raise QloomError(f"the sweep has {count:,} runs; give from 1 to {_MAX_RUNS:,}")
@@ -89,7 +95,14 @@ def sweep(
     runs = dict.fromkeys(
         replace(point, seed=point.seed + n) for point in grid for n in range(seeds)
     )
-    return _report(report.of_sweep, list(runs), source, env_kwargs, start, out, force)
+    return _report(report.of_sweep, list(runs), source, env_kwargs, start, port, out, force)
+
+
+def _given(
+    source: Any, preset: str | None, port: str | None, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    implied = {"backend": "rtl"} if port else {}
+    return implied | sources.with_preset(source, preset, settings)
 
 
 def _report(
@@ -98,6 +111,7 @@ def _report(
     source: Any,
     env_kwargs: Mapping[str, Any] | None,
     start: int | None,
+    port: str | None,
     out: str | Path | None,
     force: bool,
 ) -> Report:
@@ -109,7 +123,8 @@ def _report(
             f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
     problem = {"source": mdp.name, "env_kwargs": env_kwargs or {}, "start": start}
-    done: Report = write_up(training.train(mdp, runs), problem)
+    with closing(SerialPort(port)) if port else nullcontext() as line:
+        done: Report = write_up(training.train(mdp, runs, line and Driver(line)), problem)
     if out is not None:
         done.save(out, force)
     return done

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qloom.errors import QloomError
 
-_OUR_FILES = {"q.npy", "report.json", "report.html"}
+_OUR_FILES = {"q.npy", "report.json", "report.html", "qloom.bit"}
 
 
 def check(out: Path, force: bool) -> None:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import zipfile
@@ -8,6 +9,7 @@ import rattler
 
 import qloom
 from qloom.hw import cache, design, generate, regmap, tools
+from qloom.hw.parameters import Parameters
 
 ROOT = Path(__file__).parents[2]
 
@@ -119,8 +121,19 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
     verilog = {f"qloom/rtl/{path.relative_to(design.RTL)}" for path in design.sources()}
     others = {
         "qloom/hw/shim.cpp",
+        "qloom/constraints/ulx3s/qloom_ulx3s.lpf",
         "qloom/tabular/report.html.j2",
         "qloom_model/core.py",
         "qloom_tb/tests/learning.py",
     }
     assert verilog | others <= names
+
+
+def test_xilinx_synthesis_infers_block_rams_and_dsps(tmp_path):
+    script = (
+        "synth_xilinx -family xc7 -flatten -noiopad -run :map_ffram; tee -o cells.json stat -json"
+    )
+    design.yosys(tmp_path, design.CORE, Parameters().verilog(), script)
+    cells = json.loads((tmp_path / "cells.json").read_bytes())["design"]["num_cells_by_type"]
+    assert cells["DSP48E1"] >= 7
+    assert 2 * cells.get("RAMB36E1", 0) + cells.get("RAMB18E1", 0) >= 12

@@ -7,10 +7,17 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import NoReturn
 
-from qloom.cli import doctor, solve, sweep, synth, train
+from qloom.cli import bitstream, doctor, solve, sweep, synth, train
 from qloom.errors import QloomError
 
-_COMMANDS = {"solve": solve, "train": train, "sweep": sweep, "synth": synth, "doctor": doctor}
+_COMMANDS = {
+    "solve": solve,
+    "train": train,
+    "sweep": sweep,
+    "synth": synth,
+    "bitstream": bitstream,
+    "doctor": doctor,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,7 +8,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from qloom.hw.parameters import Parameters
 from qloom.tabular.settings import Schedule, Settings, spelled
+
+_SIZES = {
+    "states": "states that the core holds",
+    "actions": "actions that it holds",
+    "slots": "learners that it holds",
+    "q_bits": "width of a Q value",
+    "columns": "room for outcomes",
+}
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +38,31 @@ def source(args: argparse.Namespace) -> dict[str, Any]:
     return {"source": args.source, "env_kwargs": args.env_kwargs, "start": args.start}
 
 
-def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
-    """The output folder, and an option for each field of Settings."""
+def add_out(parser: argparse.ArgumentParser) -> None:
+    """The output folder."""
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="the folder to write"
     )
     parser.add_argument("--force", action="store_true", help="replace an earlier result in DIR")
+
+
+def add_size(parser: argparse.ArgumentParser, defaults: Parameters) -> None:
+    """An option for each parameter of the core."""
+    for name, text in _SIZES.items():
+        default = getattr(defaults, name)
+        flag, text = "--" + name.replace("_", "-"), f"{text} (default: {default})"
+        parser.add_argument(flag, type=int, default=default, metavar="N", help=text)
+
+
+def size(args: argparse.Namespace) -> Parameters:
+    """The core that `add_size`'s options describe."""
+    return Parameters(**{name: getattr(args, name) for name in _SIZES})
+
+
+def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
+    """The output folder, the board, and an option for each field of Settings."""
+    add_out(parser)
+    parser.add_argument("--port", metavar="DEVICE", help="train on the board at this serial port")
     parser.add_argument(
         "--preset", metavar="NAME", help="'paper': the published settings of jamming"
     )
@@ -53,7 +81,7 @@ def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
 
 def training(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for those of `add_training`'s options that were given."""
-    names = [setting.name for setting in fields(Settings)] + ["out", "force", "preset"]
+    names = [setting.name for setting in fields(Settings)] + ["out", "force", "port", "preset"]
     given = {name: value for name in names if (value := getattr(args, name)) is not None}
     return {
         name: [item for group in value for item in group] if isinstance(value, list) else value

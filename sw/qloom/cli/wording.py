@@ -1,4 +1,4 @@
-"""Phrases about a report, shared by the commands that train."""
+"""Phrases that several commands print."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,3 +24,12 @@ def over_seeds(group: Mapping[str, Any]) -> str:
     """How a sweep's runs of one setting did."""
     count = "{near_optimal_runs} of {runs}".format(**group)
     return f"mean policy value {against_optimum(group)}; {count} seeds within 1%"
+
+
+def routed(result: Mapping[str, Any]) -> str:
+    """A routed core's size, Fmax and area."""
+    return (
+        "{states} states × {actions} actions, {slots} learners, {q_bits}-bit Q, on the {part}\n"
+        "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "
+        "{dsps} DSPs"
+    ).format(**result)

@@ -4,11 +4,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from qloom.hw import cache
+from qloom.hw import cache, tools
 from qloom.hw.tools import Installed
 
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
-CORE, TIMING_TOP = "qloom_core", "qloom_timing_top"
+CONSTRAINTS = (Path(__file__).parents[1] / "constraints").resolve()
+CORE, TIMING_TOP, SERIAL_TOP = "qloom_core", "qloom_timing_top", "qloom_serial_top"
 
 
 def sources() -> list[Path]:
@@ -29,3 +30,13 @@ def build_folder(
     return cache.location(
         f"{tool.program.name}-{top}", (texts, sorted(parameters.items()), tool, options)
     )
+
+
+def yosys(
+    folder: Path, top: str, parameters: Mapping[str, int], script: str, *others: Path
+) -> None:
+    """Read the sources and any other files, set the top's parameters, and run a Yosys script."""
+    files = " ".join(copy_sources(folder, *others))
+    settings = " ".join(f"-chparam {name} {value}" for name, value in parameters.items())
+    commands = f"read_verilog -defer {files}; hierarchy -top {top} {settings}; {script}"
+    tools.require(tools.YOSYS).run(["-q", "-p", commands], folder)

@@ -58,8 +58,11 @@ class Driver:
 
     def load(self, job: Job, tables: Array | None = None, outside: bool = False) -> None:
         """Load the problem and the learners. The Q tables start at zero, or at `tables`."""
-        self._check_fit(job)
+        problem = *job.allowed.shape, len(job.transfer.outcomes)
+        self.size.check_holds(*problem, len(job.learners), job.config.q_bits)
         self.job = job
+        while self.get("status"):  # an interrupted host may have left a run going
+            self.set("command", regmap.STOP)
         self.set("events", regmap.DONE | regmap.BUS_ERROR | regmap.STREAM_ERROR)
         self.set("command", regmap.CLEAR)
         self.finish()
@@ -140,22 +143,6 @@ class Driver:
         ]
         q = _signed(np.array(tables), self.size.q_bits)
         return Snapshot(learners, q, log, self.get("saturations"), self.get("cycles"))
-
-    def _check_fit(self, job: Job) -> None:
-        for what, needed, held in [
-            ("states", len(job.allowed), self.size.states),
-            ("actions", job.config.actions, self.size.actions),
-            ("learners", len(job.learners), self.size.slots),
-            ("outcome columns", len(job.transfer.outcomes), self.size.columns),
-        ]:
-            if needed > held:
-                raise QloomError(
-                    f"the job has {needed:,} {what} and the core holds {held:,}; use a larger core"
-                )
-        if job.config.q_bits != self.size.q_bits:
-            raise QloomError(
-                f"the core's Q values have {self.size.q_bits} bits; train with that width"
-            )
 
     def _rows_address(self, table: str, slot: int) -> int:
         return regmap.TABLES[table][0] + (

@@ -4,25 +4,27 @@ import sys
 
 from qloom.errors import QloomError
 from qloom.hw import design, tools
-from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+from qloom.hw.parameters import AWKWARD_SIZES, ULX3S, Parameters
 
 _LARGEST = Parameters(states=65536, actions=16, slots=4, q_bits=32, columns=1 << 20)
 _WIDEST = Parameters(states=256, actions=64, slots=256)
 
 
-def lint(size: Parameters) -> None:
+def lint(top: str, size: Parameters) -> None:
     """Raise on any warning."""
     options = ["--lint-only", "-Wall", "--default-language", "1364-2005"]
     parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
-    top = ["--top-module", design.TIMING_TOP]
-    tools.require(tools.VERILATOR).run([*options, *top, *parameters, *design.sources()])
+    tools.require(tools.VERILATOR).run(
+        [*options, "--top-module", top, *parameters, *design.sources()]
+    )
 
 
 if __name__ == "__main__":
     sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST]
     try:
         for size in sizes:
-            lint(size)
+            lint(design.TIMING_TOP, size)
+        lint(design.SERIAL_TOP, ULX3S)
     except QloomError as error:
         sys.exit(f"qloom: {error}")
     print(f"Verilator has no warning at {len(sizes)} sizes.")

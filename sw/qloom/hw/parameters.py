@@ -50,10 +50,29 @@ class Parameters:
             states, actions, min(cls.slots, _MAX_CELLS // (states * actions)), q_bits, columns
         )
 
+    def check_holds(
+        self, states: int, actions: int, columns: int, learners: int, q_bits: int
+    ) -> None:
+        """Refuse work that this core is too small for."""
+        for what, needed, held in [
+            ("states", states, self.states),
+            ("actions", actions, self.actions),
+            ("outcome columns", columns, self.columns),
+            ("learners", learners, self.slots),
+        ]:
+            if needed > held:
+                raise QloomError(
+                    f"the job has {needed:,} {what} and the core holds {held:,}; use a larger core"
+                )
+        if q_bits != self.q_bits:
+            raise QloomError(f"the core's Q values have {self.q_bits} bits; train with that width")
+
     def verilog(self) -> dict[str, int]:
         """By their names in the RTL."""
         return {name.upper(): value for name, value in asdict(self).items()}
 
+
+ULX3S = Parameters(states=64, columns=1024)  # the board's default
 
 # The smallest core, and two in which no size is a power of two.
 AWKWARD_SIZES = (

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,48 +15,43 @@ from qloom.hw.parameters import Parameters
 from qloom_model.state import Array
 
 _SHIM = Path(__file__).with_name("shim.cpp")
-_LIBRARY = "libqloom.so"
+_BINARY = "verilated"
 _OPTIONS = (
     *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
     *("--x-assign", "fast", "--x-initial", "fast", "--no-assert", "--no-timing"),
     *("-CFLAGS", "-fPIC -fvisibility-inlines-hidden -fno-semantic-interposition"),
     *("-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O1"),
     # NumPy has loaded the system's C++ runtime, which may be older than the compiler's.
-    *("-LDFLAGS", "-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,-Bsymbolic"),
+    *("-LDFLAGS", "-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,-Bsymbolic"),
 )
 _CLOCKS_A_CALL = 1 << 18  # Python sees Ctrl-C between calls
 
 
-def build(size: Parameters) -> Path:
-    """The shared library for a core of this size, compiled now unless it is cached."""
+def build(top: str, parameters: Mapping[str, int], shim: Path, *extra: str) -> Path:
+    """A module linked with a C++ file, compiled now unless it is cached."""
     verilator = tools.require(tools.VERILATOR)
-
     # Worth 7%, but an older Verilator from PATH may not know it.
-    options = (*_OPTIONS, "-fno-ico-change-detect") if verilator.fetched else _OPTIONS
+    options = [*_OPTIONS, *extra, *["-fno-ico-change-detect"] * verilator.fetched]
 
     def make(folder: Path) -> None:
-        print(
-            f"Compiling a core of {size.states} states × {size.actions} actions, once",
-            file=sys.stderr,
-        )
-        parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
-        top = ["--top-module", design.CORE, "--Mdir", ".", "-o", _LIBRARY]
-        verilator.run([*options, *top, *parameters, *design.copy_sources(folder, _SHIM)], folder)
+        print(f"Compiling {top} at this size, once", file=sys.stderr)
+        settings = [f"-G{name}={value}" for name, value in parameters.items()]
+        target = ["--top-module", top, "--Mdir", ".", "-o", _BINARY]
+        verilator.run([*options, *target, *settings, *design.copy_sources(folder, shim)], folder)
         for path in folder.iterdir():
-            if path.name != _LIBRARY:
+            if path.name != _BINARY:
                 path.unlink()
 
-    folder = design.build_folder(
-        design.CORE, size.verilog(), verilator, options, _SHIM.read_bytes()
-    )
-    return cache.ensure(folder, make) / _LIBRARY
+    folder = design.build_folder(top, parameters, verilator, options, shim.read_bytes())
+    return cache.ensure(folder, make) / _BINARY
 
 
 class Verilated:
     """One simulated core, just out of reset."""
 
     def __init__(self, size: Parameters) -> None:
-        library = self._library = ctypes.CDLL(str(build(size)))
+        path = build(design.CORE, size.verilog(), _SHIM, "-LDFLAGS", "-shared")
+        library = self._library = ctypes.CDLL(str(path))
         block: list[Any] = [
             ctypes.c_void_p,
             ctypes.c_uint32,

@@ -25,7 +25,8 @@ def build(
     width = widths(counts)
     if width.sum() > 1 << BASE_BITS:
         raise QloomError(
-            f"the problem's outcomes take {width.sum():,} columns; use one with at most {1 << BASE_BITS:,}"
+            f"the problem's outcomes take {width.sum():,} columns; use one with at most "
+            f"{1 << BASE_BITS:,}"
         )
     bits = np.log2(np.maximum(width, 1)).astype(np.int64)
     order = np.argsort(-width, kind="stable")

@@ -10,9 +10,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
+from qloom.hw.driver import Driver
 from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
-from qloom.tabular import backends, defaults, job
+from qloom.tabular import defaults, job
+from qloom.tabular.backends import Backends
 from qloom.tabular.formats import QFormat
 from qloom.tabular.results import Curve, Result, Run
 from qloom.tabular.settings import Settings
@@ -21,11 +23,11 @@ from qloom_model.state import LOG_DEPTH, Array, Snapshot
 _SHORTEST_LEG, _LONGEST_LEG = 500, 50_000_000  # updates between two points of a curve
 
 
-def train(mdp: MDP, wanted: Sequence[Settings]) -> Result:
+def train(mdp: MDP, wanted: Sequence[Settings], board: Driver | None = None) -> Result:
     """Train one learner for each of the settings. A run's result does not depend on the others."""
-    backends.check(mdp, wanted)
-    trainer = _Trainer(mdp)
-    runs = [trainer.resolve(settings) for settings in wanted]
+    backends = Backends(mdp, board)
+    trainer = _Trainer(mdp, backends)
+    runs = [trainer.resolve(settings) for settings in backends.admit(wanted)]
     batches = trainer.batches(runs)
     done: dict[int, Run] = {}
     console = Console(stderr=True)
@@ -42,8 +44,8 @@ def train(mdp: MDP, wanted: Sequence[Settings]) -> Result:
 class _Trainer:
     """What the batches on one problem share, and their totals."""
 
-    def __init__(self, mdp: MDP) -> None:
-        self.mdp = mdp
+    def __init__(self, mdp: MDP, backends: Backends) -> None:
+        self.mdp, self.backends = mdp, backends
         self.seconds, self.saturations = 0.0, 0
         self.optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self.optimum(run.gamma)))
@@ -59,7 +61,7 @@ class _Trainer:
         for index, run in enumerate(runs):
             shared = job.config(self.mdp, run), run.backend, run.exploring_starts, self._format(run)
             groups[shared].append(index)
-        sizes = [backends.capacity(self.mdp, runs[group[0]]) for group in groups.values()]
+        sizes = [self.backends.capacity(runs[group[0]]) for group in groups.values()]
         return [
             group[first : first + size]
             for size, group in zip(sizes, groups.values(), strict=True)
@@ -70,7 +72,7 @@ class _Trainer:
         """Train one batch, and yield its runs as they stand after each leg."""
         q_format = self._format(runs[0])
         loaded = job.build(self.mdp, runs, q_format)
-        backend = backends.load(self.mdp, runs[0], loaded)
+        backend = self.backends.load(runs[0], loaded)
         curves = [Curve() for _ in runs]
         limit, finished = 0, False
         while not finished:

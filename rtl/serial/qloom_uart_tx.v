@@ -1,0 +1,39 @@
+// Sends bytes with one start bit, no parity and one stop bit.
+`default_nettype none
+
+module qloom_uart_tx #(
+    parameter CLOCKS_A_BIT = 50  // at least 4
+) (
+    input  wire       clk_i,
+    input  wire       rst_ni,
+    input  wire       valid_i,
+    output wire       ready_o,
+    input  wire [7:0] data_i,
+    output wire       line_o
+);
+  localparam BITS = $clog2(CLOCKS_A_BIT);
+  localparam WHOLE = CLOCKS_A_BIT - 1;
+
+  reg [8:0] low_q;  // inverted, so that the line idles high from power-up
+  reg [BITS-1:0] wait_q;
+  reg [3:0] left_q;
+
+  assign ready_o = left_q == 0;
+  assign line_o = !low_q[0];
+
+  always @(posedge clk_i) begin
+    if (ready_o) begin
+      wait_q <= WHOLE[BITS-1:0];
+      if (valid_i) {low_q, left_q} <= {~data_i, 1'b1, 4'd10};
+    end else if (wait_q != 0) begin
+      wait_q <= wait_q - 1'b1;
+    end else begin
+      wait_q <= WHOLE[BITS-1:0];
+      low_q  <= low_q >> 1;
+      left_q <= left_q - 1'b1;
+    end
+    if (!rst_ni) {low_q, left_q} <= 0;
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,48 @@
+// The core with its on-chip environment, behind a serial line. A board's top adds only a clock.
+`default_nettype none
+
+module qloom_serial_top #(
+    parameter STATES       = 16,        // as in qloom_core
+    parameter ACTIONS      = 8,
+    parameter SLOTS        = 32,
+    parameter Q_BITS       = 24,
+    parameter COLUMNS      = 512,
+    parameter CLOCKS_A_BIT = 50,        // as in qloom_uart_bridge
+    parameter GAP          = 5_000_000
+) (
+    input  wire aclk,
+    input  wire aresetn,
+    input  wire rx_i,
+    output wire tx_o,
+    output wire irq
+);
+  wire awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
+  wire [1:0] bresp, rresp;
+  wire [3:0] wstrb;
+  wire [25:0] awaddr, araddr;
+  wire [31:0] wdata, rdata;
+  wire [41:0] unused_streams;
+
+  qloom_uart_bridge #(.CLOCKS_A_BIT(CLOCKS_A_BIT), .GAP(GAP)) u_bridge (
+      .aclk(aclk), .aresetn(aresetn), .rx_i(rx_i), .tx_o(tx_o),
+      .m_axi_awaddr(awaddr), .m_axi_awvalid(awvalid), .m_axi_awready(awready), .m_axi_wdata(wdata),
+      .m_axi_wstrb(wstrb), .m_axi_wvalid(wvalid), .m_axi_wready(wready), .m_axi_bresp(bresp),
+      .m_axi_bvalid(bvalid), .m_axi_bready(bready), .m_axi_araddr(araddr), .m_axi_arvalid(arvalid),
+      .m_axi_arready(arready), .m_axi_rdata(rdata), .m_axi_rresp(rresp), .m_axi_rvalid(rvalid),
+      .m_axi_rready(rready));
+
+  qloom_core #(
+      .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS)
+  ) u_core (
+      .aclk(aclk), .aresetn(aresetn), .irq(irq),
+      .s_axi_awaddr(awaddr), .s_axi_awvalid(awvalid), .s_axi_awready(awready), .s_axi_wdata(wdata),
+      .s_axi_wstrb(wstrb), .s_axi_wvalid(wvalid), .s_axi_wready(wready), .s_axi_bresp(bresp),
+      .s_axi_bvalid(bvalid), .s_axi_bready(bready), .s_axi_araddr(araddr), .s_axi_arvalid(arvalid),
+      .s_axi_arready(arready), .s_axi_rdata(rdata), .s_axi_rresp(rresp), .s_axi_rvalid(rvalid),
+      .s_axi_rready(rready),
+      .m_axis_tdata(unused_streams[31:0]), .m_axis_tid(unused_streams[39:32]),
+      .m_axis_tvalid(unused_streams[40]), .m_axis_tready(1'b0), .s_axis_tdata(64'd0),
+      .s_axis_tid(8'd0), .s_axis_tvalid(1'b0), .s_axis_tready(unused_streams[41]));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,22 @@
+"""Build the core and a UART bridge into a bitstream for the ULX3S."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from qloom.cli import options, wording
+from qloom.hw.parameters import ULX3S
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_out(parser)
+    options.add_size(parser, ULX3S)
+
+
+def run(args: Namespace) -> dict[str, Any]:
+    from qloom.hw.bitstream import build
+
+    return build(options.size(args), args.out, args.force)
+
+
+def describe(result: dict[str, Any], args: Namespace) -> str:
+    return f"{wording.routed(result)}\nTiming is met at 100 MHz. Bitstream: {result['bitstream']}"

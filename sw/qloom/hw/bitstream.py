@@ -1,0 +1,38 @@
+"""The bitstream for a ULX3S."""
+
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from qloom import output
+from qloom.hw import design, ecp5
+from qloom.hw.parameters import Parameters
+
+_TOP = "qloom_ulx3s"
+_BOARD = design.CONSTRAINTS / "ulx3s"
+_OPTIONS = (
+    "--speed=6",
+    "--package=CABGA381",
+    f"--lpf={_TOP}.lpf",
+)  # nextpnr fails unless timing is met
+
+
+def build(size: Parameters, out: Path, force: bool) -> dict[str, Any]:
+    """Write `qloom.bit` into a new folder, and give Fmax and area."""
+    output.check(out, force)
+    with tempfile.TemporaryDirectory(prefix="qloom-") as name:
+        folder = Path(name)
+        ecp5.synthesise(folder, _TOP, size, _BOARD / f"{_TOP}.v")
+        shutil.copy(_BOARD / f"{_TOP}.lpf", folder)
+        routed = ecp5.route(folder, 1, *_OPTIONS, "--textcfg=qloom.config")
+        ecp5.yowasp("ecppack", folder, "--compress", "qloom.config", "qloom.bit")
+        with output.folder(out, force) as made:
+            shutil.copy(folder / "qloom.bit", made)
+    return {
+        "part": "LFE5U-85F, speed grade 6",
+        **asdict(size),
+        **routed,
+        "bitstream": str(out / "qloom.bit"),
+    }
