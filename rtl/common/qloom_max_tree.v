@@ -49,7 +49,8 @@ module qloom_max_tree #(
           wire [KEY_BITS-1:0] left_rank = g_level[level-1].g_node[2*n].rank;
           wire [KEY_BITS-1:0] right_rank = g_level[level-1].g_node[2*n+1].rank;
           // Validity, key and tie-break make one comparison, on one carry chain.
-          wire right = {right_valid, right_rank, g_level[level-1].g_tie.right} > {left_valid, left_rank, 1'b0};
+          wire right =
+              {right_valid, right_rank, g_level[level-1].g_tie.right} > {left_valid, left_rank, 1'b0};
 
           // Only the key is chosen in the clock of the comparison. The rest is chosen after the
           // register, which halves the load on the slowest net.

@@ -58,7 +58,8 @@ module qloom_sampler #(
     rewards_q    <= rewards;
   end
 
-  assign successor_o = side_q ? successors_q[SUCCESSOR_BITS+:SUCCESSOR_BITS] : successors_q[0+:SUCCESSOR_BITS];
+  assign successor_o =
+      side_q ? successors_q[SUCCESSOR_BITS+:SUCCESSOR_BITS] : successors_q[0+:SUCCESSOR_BITS];
   assign reward_o = side_q ? rewards_q[Q_BITS+:Q_BITS] : rewards_q[0+:Q_BITS];
 endmodule
 

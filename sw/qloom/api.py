@@ -122,9 +122,11 @@ def _report(
         raise QloomError(
             f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
-    problem = {"source": mdp.name, "env_kwargs": env_kwargs or {}, "start": start}
+    # An object's name alone would load another problem, so it is recorded in a form that cannot.
+    name = source if isinstance(source, str) else f"a Python object ({mdp.name})"
+    problem = {"source": name, "env_kwargs": env_kwargs or {}, "start": start}
     with closing(SerialPort(port)) if port else nullcontext() as line:
-        done: Report = write_up(training.train(mdp, runs, line and Driver(line)), problem)
+        done: Report = write_up(training.train(mdp, runs, Driver(line) if line else None), problem)
     if out is not None:
         done.save(out, force)
     return done

@@ -29,7 +29,7 @@ def with_preset(source: Any, name: str | None, given: Mapping[str, Any]) -> dict
 def _read(source: Any, kwargs: Mapping[str, Any]) -> MDP:
     if isinstance(source, MDP):
         return source
-    if source == "jamming":
+    if isinstance(source, str) and source == "jamming":
         if set(kwargs) - {"penalty"} or not isinstance(kwargs.get("penalty", 0), int | float):
             raise QloomError("jamming takes one number, as in --env-kwargs '{\"penalty\": 3}'")
         return jamming.jamming(**kwargs)
@@ -44,4 +44,4 @@ def _read(source: Any, kwargs: Mapping[str, Any]) -> MDP:
         )
     if isinstance(source, str) and source.startswith("gym:"):
         return gym.from_id(source.removeprefix("gym:"), kwargs)
-    raise QloomError(f"unknown source {source!r}; use jamming, gym:ID or gym:module:ID")
+    raise QloomError(f"unknown source {source!r:.80}; use jamming, gym:ID or gym:module:ID")

@@ -42,6 +42,48 @@ class StartAtFour(gym.Wrapper):
         return 4, {}
 
 
+class Chain(gym.Env):
+    """Action 1 moves on with these odds, and all else goes back to the start. The end pays 1."""
+
+    def __init__(self, length, odds):
+        self.observation_space, self.action_space = Discrete(length), Discrete(2)
+        back = 0, 0, False
+        self.P = [
+            [
+                [(1, *back)],
+                [(odds, (s + 1) % length, s == length - 1, s == length - 1), (1 - odds, *back)],
+            ]
+            for s in range(length)
+        ]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at = 0
+        return 0, {}
+
+    def step(self, action):
+        outcomes = self.P[self.at][action]
+        _, self.at, reward, terminated = outcomes[-int(self.np_random.random() >= outcomes[0][0])]
+        return self.at, reward, terminated, False, {}
+
+
+def negated(env):
+    return wrappers.TransformReward(env, lambda reward: -float(reward))
+
+
+def test_a_reward_out_of_reach_is_trusted_only_without_unknown_wrappers():
+    assert sources.load(wrappers.TimeLimit(Chain(40, odds=0.5), 100)).reward.max() == 1
+    with pytest.raises(qloom.QloomError, match=r"highest reward.*TransformReward"):
+        sources.load(negated(Chain(40, odds=0.5)))
+    assert sources.load(gym.Wrapper(Chain(300, odds=1))).reward.max() == 1
+
+
+def test_the_report_of_an_environment_object_cannot_load_another_problem():
+    report = qloom.train(gym.make("FrozenLake-v1", map_name="8x8"), updates=10)
+    with pytest.raises(qloom.QloomError, match="unknown source 'a Python object"):
+        qloom.train(**report.settings)
+
+
 def test_offsets_and_an_undeclared_start_are_read():
     mdp = sources.load(Corridor())
     assert mdp.start == pytest.approx([0.75, 0.25, 0], abs=0.01)
@@ -71,6 +113,10 @@ UNTRUE = {
         gym.make("FrozenLake8x8-v1"), lambda r: 2 * r
     ),
     "a reward clipped at the drop-off": lambda: wrappers.ClipReward(gym.make("Taxi-v4"), -10, 19),
+    "a goal that the time limit hides": lambda: negated(
+        gym.make("FrozenLake8x8-v1", max_episode_steps=5)
+    ),
+    "a goal at the end of a long chain": lambda: negated(Chain(300, odds=1)),
     "sticky actions": lambda: wrappers.StickyAction(gym.make("FrozenLake-v1"), 0.05),
     "renumbered states": lambda: wrappers.TransformObservation(
         gym.make("FrozenLake-v1"), lambda s: 15 - s, None

@@ -102,4 +102,58 @@ def test_a_hard_problem_gets_a_longer_run_and_a_wider_format():
         24,
         320,
     )
-    assert (hard.updates, hard.alpha, hard.q_bits) == (256_000_000, (0.5, 2**-15), 32)
+    assert (hard.updates, hard.alpha, hard.q_bits) == (256_000_000, (0.5, 2**-16), 32)
+
+
+def corridor(length, step, fall=None):
+    """Left and right, with an exit at the right end and perhaps a fall from anywhere."""
+    moves = [
+        (s, a, max(s + 2 * a - 1, 0) % length, 1, step, s + a == length)
+        for s in range(length)
+        for a in (0, 1)
+    ]
+    falls = [(s, 2, 0, 1, fall, True) for s in range(length) if fall]
+    return MDP.from_outcomes("corridor", length, 3, moves + falls, 0)
+
+
+LOTTERY = [(0, 0, 0, 1, 1, True), (0, 1, 0, 0.05, 21, True), (0, 1, 0, 0.95, 0, True)]
+
+
+@pytest.mark.parametrize(
+    "mdp",
+    [corridor(300, -1), MDP.from_outcomes("lottery", 1, 2, LOTTERY, 0)],
+    ids=lambda mdp: mdp.name,
+)
+def test_defaults_allow_for_far_and_for_rare_rewards(mdp):
+    assert qloom.sweep(mdp, seeds=10).near_optimal_runs >= 9
+    assert qloom.sweep(mdp, seeds=10, updates=2_000_000).near_optimal_runs < 9
+
+
+def test_a_poor_run_names_its_likely_cause():
+    assert "lower gamma" in qloom.train("gym:FrozenLake-v1", gamma=1, updates=1e6).advice
+    assert "round to zero" in qloom.train(corridor(12, -1, fall=-1e12), updates=1e5).advice
+    assert "more updates" in qloom.train("jamming", updates=10).advice
+    assert qloom.train("jamming").advice is None
+
+
+def test_an_unreachable_state_may_be_unbounded_at_gamma_one():
+    mdp = MDP.from_outcomes(
+        "m", 2, 1, [(0, 0, 1, 1, -3, True), (1, 0, 1, 1, -1, False)], 0, gamma=1
+    )
+    assert qloom.solve(mdp).values == pytest.approx([-3, np.nan], nan_ok=True)
+    assert qloom.train(mdp).near_optimal
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"source": np.zeros((2, 2))},
+        {"start": "x"},
+        {"env_kwargs": {"penalty": 1e200}},
+        {"alhpa": 0.1},
+        {"alpha": "0.1"},
+    ],
+)
+def test_bad_arguments_raise_the_documented_error(arguments):
+    with pytest.raises(qloom.QloomError):
+        qloom.train(**{"source": "jamming"} | arguments)

@@ -1,10 +1,11 @@
 """Compute a problem's exact values and policy."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options
+from qloom.cli import options, wording
 
 _MOST_STATES = 64
 
@@ -22,7 +23,7 @@ def run(args: Namespace) -> dict[str, Any]:
         "source": args.source,
         "gamma": solution.gamma,
         "optimal_value": solution.optimal_value,
-        "values": solution.values.tolist(),
+        "values": [None if math.isnan(value) else value for value in solution.values.tolist()],
         "policy": solution.policy.tolist(),
     }
 
@@ -33,7 +34,7 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
         "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
         "state  action  value",
         *(
-            f"{state:5}  {action:6}  {value:.6g}"
+            f"{state:5}  {action:6}  {wording.value(value)}"
             for state, (action, value) in enumerate(rows[:_MOST_STATES])
         ),
     ]

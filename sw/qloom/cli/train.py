@@ -17,11 +17,7 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    verdict = (
-        "within 1%"
-        if result["near_optimal"]
-        else "NOT within 1%; train for longer, or with the default schedules"
-    )
+    verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
     return "\n".join(
         [
             wording.totals(result),

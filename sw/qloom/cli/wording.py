@@ -14,10 +14,14 @@ def totals(report: Mapping[str, Any]) -> str:
     return text + "."
 
 
+def value(number: float | None) -> str:
+    """A return, which at γ = 1 may have no bound."""
+    return "unbounded" if number is None else f"{number:.6g}"
+
+
 def against_optimum(report: Mapping[str, Any]) -> str:
     """A policy's value beside the optimal one."""
-    value = "unbounded" if report["policy_value"] is None else f"{report['policy_value']:.6g}"
-    return f"{value}, optimum {report['optimal_value']:.6g}"
+    return f"{value(report['policy_value'])}, optimum {value(report['optimal_value'])}"
 
 
 def over_seeds(group: Mapping[str, Any]) -> str:

@@ -58,8 +58,8 @@ class Driver:
 
     def load(self, job: Job, tables: Array | None = None, outside: bool = False) -> None:
         """Load the problem and the learners. The Q tables start at zero, or at `tables`."""
-        problem = *job.allowed.shape, len(job.transfer.outcomes)
-        self.size.check_holds(*problem, len(job.learners), job.config.q_bits)
+        (states, actions), columns = job.allowed.shape, len(job.transfer.outcomes)
+        self.size.check_holds(states, actions, columns, len(job.learners), job.config.q_bits)
         self.job = job
         while self.get("status"):  # an interrupted host may have left a run going
             self.set("command", regmap.STOP)

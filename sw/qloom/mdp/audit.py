@@ -1,56 +1,26 @@
 """Check a transition table against the environment that claims it.
 
 A wrapper, or `step` itself, can change rewards, observations or dynamics and leave `P` as it was.
-A random walk would miss the rare steps that matter most, such as the one onto the goal, so this
-walk uses the table to steer towards the pairs that it has tried least.
+A random walk would miss the rare steps that matter most, such as the one onto the goal, so the
+table is used to steer: first to the pairs tried least, and then to its landmarks.
 """
 
-import math
-from typing import Any, NoReturn
+from dataclasses import replace
 
-import gymnasium
 import numpy as np
-from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 from scipy import special
 
 from qloom.errors import QloomError
+from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
+from qloom.mdp.probe import Probe, Tally
 from qloom_model.state import Array
 
 _STEPS_A_PAIR, _FEWEST_STEPS, _MOST_STEPS = 6, 10_000, 200_000
 _PLANS = 60  # times that the walk plans afresh
+_PURSUIT_STEPS = 30_000
 _CHANCE = 1e-10  # a count is wrong if a true table would give it more rarely than this
-
-
-class Probe:
-    """An environment with states and actions counted from zero, and a fixed seed."""
-
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], name: str, states: Discrete[Any], actions: Discrete[Any]
-    ) -> None:
-        self.env, self.name = env, name
-        self._states = range(int(states.start), int(states.start + states.n))
-        self._first_action = int(actions.start)
-        env.reset(seed=0)
-
-    def reset(self) -> int:
-        return self._index(self.env.reset()[0])
-
-    def step(self, action: int) -> tuple[int, float, bool, bool]:
-        state, reward, terminated, truncated, _ = self.env.step(action + self._first_action)
-        return self._index(state), float(reward), bool(terminated), bool(truncated)
-
-    def refuse(self, evidence: str) -> NoReturn:
-        raise QloomError(
-            f"{self.name} does not follow its table P: {evidence}; remove the wrapper or option "
-            "that changes its steps, or correct P"
-        )
-
-    def _index(self, observation: Any) -> int:
-        if int(observation) not in self._states:
-            self.refuse(f"it gave the observation {observation}, outside its space")
-        return int(observation) - self._states.start
 
 
 def unlikely(hits: Array, trials: ArrayLike, probability: Array) -> Array:
@@ -62,12 +32,79 @@ def unlikely(hits: Array, trials: ArrayLike, probability: Array) -> Array:
 
 def check_table(probe: Probe, mdp: MDP) -> None:
     """Raise unless every step taken is in the table, and about as often as the table says."""
-    hits = _walk(probe, mdp)
+    tally = Tally(probe, mdp)
+    _walk(tally)
+    if probe.can_place:
+        untried = mdp.allowed & mdp.reachable[:, None] & (mdp.by_pair(tally.hits) == 0)
+        for state, action in np.argwhere(untried)[:_MOST_STEPS].tolist():
+            probe.place(state)
+            tally.step(action)
+
+    for what, outcomes in _landmarks(mdp).items():
+        if outcomes.any() and not _pursue(tally, outcomes) and (wrapper := probe.unknown_wrapper):
+            raise QloomError(
+                f"{probe.name}: no sampled step reached {what}, so nothing shows that {wrapper} "
+                "leaves the table P true; pass the environment without that wrapper"
+            )
+    _check_rates(tally)
+
+
+def _walk(tally: Tally) -> None:
+    """Make for the pairs that have been tried least."""
+    mdp, probe = tally.mdp, tally.probe
+    steps = np.clip(_STEPS_A_PAIR * mdp.allowed[mdp.reachable].sum(), _FEWEST_STEPS, _MOST_STEPS)
+    novelty = np.where(mdp.allowed, 1.0, -np.inf)
+    values = np.zeros(mdp.states)
+    for plan in range(_PLANS):
+        for _ in range(20):
+            ahead = 0.97 * mdp.expected(values)
+            values = np.maximum(novelty, np.where(mdp.allowed, ahead, 0)).max(axis=1)
+        if plan < _PLANS // 2:  # short episodes leave traps, and long ones go far
+            probe.reset()
+        for _ in range(steps // _PLANS):
+            state = probe.state
+            action = int((2 * novelty[state] + ahead[state]).argmax())
+            tally.step(action)
+            novelty[state, action] /= 1 + novelty[state, action] * 4
+            ahead[state, action] *= 0.9  # so that a stale plan cannot hold the walk in a loop
+
+
+def _landmarks(mdp: MDP) -> dict[str, Array]:
+    """Sets of outcomes, of each of which one must be seen."""
+    possible = mdp.reachable[mdp.pair // mdp.actions]
+    return {
+        "its highest reward": possible & (mdp.reward == mdp.reward[possible].max()),
+        "its lowest reward": possible & (mdp.reward == mdp.reward[possible].min()),
+        "the end of an episode": possible & mdp.terminated,
+    }
+
+
+def _pursue(tally: Tally, wanted: Array) -> bool:
+    """Follow the policy most likely to meet one of these outcomes, and say whether it did."""
+    if tally.hits[wanted].any():
+        return True
+    mdp, probe = tally.mdp, tally.probe
+    quest = solver.solve(
+        replace(mdp, reward=1.0 * wanted, terminated=mdp.terminated | wanted), 0.9999
+    )
+    state, action = divmod(int(mdp.pair[(wanted * mdp.probability).argmax()]), mdp.actions)
+    for _ in range(_PURSUIT_STEPS):
+        if probe.can_place:
+            probe.place(state)
+        elif quest.values[probe.state] <= 0:
+            probe.reset()
+        if wanted[tally.step(action if probe.can_place else int(quest.policy[probe.state]))]:
+            return True
+    return False
+
+
+def _check_rates(tally: Tally) -> None:
+    mdp, hits = tally.mdp, tally.hits
     trials = mdp.by_pair(hits).ravel()[mdp.pair].astype(np.int64)
     if (wrong := unlikely(hits, trials, mdp.probability)).any():
         at = wrong.argmax()
         state, action = divmod(mdp.pair[at], mdp.actions)
-        probe.refuse(
+        tally.probe.refuse(
             f"state {state}, action {action} led to state {mdp.next_state[at]} in {hits[at]} of "
             f"{trials[at]} steps, not with probability {mdp.probability[at]:.3g}"
         )
@@ -77,45 +114,6 @@ def check_table(probe: Probe, mdp: MDP) -> None:
     share = due / np.maximum(tried, 1)
     if (wrong := unlikely(got, tried.astype(np.int64), share)).any():
         at = wrong.argmax()
-        probe.refuse(
+        tally.probe.refuse(
             f"outcomes of probability {share[at]:.3g} came {got[at]:.0f} times in {tried[at]:.0f}"
         )
-
-
-def _walk(probe: Probe, mdp: MDP) -> Array:
-    """Count how often each outcome happens."""
-    first = np.searchsorted(mdp.pair, np.arange(mdp.states * mdp.actions + 1)).tolist()
-    listed: list[tuple[int, float, bool]] = list(
-        zip(mdp.next_state.tolist(), mdp.reward.tolist(), mdp.terminated.tolist(), strict=True)
-    )
-    dead_end = (np.bincount(mdp.pair // mdp.actions, minlength=mdp.states) == 0).tolist()
-    steps = np.clip(_STEPS_A_PAIR * mdp.allowed[mdp.reachable].sum(), _FEWEST_STEPS, _MOST_STEPS)
-    hits = np.zeros(len(mdp.pair), np.int64)
-    novelty = np.where(mdp.allowed, 1.0, -np.inf)
-    values = np.zeros(mdp.states)
-    for _ in range(_PLANS):
-        for _ in range(20):
-            ahead = 0.97 * mdp.expected(values)
-            values = np.maximum(novelty, np.where(mdp.allowed, ahead, 0)).max(axis=1)
-        state = probe.reset()
-        for _ in range(steps // _PLANS):
-            action = int((2 * novelty[state] + ahead[state]).argmax())
-            after, reward, terminated, truncated = probe.step(action)
-            terminated |= dead_end[after]
-            pair = state * mdp.actions + action
-            misses = {
-                at: abs(listed[at][1] - reward)
-                for at in range(first[pair], first[pair + 1])
-                if listed[at][::2] == (after, terminated)
-                and math.isclose(listed[at][1], reward, rel_tol=1e-6)
-            }
-            if not misses:
-                probe.refuse(
-                    f"state {state}, action {action} gave state {after}, reward {reward:g}, "
-                    f"terminated={terminated}, which P does not list"
-                )
-            hits[min(misses, key=misses.__getitem__)] += 1
-            novelty[state, action] /= 1 + novelty[state, action] * 4
-            ahead[state, action] *= 0.9  # so that a stale plan cannot hold the walk in a loop
-            state = probe.reset() if terminated or truncated else after
-    return hits

@@ -12,6 +12,7 @@ from gymnasium.spaces import Discrete
 from qloom.errors import QloomError
 from qloom.mdp import audit
 from qloom.mdp.mdp import MDP, check_size
+from qloom.mdp.probe import Probe
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
@@ -52,7 +53,7 @@ def from_env(env: gymnasium.Env[Any, Any], name: str) -> MDP:
     outcomes[:, :3] -= observations.start, actions.start, observations.start
 
     with _users_code(f"cannot step {name}", "correct its reset and step"):
-        probe = audit.Probe(env, name, observations, actions)
+        probe = Probe(env, name, observations, actions)
         mdp = MDP.from_outcomes(name, *shape, outcomes, _start(probe, shape[0]))
         audit.check_table(probe, mdp)
     return mdp
@@ -76,7 +77,7 @@ def _items(table: Any) -> Iterable[tuple[Any, Any]]:
     return table.items() if isinstance(table, Mapping) else enumerate(table)
 
 
-def _start(probe: audit.Probe, states: int) -> Any:
+def _start(probe: Probe, states: int) -> Any:
     """The declared start distribution if resets agree with it, or else their frequencies."""
     seen = np.bincount([probe.reset() for _ in range(_RESETS)], minlength=states)
     declared = np.asarray(getattr(probe.env.unwrapped, "initial_state_distrib", ()), float)

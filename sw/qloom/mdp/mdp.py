@@ -14,6 +14,7 @@ from qloom_model.state import Array
 
 DEFAULT_GAMMA = 0.99
 MAX_PAIRS = 1 << 24
+_MAX_REWARD = 1e100  # so that its square is still finite
 _ROUNDING = 1e-3  # how far a row's probabilities may sum from 1
 
 
@@ -51,6 +52,7 @@ class MDP:
         )
         for bad, fault in [
             (~np.isfinite(rows).all(axis=1), "holds a value that is not a finite number"),
+            (np.abs(rows[:, 4]) > _MAX_REWARD, f"has a reward beyond {_MAX_REWARD:g}"),
             (outside.any(axis=1), f"lies outside {states} states × {actions} actions"),
             (rows[:, 3] < 0, "has a negative probability"),
         ]:
@@ -96,9 +98,9 @@ class MDP:
 
     def starting_from(self, start: ArrayLike) -> Self:
         """The same problem from one start state, or from a weight for each state."""
-        weights = np.asarray(start, float)
+        weights = np.asarray(start)
         if weights.ndim == 0:
-            weights = (np.arange(self.states) == weights).astype(float)
+            weights = (np.arange(self.states) == weights.item()).astype(float)
             if not weights.any():
                 raise QloomError(
                     f"{self.name} has no state {start!r}; start in one of 0 to {self.states - 1}"

@@ -23,7 +23,7 @@ class Solution:
     """The optimum of a problem."""
 
     gamma: float
-    values: Array  # (states,)
+    values: Array  # (states,), NaN at γ = 1 for an unreachable state with no bounded value
     q: Array  # (states, actions), −inf for a missing action
     policy: Array  # (states,)
     optimal_value: float  # from the start distribution
@@ -40,19 +40,20 @@ def solve(mdp: MDP, gamma: float | None = None) -> Solution:
     seen = set()
     while policy.tobytes() not in seen:
         seen.add(policy.tobytes())
-        q = _backup(mdp, discount, evaluate(mdp, policy, discount))
-        best = _best(q)
+        values = evaluate(mdp, policy, discount)
+        best = _best(_backup(mdp, discount, values))
         if best[states, policy].all():
             policy = best.argmax(axis=1) if gamma < 1 else policy
             break
         for _ in range(_LOOKAHEAD):
-            q = _backup(mdp, discount, np.nan_to_num(q.max(axis=1), neginf=0))
+            values = improved(mdp, discount, values)
+        q = _backup(mdp, discount, values)
         policy = np.where(_best(q)[states, policy], policy, q.argmax(axis=1))
 
     values = evaluate(mdp, policy, gamma)
-    if not np.isfinite(values).all():
+    if (unbounded := np.isnan(values) & mdp.reachable).any():
         raise QloomError(
-            f"{mdp.name}: at gamma = 1 the return from state {np.isfinite(values).argmin()} "
+            f"{mdp.name}: at gamma = 1 the return from state {unbounded.argmax()} "
             "has no bound; give a gamma below 1"
         )
     return Solution(gamma, values, _backup(mdp, gamma, values), policy, from_start(mdp, values))
@@ -73,6 +74,11 @@ def evaluate(mdp: MDP, policy: Array, gamma: float) -> Array:
     values = fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward)
     values[reached(onward.T, trapped & (reward != 0))] = np.nan
     return values
+
+
+def improved(mdp: MDP, gamma: float, values: Array) -> Array:
+    """One sweep of value iteration."""
+    return np.asarray(np.nan_to_num(_backup(mdp, gamma, values).max(axis=1), neginf=0))
 
 
 def from_start(mdp: MDP, values: Array) -> float:

@@ -12,10 +12,11 @@ from qloom.mdp.solver import Solution
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, Settings
 from qloom_model.state import Array
 
-_FEWEST_UPDATES, _UPDATES_A_PAIR = 4_000_000, 4000
-_MOST_FOR_NOISE = 256_000_000
-_LOSS = 0.002  # of the optimal value, that noise may be expected to cost
+_FEWEST_UPDATES, _UPDATES_A_PAIR, _LONGEST_EXTENSION = 4_000_000, 4000, 256_000_000
+_LOSS = 0.002  # of the optimal value, that noise or slowness may be expected to cost
 _LAST_EPSILON = 0.25
+_MEAN_ALPHA = 0.06  # over a default run
+_E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
 
 
 def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:
@@ -23,56 +24,90 @@ def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:
     pairs = mdp.states * mdp.actions
     usual = min(max(_FEWEST_UPDATES, _UPDATES_A_PAIR * pairs), MAX_COUNT)
     updates = None if settings.episodes else settings.updates or _length(mdp, optimum, usual)
-    # A longer run only averages more samples if its α also ends lower.
-    last_alpha = 2**-12 / float(np.clip((updates or usual) / usual, 1, 8))
     return replace(
         settings,
         updates=updates,
         gamma=optimum.gamma,
-        alpha=settings.alpha or (0.5, last_alpha),
+        alpha=settings.alpha or (0.5, _last_alpha((updates or usual) / usual)),
         target_period=settings.target_period or min(4 * pairs, MAX_PERIOD),
         q_bits=settings.q_bits or _q_bits(mdp, optimum),
     )
 
 
+def _last_alpha(extension: float) -> float:
+    """A longer run only averages more samples if its α also ends lower."""
+    return 2**-12 / float(np.clip(extension, 1, 16))
+
+
 def _q_bits(mdp: MDP, optimum: Solution) -> int:
     """Wider where the start's value is so small that rounding would blur its actions."""
-    largest = max(np.abs(optimum.q[mdp.allowed]).max(), np.abs(mdp.reward).max())
+    largest = max(np.nanmax(np.abs(optimum.q[mdp.allowed])), np.abs(mdp.reward).max())
     return 32 if 0 < abs(optimum.optimal_value) < largest / 256 else Parameters.q_bits
 
 
-def _length(mdp: MDP, optimum: Solution, updates: int) -> int:
-    """Double the length until sampling noise should no longer hide the best actions.
-
-    A cell's estimate is taken as normal, with the variance of its target over its number of
-    visits. Mistaking an action for the best costs their gap, each time that the state is met.
-    Errors also build up along an episode, so the samples count for less, by (horizon / 10)².
-    """
-    target = mdp.reward + optimum.gamma * np.where(
-        mdp.terminated, 0, optimum.values[mdp.next_state]
-    )
-    variance = mdp.by_pair(mdp.probability * (target - optimum.q.ravel()[mdp.pair]) ** 2)
-    best = np.eye(mdp.actions)[optimum.policy] * mdp.allowed
-    tried = mdp.allowed * _LAST_EPSILON / mdp.actions
-    behaviour = tried + best * (1 - tried.sum(axis=1, keepdims=True))
-
-    met = _visits(mdp, best, mdp.start, min(optimum.gamma, 0.999))
-    trained = _visits(mdp, behaviour, mdp.reachable.astype(float), 0.99)
-    share = np.maximum(behaviour * (trained / trained.sum())[:, None], 1e-30)
-    spread = variance / share * max(1, met.sum() / 10) ** 2
-    spread += (spread * best).sum(axis=1, keepdims=True)
-    gap = np.where(mdp.allowed, np.maximum(optimum.values[:, None] - optimum.q, 0), 0)
-
-    while 2 * updates <= _MOST_FOR_NOISE:
-        mistaken = special.ndtr(-gap / np.sqrt(spread / updates + np.finfo(float).tiny))
-        if met @ (gap * mistaken).sum(axis=1) <= _LOSS * abs(optimum.optimal_value):
-            break
+def _length(mdp: MDP, optimum: Solution, usual: int) -> int:
+    """Double the length until values have time to spread, and noise hides no better action."""
+    if 2 * usual > _LONGEST_EXTENSION:
+        return usual
+    forecast, updates = _Forecast(mdp, optimum), usual
+    while 2 * updates <= _LONGEST_EXTENSION and (
+        updates < forecast.updates_to_spread
+        or forecast.noise_loss(updates, _last_alpha(updates / usual)) > forecast.tolerance
+    ):
         updates *= 2
     return updates
+
+
+class _Forecast:
+    """A rough account of a default run, from the exact solution."""
+
+    def __init__(self, mdp: MDP, optimum: Solution) -> None:
+        values, q = np.nan_to_num(optimum.values), np.nan_to_num(optimum.q, neginf=0)
+        self.tolerance = _LOSS * abs(optimum.optimal_value)
+        self._gap = np.maximum(values[:, None] - q, 0) * mdp.allowed
+        target = mdp.reward + optimum.gamma * np.where(mdp.terminated, 0, values[mdp.next_state])
+        self._variance = mdp.by_pair(mdp.probability * (target - q.ravel()[mdp.pair]) ** 2)
+
+        self._best = np.eye(mdp.actions)[optimum.policy] * mdp.allowed
+        self._met = _visits(mdp, self._best, mdp.start, min(optimum.gamma, 0.999))
+        tried = mdp.allowed * _LAST_EPSILON / mdp.actions
+        late = _shares(mdp, tried + self._best * (1 - tried.sum(axis=1, keepdims=True)))
+        # Errors build up along an episode. And an action that looks worse than it is gets only
+        # the visits that exploration gives it.
+        explored = late.sum(axis=1, keepdims=True) * _LAST_EPSILON / mdp.actions
+        self._scarcity = np.maximum((self._met.sum() / 10) ** 2 / late, _E_FOLDS / explored)
+
+        # One sweep of value iteration takes as long as it takes α to sum to 1 in a cell on the way.
+        early = _shares(mdp, mdp.allowed / np.maximum(mdp.allowed.sum(axis=1, keepdims=True), 1))
+        between_visits = np.average((self._best / early).sum(axis=1), weights=self._met)
+        self.updates_to_spread = 2 * self._sweeps(mdp, optimum) * between_visits / _MEAN_ALPHA
+
+    def noise_loss(self, updates: int, last_alpha: float) -> float:
+        """The value lost to mistaking one action for another, if estimates are normal."""
+        spread = self._variance * (self._scarcity / updates + last_alpha / 2)
+        spread += (spread * self._best).sum(axis=1, keepdims=True)
+        mistaken = special.ndtr(-self._gap / np.sqrt(spread + np.finfo(float).tiny))
+        return float(self._met @ (self._gap * mistaken).sum(axis=1))
+
+    def _sweeps(self, mdp: MDP, optimum: Solution) -> int:
+        """Of value iteration from zero, until the start's value is right."""
+        values, most = np.zeros(mdp.states), 5000
+        for sweep in range(most):
+            if abs(solver.from_start(mdp, values) - optimum.optimal_value) <= self.tolerance:
+                return sweep
+            values = solver.improved(mdp, optimum.gamma, values)
+        return most
+
+
+def _shares(mdp: MDP, policy: Array) -> Array:
+    """(states, actions): each pair's share of the updates, with exploring starts."""
+    visits = _visits(mdp, policy, mdp.reachable.astype(float), 0.99)
+    return np.asarray(np.maximum(policy * (visits / visits.sum())[:, None], 1e-30))
 
 
 def _visits(mdp: MDP, policy: Array, start: Array, discount: float) -> Array:
     """(states,): discounted visits in an episode, under probabilities (states, actions)."""
     pairs = np.arange(policy.size)
     chain = sparse.csr_array((policy.ravel(), (pairs // mdp.actions, pairs))) @ mdp.onward
-    return solver.fixed_point(discount * chain.T.tocsr(), start)
+    visits = solver.fixed_point(discount * chain.T.tocsr(), start)
+    return np.maximum(visits, 0) * mdp.reachable

@@ -22,7 +22,7 @@ class QFormat:
     @classmethod
     def fitting(cls, bits: int, optimal_q: Array, rewards: Array) -> Self:
         """The finest format that holds every reward and four times every optimal value."""
-        reach = max(_HEADROOM * np.abs(optimal_q).max(), 2 * np.abs(rewards).max()) or 1.0
+        reach = max(_HEADROOM * np.nanmax(np.abs(optimal_q)), 2 * np.abs(rewards).max()) or 1.0
         return cls(bits, bits - 1 - math.ceil(math.log2(reach)))
 
     def codes(self, values: Array) -> Array:

@@ -99,6 +99,7 @@ def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
         "policy_value": run.policy_value,
         "optimal_value": run.optimal_value,
         "near_optimal": run.near_optimal,
+        "advice": run.advice,
         "settled_updates": None if settled is None else run.curve.updates[settled],
         "settled_episodes": None if settled is None else run.curve.episodes[settled],
         "q_format": run.q_format and asdict(run.q_format),

@@ -32,6 +32,7 @@ class Run:
     q: Array = field(repr=False)  # (states, actions) real values, −inf for a missing action
     curve: Curve = field(repr=False)
     optimum: Solution = field(repr=False)
+    coarse: bool  # the format rounds some reward to zero
     cycles: float | None  # on the rtl backend: the core's clocks, shared out by updates
 
     @property
@@ -70,9 +71,22 @@ class Run:
         return self.settled is not None
 
     @property
+    def advice(self) -> str | None:
+        """What to try, if the policy is not near the optimum."""
+        if self.near_optimal:
+            return None
+        if self.settings.gamma == 1:
+            return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
+        if self.coarse:
+            return (
+                "some rewards round to zero beside the largest; use more bits, or the float backend"
+            )
+        return "give more updates, or a step size that falls further"
+
+    @property
     def settled(self) -> int | None:
         """The point of the curve from which the policy stays within 1% of the optimum."""
-        rounding = 1e-12 * np.abs(self.optimum.values).max()
+        rounding = 1e-12 * np.nanmax(np.abs(self.optimum.values))
         bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
         good = int(np.cumprod(np.array(self.curve.policy_value[::-1]) >= bar).sum())
         return len(self.curve.updates) - good if good else None

@@ -47,6 +47,7 @@ class _Trainer:
     def __init__(self, mdp: MDP, backends: Backends) -> None:
         self.mdp, self.backends = mdp, backends
         self.seconds, self.saturations = 0.0, 0
+        self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
         self.optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self.optimum(run.gamma)))
         self._value = lru_cache(64)(self._evaluate)
@@ -118,8 +119,11 @@ class _Trainer:
             curve.policy_value.append(self._value(q.argmax(axis=1).tobytes(), settings.gamma))
             curve.episode_return.append(float(real(logged[:, 0]).mean()) if episodes else np.nan)
             curve.episode_length.append(float(logged[:, 1].mean()) if episodes else np.nan)
+        coarse = q_format is not None and self._finest_reward <= 2.0 ** -(
+            q_format.fraction_bits + 1
+        )
         cycles = state.cycles and state.cycles * updates / int(state.learners["updates"].sum())
-        return Run(settings, q_format, q, curve, self.optimum(settings.gamma), cycles)
+        return Run(settings, q_format, q, curve, self.optimum(settings.gamma), coarse, cycles)
 
     def _evaluate(self, policy: bytes, gamma: float) -> float:
         return solver.from_start(
