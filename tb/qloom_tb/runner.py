@@ -2,9 +2,17 @@
 
 import json
 import sys
+from pathlib import Path
 
+from cocotb_tools import config
 from cocotb_tools.runner import get_runner
 
 if __name__ == "__main__":
     simulator, step, arguments = json.loads(sys.argv[1])
+    if (simulator, step) == ("verilator", "build"):
+        # Verilator's makefiles cannot hold a space, and the path to cocotb may have one.
+        for name in "libs_dir", "share_dir":
+            link = Path(arguments["build_dir"], name)
+            link.symlink_to(getattr(config, name))
+            setattr(config, name, link)
     getattr(get_runner(simulator), step)(**arguments)

@@ -50,7 +50,7 @@ class Installed:
 
     def environment(self) -> dict[str, str]:
         """For child processes only: a fetched prefix holds a Python that must not become ours."""
-        env = os.environ | {"MAKEFLAGS": f"PYTHON3={sys.executable}"}
+        env = os.environ | {"MAKEFLAGS": f"PYTHON3={Path(sys.executable).resolve()}"}
         if self.fetched:
             env.pop("VERILATOR_ROOT", None)
             env["PATH"] = os.pathsep.join([str(self.program.parent), *os.get_exec_path()])
@@ -79,7 +79,7 @@ def run(
         with tempfile.NamedTemporaryFile("w", prefix="qloom-", suffix=".log", delete=False) as log:
             log.write(result.stdout)
         errors = re.findall(
-            r"^.*(?:error|%Warning).*$", result.stdout, re.IGNORECASE | re.MULTILINE
+            r"^.*(?:error[: -]|%Warning|\*\*\*).*$", result.stdout, re.IGNORECASE | re.MULTILINE
         )
         cause = errors[0][:200] if errors else f"exit status {result.returncode}"
         raise QloomError(f"{name} failed ({cause}); see {log.name}")
