@@ -33,7 +33,7 @@ def problems(first_map: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
         yield f"random lake {size} × {size} {kwargs or ''}", "gym:FrozenLake-v1", lake
 
 
-def main(first_map: int = 1000) -> None:
+def main(first_map: int = 2000) -> None:
     print("seeds of 10 within 1% for", *RULES, "| updates | problem")
     for label, source, kwargs in problems(first_map):
         report = qloom.sweep(source, env_kwargs=kwargs, rule=list(RULES), seed=100, seeds=10)

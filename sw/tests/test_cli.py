@@ -210,3 +210,10 @@ def test_help_loads_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "doctor" in result.stdout
     assert not re.search(r"\b(numpy|numba|torch|gymnasium)\b", result.stderr)
+
+
+def test_a_closed_pipe_is_no_error():
+    command = [sys.executable, "-m", "qloom", "solve", "jamming"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -40,10 +41,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = _COMMANDS[args.command]
         with redirect_stdout(sys.stderr):  # a user's environment may print
             result = module.run(args)
+        print(json.dumps(result) if args.json else module.describe(result, args), flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (QloomError, OSError) as error:
         print(f"qloom: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    print(json.dumps(result) if args.json else module.describe(result, args))
     return 0

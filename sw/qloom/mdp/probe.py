@@ -50,8 +50,7 @@ class Probe:
         return self.state
 
     def place(self, state: int) -> None:
-        """Begin an episode in this state. Only if `can_place`."""
-        self.reset()
+        """Go on from this state. Only if `can_place`."""
         inner: Any = self.env.unwrapped
         inner.s = self.state = state
 

@@ -105,7 +105,7 @@ def fixed_point(onward: Any, reward: Array) -> Array:
     if size > _DIRECT_STATES:
         # Chains that mix fast fill a factorisation in but converge in a few iterations. Those
         # that mix slowly, such as grids, do the opposite.
-        values, _ = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=300)
+        values, _ = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=150)
         if np.abs(system @ values - reward).max() <= 1e-11 * np.abs(reward).max():
             return np.asarray(values)
     return np.asarray(linalg.spsolve(system, reward))

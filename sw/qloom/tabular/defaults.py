@@ -12,7 +12,7 @@ from qloom.mdp.solver import Solution
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, Settings
 from qloom_model.state import Array
 
-_FEWEST_UPDATES, _UPDATES_A_PAIR, _LONGEST_EXTENSION = 4_000_000, 4000, 256_000_000
+_FEWEST_UPDATES, _UPDATES_A_PAIR, _LONGEST = 4_000_000, 4000, 256_000_000
 _LOSS = 0.002  # of the optimal value, that noise or slowness may be expected to cost
 _LAST_EPSILON = 0.25
 _MEAN_ALPHA = 0.06  # over a default run
@@ -47,10 +47,9 @@ def _q_bits(mdp: MDP, optimum: Solution) -> int:
 
 def _length(mdp: MDP, optimum: Solution, usual: int) -> int:
     """Double the length until values have time to spread, and noise hides no better action."""
-    if 2 * usual > _LONGEST_EXTENSION:
-        return usual
+    longest = min(max(_LONGEST, 16 * usual), MAX_COUNT)
     forecast, updates = _Forecast(mdp, optimum), usual
-    while 2 * updates <= _LONGEST_EXTENSION and (
+    while 2 * updates <= longest and (
         updates < forecast.updates_to_spread
         or forecast.noise_loss(updates, _last_alpha(updates / usual)) > forecast.tolerance
     ):
