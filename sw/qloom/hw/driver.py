@@ -15,7 +15,7 @@ ID = 0x514C0001
 _TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
 
 
-class BusError(RuntimeError):
+class BusError(QloomError):
     """The core refused an access, or raised an error event."""
 
 

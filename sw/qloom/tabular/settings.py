@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NoReturn, Self, TypeAlias
 
 from qloom.errors import QloomError
@@ -115,8 +115,5 @@ def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:
         refuse(f"a number from {low:.3g} to {high:,}")
     if kind != "integer":
         return float(value)
-    return (
-        int(float(value) if not isinstance(value, Integral) else value)
-        if value % 1 == 0
-        else refuse("a whole number")
-    )
+    whole: Any = value
+    return int(whole) if whole % 1 == 0 else refuse("a whole number")
