@@ -22,6 +22,12 @@ NO_LIMIT = 2**32 - 1
 LOG_DEPTH = 16  # episodes that each learner's log keeps
 
 
+def signed(code: Value, bits: int) -> Value:
+    """The two's complement value of the low bits of an integer, or of each in an array."""
+    top = 1 << (bits - 1)
+    return (code & (2 * top - 1) ^ top) - top
+
+
 class Config(NamedTuple):
     """The settings that all learners share."""
 

@@ -12,6 +12,8 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import Timer
 from pyuvm import uvm_test
 
+from qloom_model.state import signed
+
 PERIOD_NS = 10
 
 
@@ -20,12 +22,6 @@ class Mismatch(AssertionError):
 
     def __init__(self, message: str) -> None:
         super().__init__(f"{message} (clock {get_sim_time('ns') // PERIOD_NS:.0f})")
-
-
-def signed(code: int, bits: int) -> int:
-    """The two's complement value of the low bits."""
-    top = 1 << (bits - 1)
-    return (code & (2 * top - 1) ^ top) - top
 
 
 def split(word: int, count: int, bits: int) -> list[int]:

@@ -13,8 +13,9 @@ import numpy as np
 import qloom
 from qloom.cli import wording
 from qloom.hw.parameters import Parameters
+from qloom_model.state import RULES
 
-_RULES, _EPISODES = ["q", "target", "double"], 12_000
+_EPISODES = 12_000
 
 
 class Showcase:
@@ -35,13 +36,13 @@ class Showcase:
             "--json",
             *options,
             "--rule",
-            *_RULES,
+            *RULES,
         ]
         self._child = subprocess.Popen(
             [sys.executable, "-m", "qloom", *sweep], stdout=subprocess.PIPE
         )
         self._model = ThreadPoolExecutor(1).submit(
-            lambda: qloom.sweep("jamming", rule=_RULES, **settings)
+            lambda: qloom.sweep("jamming", rule=RULES, **settings)
         )
 
     def cancel(self) -> None:
@@ -59,7 +60,7 @@ class Showcase:
         print(
             f"\njamming on the RTL, {Parameters.slots} learners of {_EPISODES:,} episodes a rule:"
         )
-        for rule, group in zip(_RULES, report["groups"], strict=True):
+        for rule, group in zip(RULES, report["groups"], strict=True):
             pace = group["cycles"] / group["updates"]
             print(f"  {rule:7} {pace:.3f} clocks per update; {wording.over_seeds(group)}")
         differs = (np.load(self._out / "q.npy") != self._model.result().q).any(axis=(1, 2))

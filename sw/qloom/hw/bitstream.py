@@ -12,11 +12,8 @@ from qloom.hw.parameters import Parameters
 
 _TOP = "qloom_ulx3s"
 _BOARD = design.CONSTRAINTS / "ulx3s"
-_OPTIONS = (
-    "--speed=6",
-    "--package=CABGA381",
-    f"--lpf={_TOP}.lpf",
-)  # nextpnr fails unless timing is met
+# With no --timing-allow-fail, nextpnr fails unless timing is met.
+_OPTIONS = "--speed=6", "--package=CABGA381", f"--lpf={_TOP}.lpf"
 
 
 def build(size: Parameters, out: Path, force: bool) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from qloom.errors import QloomError
 from qloom.hw import regmap
-from qloom.hw.parameters import Parameters, index_bits
+from qloom.hw.parameters import Parameters
 from qloom_model.sampler import BASE_BITS
-from qloom_model.state import LOG_DEPTH, Array, Job, Snapshot
+from qloom_model.state import LOG_DEPTH, Array, Job, Snapshot, signed
 
 ID = 0x514C0001
 _TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
@@ -130,10 +130,10 @@ class Driver:
             for register, (word, bits) in registers.items():
                 high = words[:, word + 1] << 32 if bits > 32 else 0
                 learners[_field(bank, register)] = words[:, word] | high
-        learners["total"] = _signed(learners["total"], _TOTAL_BITS)
+        learners["total"] = signed(learners["total"], _TOTAL_BITS)
 
         halves = self._read(regmap.TABLES["log"][0], len(learners), LOG_DEPTH, 2)
-        total = _signed(halves[..., 0] | halves[..., 1] << 32, _TOTAL_BITS)
+        total = signed(halves[..., 0] | halves[..., 1] << 32, _TOTAL_BITS)
         log = np.stack([total, halves[..., 1] >> (_TOTAL_BITS - 32)], axis=-1)
         log[np.arange(LOG_DEPTH) >= learners["episodes"][:, None]] = 0  # left from an earlier job
 
@@ -141,22 +141,18 @@ class Driver:
             [self._read_rows(name, slot) for name in ("q_a", "q_b")]
             for slot in range(len(learners))
         ]
-        q = _signed(np.array(tables), self.size.q_bits)
+        q = signed(np.array(tables), self.size.q_bits)
         return Snapshot(learners, q, log, self.get("saturations"), self.get("cycles"))
 
     def _rows_address(self, table: str, slot: int) -> int:
-        return regmap.TABLES[table][0] + (
-            4 * slot << index_bits(self.size.states) + index_bits(self.size.actions)
-        )
+        return regmap.TABLES[table][0] + 4 * slot * self.size.table_words
 
     def _padded(self, rows: Array) -> Array:
-        return np.pad(rows, ((0, 0), (0, (1 << index_bits(self.size.actions)) - rows.shape[1])))
+        return np.pad(rows, ((0, 0), (0, self.size.row_words - rows.shape[1])))
 
     def _read_rows(self, table: str, slot: int) -> Array:
         states, actions = self.job.allowed.shape
-        return self._read(
-            self._rows_address(table, slot), states, 1 << index_bits(self.size.actions)
-        )[:, :actions]
+        return self._read(self._rows_address(table, slot), states, self.size.row_words)[:, :actions]
 
     def _write(self, address: int, values: ArrayLike) -> None:
         self.bus.write(address, np.asarray(values, np.int64).astype(np.uint32).ravel())
@@ -168,7 +164,3 @@ class Driver:
 def _field(bank: str, register: str) -> str:
     """The model's name for a per-learner register."""
     return bank.replace("random", register) if register == "rng" else register
-
-
-def _signed(words: Array, bits: int) -> Array:
-    return words << (64 - bits) >> (64 - bits)

@@ -24,21 +24,30 @@ class Parameters:
     columns: int = 512
 
     def __post_init__(self) -> None:
-        row_cells = 1 << index_bits(self.states) + index_bits(self.actions)
         for what, count, fewest, most in [
             ("states", self.states, 1, 1 << 16),
             ("actions", self.actions, 1, 64),
             ("slots", self.slots, 1, 256),
             ("bits in a Q value", self.q_bits, 8, 32),
             ("outcome columns", self.columns, 2, 1 << 20),
-            ("cells in a table", row_cells, 1, 1 << 20),
-            ("cells over all slots", row_cells << index_bits(self.slots), 1, _MAX_CELLS),
+            ("cells in a table", self.table_words, 1, 1 << 20),
+            ("cells over all slots", self.table_words << index_bits(self.slots), 1, _MAX_CELLS),
         ]:
             if not fewest <= count <= most:
                 raise QloomError(
                     f"a core holds {fewest} to {most:,} {what}, not {count:,}; choose a size in "
                     "that range, or train with --backend model"
                 )
+
+    @property
+    def row_words(self) -> int:
+        """The bus words that one state's row spans."""
+        return 1 << index_bits(self.actions)
+
+    @property
+    def table_words(self) -> int:
+        """The bus words that one learner's table spans."""
+        return self.row_words << index_bits(self.states)
 
     @classmethod
     def fitting(cls, states: int, actions: int, columns: int, q_bits: int) -> Self:

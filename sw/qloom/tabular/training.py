@@ -50,6 +50,7 @@ class _Trainer:
         self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
         self.optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self.optimum(run.gamma)))
+        self._fitted = cache(self._fit)
         self._value = lru_cache(64)(self._evaluate)
 
     def resolve(self, settings: Settings) -> Settings:
@@ -93,11 +94,12 @@ class _Trainer:
         self.saturations += state.saturations
 
     def _format(self, settings: Settings) -> QFormat | None:
-        optimal_q = self.optimum(settings.gamma).q[self.mdp.allowed]
-        if settings.backend == "float":
-            return None
-        assert settings.q_bits
-        return QFormat.fitting(settings.q_bits, optimal_q, self.mdp.reward)
+        return (
+            None if settings.backend == "float" else self._fitted(settings.q_bits, settings.gamma)
+        )
+
+    def _fit(self, q_bits: int, gamma: float) -> QFormat:
+        return QFormat.fitting(q_bits, self.optimum(gamma).q[self.mdp.allowed], self.mdp.reward)
 
     def _judge(
         self, settings: Settings, q_format: QFormat | None, state: Snapshot, slot: int, curve: Curve

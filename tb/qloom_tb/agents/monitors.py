@@ -7,8 +7,9 @@ from cocotb.triggers import FallingEdge, ValueChange
 from cocotb_bus.monitors import BusMonitor
 from pyuvm import uvm_analysis_port, uvm_monitor
 
+from qloom_model.state import signed
 from qloom_tb.agents.items import Action, Observation, TableWrite
-from qloom_tb.base import Mismatch, signed, split
+from qloom_tb.base import Mismatch, split
 
 
 class _Sampler(BusMonitor):

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 from pyuvm import uvm_scoreboard, uvm_subscriber
 
 from qloom.hw.parameters import Parameters, index_bits
-from qloom_model.state import Array, Job, Snapshot
+from qloom_model.state import Array, Job, Snapshot, signed
 from qloom_tb.agents.items import Action, Observation, TableWrite
-from qloom_tb.base import Mismatch, signed
+from qloom_tb.base import Mismatch
 from qloom_tb.core.predictor import Predictor
 
 

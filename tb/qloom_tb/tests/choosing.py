@@ -8,8 +8,8 @@ from qloom_model.bootstrap import bootstrap
 from qloom_model.egreedy import GREEDY, egreedy
 from qloom_model.max_tree import MISSING, leaves, max_tree
 from qloom_model.policy import greedy
-from qloom_model.state import DOUBLE, ONE, TARGET, Array, Q
-from qloom_tb.base import biased, codes, join, signed, split
+from qloom_model.state import DOUBLE, ONE, TARGET, Array, Q, signed
+from qloom_tb.base import biased, codes, join, split
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
 

@@ -7,7 +7,6 @@ import pyuvm
 from cocotb.triggers import ClockCycles
 
 from qloom.hw import regmap
-from qloom.hw.parameters import index_bits
 from qloom_model.state import NO_LIMIT, RULES
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
@@ -77,9 +76,7 @@ class BusAccess(CoreTest):
                 return BusItem(regmap.REGISTERS[register][0], value.to_bytes(size, "little"))
 
             q_a = regmap.TABLES["q_a"][0]
-            past = 4 * self.size.slots << index_bits(self.size.states) + index_bits(
-                self.size.actions
-            )
+            past = 4 * self.size.slots * self.size.table_words
             await self.refused(
                 BusItem(0xFFC, length=4),
                 BusItem(0xFFC, bytes(4)),
