@@ -68,7 +68,7 @@ def _bench(args: argparse.Namespace, test: str) -> bool:
                 print(f"  FAIL {name} on {case.name}, seed {args.seed}: {cause}")
             if outcome.failures:
                 passed = False
-                again = next(iter(outcome.failures)) if test not in ("sizes", "all") else test
+                again = case.replay(next(iter(outcome.failures)))
                 print(
                     f"       Replay: make sim SIM={args.sim} TEST={again} SEED={args.seed} WAVES=1"
                 )

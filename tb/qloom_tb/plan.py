@@ -19,6 +19,11 @@ class Case:
     modules: Sequence[str]
     tests: Sequence[str]
 
+    def replay(self, test: str) -> str:
+        """The TEST that runs one of these tests on this build again."""
+        odd_core = self.top == CORE and self.parameters != Parameters().verilog()
+        return "sizes" if odd_core else test
+
     @property
     def name(self) -> str:
         return "-".join([self.top, *map(str, self.parameters.values())])

@@ -90,3 +90,9 @@ def test_a_planted_bug_fails_and_is_located(bug, tmp_path, monkeypatch, capsys):
 def test_a_test_that_did_not_run_has_failed(tmp_path):
     case = plan.Case("qloom_lfsr", {}, ["qloom_tb.tests.arithmetic"], ["Missing"])
     assert list(launch.run(case, "icarus", 1, tmp_path).failures) == ["Missing"]
+
+
+@pytest.mark.parametrize("typed", ["Sizes", "all", "self_loops"])
+def test_the_replay_line_reaches_the_build_that_failed(typed):
+    for case in plan.cases(typed):
+        assert case.name in [again.name for again in plan.cases(case.replay(case.tests[0]))]
