@@ -6,7 +6,9 @@ module qloom_ulx3s #(
     parameter ACTIONS = 8,
     parameter SLOTS   = 32,
     parameter Q_BITS  = 24,
-    parameter COLUMNS = 1024
+    parameter COLUMNS = 1024,
+    parameter LANES   = 1,
+    parameter SHARED  = 0
 ) (
     input  wire clk_25mhz,
     input  wire ftdi_txd,  // from the host
@@ -32,7 +34,7 @@ module qloom_ulx3s #(
 
   qloom_serial_top #(
       .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS),
-      .CLOCKS_A_BIT(50), .GAP(5_000_000)
+      .LANES(LANES), .SHARED(SHARED), .CLOCKS_A_BIT(50), .GAP(5_000_000)
   ) u_top (.aclk(clk), .aresetn(locked_q[3]), .rx_i(ftdi_txd), .tx_o(ftdi_rxd), .irq(unused_irq));
 endmodule
 

@@ -1,4 +1,4 @@
-"""The learning step. Every backend in Python, and the scoreboard, go through `act` and `learn`.
+"""The parts of a learning step, which learners and actors put together in their own ways.
 
 The agent's random word leaps once for each action. An update and the action after it share a word:
 
@@ -24,33 +24,35 @@ _NOISE, _TIE, _COIN = 32, 48, 63
 def act(config: Config, learner: Learner, q: Tables, allowed: Array) -> int:
     """Choose the action in the learner's state."""
     word, state = learner.agent_rng, learner.state
-    action = egreedy(word, learner.epsilon >> GUARD_BITS, config.actions, allowed[index(state)])
+    epsilon, tie = (0, 0) if config.frozen else (learner.epsilon >> GUARD_BITS, word >> _TIE)
+    action = egreedy(word, epsilon, config.actions, allowed[index(state)])
     if action == GREEDY:
-        action = greedy(config.rule, q, state, word >> _TIE)
+        action = greedy(config.rule, q, state, tie)
     learner.action = action
     learner.agent_rng = leap(word)
     return action
 
 
 @jit
-def learn(
+def coin(config: Config, learner: Learner) -> int:
+    """The table that the learner's next update is for."""
+    return int(learner.agent_rng >> _COIN) & 1 if config.rule == DOUBLE else q_tables.A
+
+
+@jit
+def backup(
     config: Config,
     learner: Learner,
     q: Tables,
-    log: Array,
+    old: Value,
     state: int,
     reward: Value,
     terminated: bool,
-    truncated: bool,
-) -> tuple[int, Value, bool]:
-    """Learn from what followed the last action.
-
-    Returns the table written, the value written, and whether A was then copied to B.
-    """
-    word = learner.agent_rng
-    table = (word >> _COIN) & 1 if config.rule == DOUBLE else q_tables.A
+) -> Value:
+    """The new value of the last action's cell, which holds `old`."""
+    word, table = learner.agent_rng, coin(config, learner)
     value, saturated = update(
-        q_tables.read(q, table, learner.state, learner.action),
+        old,
         reward,
         0 if terminated else bootstrap(config.rule, q, state, table, word >> _TIE),
         learner.alpha >> GUARD_BITS,
@@ -58,16 +60,32 @@ def learn(
         NEAREST if config.nearest else (word >> _NOISE) & (ONE - 1),
         config.q_bits,
     )
-    q_tables.write(q, table, learner.state, learner.action, value)
-    if config.rule == DOUBLE:
-        other = q_tables.read(q, 1 - table, learner.state, learner.action)
-        q_tables.write(q, q_tables.SUM, learner.state, learner.action, value + other)
     learner.saturations += saturated
+    return value
 
+
+@jit
+def store(config: Config, q: Tables, table: int, state: int, action: int, value: Value) -> None:
+    """Put a new value where bootstraps and actions see it."""
+    q_tables.write(q, table, state, action, value)
+    if config.rule == DOUBLE:
+        other = q_tables.read(q, 1 - table, state, action)
+        q_tables.write(q, q_tables.SUM, state, action, value + other)
+
+
+@jit
+def advance(
+    config: Config,
+    learner: Learner,
+    log: Array,
+    state: int,
+    reward: Value,
+    terminated: bool,
+    truncated: bool,
+) -> bool:
+    """Move the learner's episode, schedules and counters on, and say whether the episode ended."""
     ended = episode.advance(learner, log, config.step_limit, state, reward, terminated, truncated)
-    if ended or not config.by_episode:
+    if (ended or not config.by_episode) and not config.frozen:
         schedule.tick(learner, config.schedule_period)
-    copied = progress.count(config, learner, ended)
-    if copied:
-        q_tables.copy(q)
-    return table, value, copied
+    progress.count(learner, ended)
+    return ended

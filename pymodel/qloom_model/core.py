@@ -1,82 +1,70 @@
-"""A whole run: the plain sequential algorithm, once for each learner."""
+"""A whole run, of learners or of actors."""
 
+import copy
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
-from qloom_model import agent, episode, progress, q_tables, transfer
+from qloom_model import actors, learners, q_tables
 from qloom_model.jit import jit
-from qloom_model.state import (
-    DOUBLE,
-    LOG_DEPTH,
-    TARGET,
-    Array,
-    Config,
-    Job,
-    Learner,
-    Q,
-    Snapshot,
-    Transfer,
-)
+from qloom_model.state import DOUBLE, TARGET, Config, Job, Q, Snapshot, Team
 
 _WORTH_THREADS = 50_000  # updates for each learner
 
 
-@jit
-def _sequential(
-    config: Config,
-    learner: Learner,
-    q: q_tables.Tables,
-    log: Array,
-    allowed: Array,
-    tables: Transfer,
-) -> None:
-    """Train one learner until it reaches a limit."""
-    while not progress.finished(config, learner):
-        if not learner.in_episode:
-            episode.begin(learner, transfer.reset(tables, learner))
-        action = agent.act(config, learner, q, allowed)
-        state, reward, terminated = transfer.step(tables, learner, learner.state, action)
-        agent.learn(config, learner, q, log, state, reward, terminated, False)
+def _train(config: Config, slots: Any, *rest: Any) -> None:
+    """An array of slots is a team of actors, and one record is a learner."""
+    (actors.run if isinstance(slots, np.ndarray) else learners.run)(config, slots, *rest)
+
+
+@overload(_train, strict=False, jit_options={"forceinline": True, "_nrt": False})
+def _choose(config: Any, slots: Any, *_: Any) -> Any:
+    return (actors if hasattr(slots, "ndim") else learners).run.py_func
 
 
 @jit
-def run(config: Config, *learner_and_problem: Any) -> None:
-    """`_sequential`, compiled once for each rule so that the loop does not test it."""
-    if config.rule == Q:
-        _sequential(Config(Q, *config[1:]), *learner_and_problem)
+def run(config: Config, *slots_and_problem: Any) -> None:
+    """Train, in a loop compiled for the rule so that it tests neither that nor `frozen`."""
+    if config.frozen:
+        _train(config, *slots_and_problem)
+    elif config.rule == Q:
+        _train(Config(Q, 0, *config[2:]), *slots_and_problem)
     elif config.rule == TARGET:
-        _sequential(Config(TARGET, *config[1:]), *learner_and_problem)
+        _train(Config(TARGET, 0, *config[2:]), *slots_and_problem)
     else:
-        _sequential(Config(DOUBLE, *config[1:]), *learner_and_problem)
+        _train(Config(DOUBLE, 0, *config[2:]), *slots_and_problem)
 
 
 class Core:
-    """The model of a core that holds `job`. Its tables start at zero, or at `tables`."""
+    """The model of a core that holds `job`, at its beginning or at `start`."""
 
-    def __init__(self, job: Job, tables: Array | None = None) -> None:
-        count, value = len(job.learners), job.learners.dtype["total"]
-        if tables is None:
-            tables = np.zeros((count, 2, *job.allowed.shape), value)
-        self.job = job
-        self.learners = job.learners.copy()
-        self.q = [q_tables.pack(pair, job.allowed) for pair in tables]
-        self.log = np.zeros((count, LOG_DEPTH, 2), value)
+    def __init__(self, job: Job, start: Snapshot | None = None) -> None:
+        start = copy.deepcopy(start) if start else job.first()
+        self.job, self.learners, self.log = job, start.learners, start.log
+        self.learners["saturations"] = 0
+        self.learners["saturations"][0] = start.saturations
+        seen = [start.team.late] if start.team else start.q
+        self.q = [q_tables.pack(pair, job.allowed) for pair in seen]
+        self.shared = start.team and actors.Shared(*start.team[:2], self.q[0], start.q[0])
 
     def run(self, update_limit: int) -> None:
-        """Train until each learner has made so many updates, or reached the episode limit."""
+        """Train until each learner, or the team, has so many updates or the limit of episodes."""
         config = self.job.config._replace(update_limit=update_limit)
+        problem = self.job.allowed, self.job.transfer
 
         def train(slot: int) -> None:
             # A copy, so that two threads never write one cache line.
             learner = self.learners[slot : slot + 1].copy()[0]
-            run(config, learner, self.q[slot], self.log[slot], self.job.allowed, self.job.transfer)
+            run(config, learner, self.q[slot], self.log[slot], *problem)
             self.learners[slot] = learner
 
         slots = range(len(self.learners))
-        if len(slots) > 1 and update_limit - self.learners["updates"].min() >= _WORTH_THREADS:
+        if self.shared:
+            run(config, self.learners, self.shared, self.log, *problem)
+        elif len(slots) > 1 and update_limit - self.learners["updates"].min() >= _WORTH_THREADS:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
                 list(pool.map(train, slots))
         else:
@@ -85,6 +73,9 @@ class Core:
 
     def snapshot(self) -> Snapshot:
         """A copy of the present state."""
-        tables = np.stack([q_tables.unpack(q, self.job.allowed) for q in self.q])
+        tables, team = np.stack([q_tables.unpack(q, self.job.allowed) for q in self.q]), None
+        if self.shared:
+            team = Team(self.shared.counters.copy(), self.shared.backlog.copy(), tables[0])
+            tables = self.shared.newest[None].copy()
         saturations = int(self.learners["saturations"].sum())
-        return Snapshot(self.learners.copy(), tables, self.log.copy(), saturations, None)
+        return Snapshot(self.learners.copy(), tables, self.log.copy(), team, saturations, None)

@@ -1,15 +1,20 @@
-"""A learner's counters, and the limits and target copies that they decide."""
+"""A learner's or a team's counters, and the limits and target copies that they decide."""
 
 from qloom_model.jit import jit
 from qloom_model.state import TARGET, Config, Learner
 
 
 @jit
-def count(config: Config, learner: Learner, ended: bool) -> bool:
-    """Count one update, and say whether the target table is now due its copy."""
+def count(learner: Learner, ended: bool) -> None:
+    """Count one update."""
     learner.updates += 1
     learner.episodes += ended
-    if config.rule != TARGET:
+
+
+@jit
+def copy_due(config: Config, learner: Learner) -> bool:
+    """Count one update towards a copy of the target table, and say whether it is now due."""
+    if config.rule != TARGET or config.frozen:
         return False
     learner.since_copy += 1
     if learner.since_copy < config.target_period:

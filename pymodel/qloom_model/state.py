@@ -20,6 +20,7 @@ FRACTION_BITS = 16  # of α, γ and ε
 ONE = 1 << FRACTION_BITS
 NO_LIMIT = 2**32 - 1
 LOG_DEPTH = 16  # episodes that each learner's log keeps
+LAG = 16  # the latest updates, which actors do not see yet
 
 
 def signed(code: Value, bits: int) -> Value:
@@ -32,6 +33,7 @@ class Config(NamedTuple):
     """The settings that all learners share."""
 
     rule: int
+    frozen: int  # act greedily, and change no table or schedule
     q_bits: int
     nearest: int  # round to nearest, not stochastically
     by_episode: int  # the schedules count episodes, not updates
@@ -71,11 +73,30 @@ def learner_dtype(value: DTypeLike) -> np.dtype[Any]:
         "alpha alpha_decay epsilon epsilon_step countdown steps_left "
         "state in_episode length "
         "updates episodes since_copy "
-        "action saturations"
+        "action saturations "
+        "held next_state terminated truncated"
     )
+    values = "gamma", "total", "reward"
     return np.dtype(
-        [(name, np.int64) for name in integers.split()] + [("gamma", value), ("total", value)]
+        [(name, np.int64) for name in integers.split()] + [(name, value) for name in values]
     )
+
+
+class Team(NamedTuple):
+    """What actors share, beside the newest tables."""
+
+    counters: Array  # (1,) of COUNTERS
+    backlog: Array  # (LAG,) of `backlog_dtype`: update n stands at n % LAG
+    late: Array  # (2, states, actions): A and B without the backlog
+
+
+COUNTERS = np.dtype([(name, np.int64) for name in ("turn", "updates", "episodes", "since_copy")])
+
+
+def backlog_dtype(value: DTypeLike) -> np.dtype[Any]:
+    """An update that waits to reach the late tables."""
+    integers = "used", "table", "state", "action"
+    return np.dtype([(name, np.int64) for name in integers] + [("value", value)])
 
 
 @dataclass(frozen=True)
@@ -85,34 +106,53 @@ class Job:
     config: Config
     learners: Array  # (learners,) of `learner_dtype`
     allowed: Array  # (states, actions) bool, with an action in every state
-    transfer: Transfer
+    transfer: Transfer | None  # None for an environment on the stream ports
+    shared: bool = False  # the learners are actors, with one pair of tables
+
+    def first(self, tables: Array | None = None) -> "Snapshot":
+        """The state before any update. The tables are zero unless they are given."""
+        count, value = len(self.learners), self.learners.dtype["total"]
+        q = np.zeros((1 if self.shared else count, 2, *self.allowed.shape), value)
+        if tables is not None:
+            q[:] = np.where(self.allowed, tables, 0)
+        team = Team(np.zeros(1, COUNTERS), np.zeros(LAG, backlog_dtype(value)), q[0].copy())
+        log = np.zeros((count, LOG_DEPTH, 2), value)
+        return Snapshot(self.learners.copy(), q, log, team if self.shared else None, 0, None)
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """All that a backend gives back while it is stopped."""
+    """All that a backend gives back while it is stopped. A run can go on from it."""
 
     learners: Array  # (learners,) of `learner_dtype`
-    q: Array  # (learners, 2, states, actions): tables A and B, zero where an action is missing
+    q: Array  # (learners or 1, 2, states, actions): A and B, zero where an action is missing
     log: Array  # (learners, LOG_DEPTH, 2): return and length of episode n, at n % LOG_DEPTH
+    team: Team | None  # for actors
     saturations: int
     cycles: int | None
 
     def difference(self, other: "Snapshot") -> str | None:
         """The first thing in which another backend's snapshot differs, if there is one."""
-        # The RTL keeps no last action between runs, and counts saturations over all learners.
-        names = [
-            name
-            for name in self.learners.dtype.names or ()
-            if name not in ("action", "saturations")
-        ]
-        pairs = {name: (self.learners[name], other.learners[name]) for name in names}
-        pairs |= {
-            name: (getattr(self, name), getattr(other, name))
-            for name in ("q", "log", "saturations")
-        }
-        for name, (ours, theirs) in pairs.items():
+        theirs_by_name = other._arrays()
+        for name, ours in self._arrays().items():
+            theirs = theirs_by_name[name]
             for at in map(tuple, np.argwhere(np.not_equal(ours, theirs)).tolist()):
                 seen, due = np.asarray(theirs)[at], np.asarray(ours)[at]
                 return f"{name}{list(at) or ''} is {seen}, not {due}"
         return None
+
+    def _arrays(self) -> dict[str, Any]:
+        arrays = _columns(self.learners) | {"q": self.q, "log": self.log}
+        arrays["saturations"] = self.saturations  # the RTL counts them over all slots
+        if self.team is None:
+            del arrays["action"]  # a learner keeps no last action between runs
+            return arrays
+        counters, backlog, late = self.team
+        arrays |= _columns(counters, "team ") | {"late": late}
+        in_use = backlog.copy()
+        in_use[backlog["used"] == 0] = 0
+        return arrays | _columns(in_use, "backlog ")
+
+
+def _columns(records: Array, prefix: str = "") -> dict[str, Any]:
+    return {prefix + name: records[name] for name in records.dtype.names or ()}

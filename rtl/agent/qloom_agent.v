@@ -1,8 +1,9 @@
-// Independent learners that share one pipeline. Observations come in, in any order of slots, and
-// each is answered by that slot's next action or by a request for a reset.
+// Slots that share one pipeline, as independent learners or as actors. Each observation is answered
+// by that slot's next action or by a request for a reset.
 //
-// No stage ever stalls: queues at both ends absorb back-pressure. The clock numbers below count
-// from the sequencer's output.
+// What both kinds need is here. qloom_learners or qloom_actors decides what enters the pipeline,
+// where a new value goes and when an action leaves. No stage ever stalls, and a number in a signal's
+// name is its clock.
 `default_nettype none
 
 module qloom_agent #(
@@ -11,7 +12,8 @@ module qloom_agent #(
     parameter ACTION_BITS = 3,
     parameter SLOTS       = 32,
     parameter SLOT_BITS   = 5,
-    parameter Q_BITS      = 18
+    parameter Q_BITS      = 18,
+    parameter SHARED      = 0
 ) (
     input  wire                  clk_i,
     input  wire                  rst_ni,
@@ -23,23 +25,22 @@ module qloom_agent #(
     input  wire                  observation_terminated_i,
     input  wire                  observation_truncated_i,
 
-    output wire                  action_valid_o,
-    input  wire                  action_ready_i,
-    output wire [SLOT_BITS-1:0]  action_slot_o,
-    output wire [STATE_BITS-1:0] action_state_o,       // zero in a reset
-    output wire [ACTION_BITS-1:0] action_index_o,      // zero in a reset
-    output wire                  action_reset_o,
+    output reg                   action_valid_o,       // must be taken
+    output reg  [SLOT_BITS-1:0]  action_slot_o,
+    output reg  [STATE_BITS-1:0] action_state_o,       // zero in a reset
+    output reg  [ACTION_BITS-1:0] action_index_o,      // zero in a reset
+    output reg                   action_reset_o,
 
-    input  wire                  start_i,              // from and to qloom_control
-    input  wire                  clear_i,
+    input  wire                  start_i,              // a pulse, when idle
+    input  wire                  clear_i,              // a pulse, when idle
     input  wire                  stopping_i,
-    output wire                  parked_o,
-    output wire                  cleared_o,
-    output wire                  saturated_o,
+    output wire                  busy_o,               // from the clock after either pulse
+    output wire                  saturated_o,          // an update saturated
 
     input  wire [1:0]            rule_i,               // the registers of these names
     input  wire                  nearest_i,
     input  wire                  by_episode_i,
+    input  wire                  frozen_i,
     input  wire [SLOT_BITS-1:0]  last_slot_i,
     input  wire [STATE_BITS-1:0] last_state_i,
     input  wire [ACTION_BITS:0]  actions_i,
@@ -49,58 +50,36 @@ module qloom_agent #(
     input  wire [31:0]           update_limit_i,
     input  wire [31:0]           episode_limit_i,
 
-    input  wire                  host_we_i,            // the windows, as in qloom_regs
+    input  wire                  host_we_i,            // the windows, as in qloom_lane_regs
     input  wire [21:0]           host_index_i,
     input  wire [31:0]           host_wdata_i,
     input  wire random_sel_i, schedule_sel_i, episode_sel_i, progress_sel_i,
     input  wire log_sel_i, allowed_sel_i, q_a_sel_i, q_b_sel_i,
+    input  wire team_sel_i, backlog_sel_i, answer_sel_i, choice_sel_i,
     output wire [31:0] random_rdata_o, schedule_rdata_o, episode_rdata_o, progress_rdata_o,
-    output wire [31:0] log_rdata_o, allowed_rdata_o, q_a_rdata_o, q_b_rdata_o
+    output wire [31:0] log_rdata_o, allowed_rdata_o, q_a_rdata_o, q_b_rdata_o,
+    output wire [31:0] team_rdata_o, backlog_rdata_o, answer_rdata_o, choice_rdata_o
 );
-  localparam ROUTE = 6, WRITE = 10 + ACTION_BITS, LEAVE = WRITE + 1;
-  localparam ROW_BITS = SLOT_BITS + STATE_BITS;
+  localparam ROUTE = 6;
+  localparam ROWS = (SHARED ? 1 : SLOTS > 1 ? SLOTS : 2) << STATE_BITS, ROW_BITS = $clog2(ROWS);
 
-  wire target = rule_i[0], double = rule_i[1];
+  wire target = rule_i[0], double = rule_i[1], copying = target && !frozen_i;
 
-  // Clock 0: the pass.
-  wire wake_0, observe_0, resume_0, copy_0, clear_0, again, again_copy;
-  wire [SLOT_BITS-1:0] slot_0, leave_slot;
-  wire [STATE_BITS-1:0] state_0, leave_state;
-  wire [Q_BITS+1:0] data_0;
-
-  qloom_sequencer #(
-      .STATE_BITS(STATE_BITS), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .DATA_BITS(Q_BITS + 2)
-  ) u_sequencer (
-      .clk_i(clk_i), .rst_ni(rst_ni), .start_i(start_i), .clear_i(clear_i),
-      .last_slot_i(last_slot_i), .last_state_i(last_state_i), .cleared_o(cleared_o),
-      .observation_i(observation_valid_i), .observation_slot_i(observation_slot_i),
-      .observation_state_i(observation_state_i),
-      .observation_data_i({observation_reward_i, observation_terminated_i, observation_truncated_i}),
-      .again_i(again), .again_copy_i(again_copy), .again_slot_i(leave_slot),
-      .again_state_i(leave_state),
-      .wake_o(wake_0), .observe_o(observe_0), .resume_o(resume_0), .copy_o(copy_0),
-      .clear_o(clear_0), .slot_o(slot_0), .state_o(state_0), .data_o(data_0));
-
+  // Clocks 0 to 2: the pass, which observes, copies a row of A to B, clears a row, or only acts.
+  wire [SLOT_BITS-1:0] slot_0;
   wire observe_2, copy_2, clear_2, terminated_2, truncated_2;
-  wire [SLOT_BITS-1:0] slot_1, slot_2;
-  wire [STATE_BITS-1:0] state_2;
+  wire [ROW_BITS-1:0] row_2;
   wire [Q_BITS-1:0] reward_2;
+  reg [SLOT_BITS-1:0] slot_1;
 
-  qloom_delay #(.WIDTH(3), .DEPTH(2)) u_kind_2 (
-      .clk_i(clk_i), .rst_ni(rst_ni),
-      .data_i({observe_0, copy_0, clear_0}), .data_o({observe_2, copy_2, clear_2}));
-  qloom_delay #(.WIDTH(2 * SLOT_BITS)) u_slot (
-      .clk_i(clk_i), .rst_ni(1'b1), .data_i({slot_0, slot_1}), .data_o({slot_1, slot_2}));
-  qloom_delay #(.WIDTH(STATE_BITS + Q_BITS + 2), .DEPTH(2)) u_observation_2 (
-      .clk_i(clk_i), .rst_ni(1'b1),
-      .data_i({state_0, data_0}), .data_o({state_2, reward_2, terminated_2, truncated_2}));
+  always @(posedge clk_i) slot_1 <= slot_0;
 
-  // Clocks 2 to 5: the learner's own registers.
+  // Clocks 2 to 5: the slot's own registers.
   wire [63:0] word_2;
   wire [16:0] alpha_2, gamma_2, epsilon_3;
   wire [STATE_BITS-1:0] previous_2, state_3;
   wire [3:0] entry_3;
-  wire learn_3, ended_3, in_episode_3, finished_5, copy_5, act_6;
+  wire learn_2, learn_3, ended_3, in_episode_3, finished_5, copy_5, act_6;
 
   qloom_random #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .LEAP(ROUTE)) u_random (
       .clk_i(clk_i), .slot_i(slot_0), .word_o(word_2), .leap_i(act_6),
@@ -111,8 +90,9 @@ module qloom_agent #(
       .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .STATE_BITS(STATE_BITS), .Q_BITS(Q_BITS)
   ) u_episode (
       .clk_i(clk_i), .rst_ni(rst_ni), .step_limit_i(step_limit_i), .slot_i(slot_0),
-      .observed_i(observe_2), .state_i(state_2), .reward_i(reward_2), .terminated_i(terminated_2),
-      .truncated_i(truncated_2), .previous_o(previous_2), .learn_o(learn_3), .ended_o(ended_3),
+      .observed_i(observe_2), .state_i(row_2[STATE_BITS-1:0]), .reward_i(reward_2),
+      .terminated_i(terminated_2), .truncated_i(truncated_2), .previous_o(previous_2),
+      .step_o(learn_2), .learn_o(learn_3), .ended_o(ended_3),
       .state_o(state_3), .in_episode_o(in_episode_3), .entry_i(entry_3),
       .host_sel_i(episode_sel_i), .log_sel_i(log_sel_i), .host_we_i(host_we_i),
       .host_index_i(host_index_i), .host_wdata_i(host_wdata_i), .host_rdata_o(episode_rdata_o),
@@ -120,77 +100,135 @@ module qloom_agent #(
 
   qloom_schedule #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_schedule (
       .clk_i(clk_i), .rst_ni(rst_ni), .period_i(schedule_period_i), .slot_i(slot_0),
-      .alpha_o(alpha_2), .gamma_o(gamma_2), .tick_i(by_episode_i ? ended_3 : learn_3),
-      .epsilon_o(epsilon_3),
+      .alpha_o(alpha_2), .gamma_o(gamma_2), .epsilon_o(epsilon_3),
+      .frozen_i(frozen_i), .tick_i(by_episode_i ? ended_3 : learn_3),
       .host_sel_i(schedule_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(schedule_rdata_o));
 
   qloom_progress #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_progress (
-      .clk_i(clk_i), .rst_ni(rst_ni), .target_i(target), .target_period_i(target_period_i),
+      .clk_i(clk_i), .rst_ni(rst_ni), .target_i(copying && !SHARED), .target_period_i(target_period_i),
       .update_limit_i(update_limit_i), .episode_limit_i(episode_limit_i), .slot_i(slot_1),
       .learn_i(learn_3), .ended_i(ended_3), .entry_o(entry_3), .finished_o(finished_5),
       .copy_o(copy_5),
       .host_sel_i(progress_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(progress_rdata_o));
 
-  // Clocks 4 to WRITE: the rows, the update and the next action.
+  // Clock 4 on: the rows, the actions to choose from, and the update.
   wire [ACTIONS*Q_BITS-1:0] row_a_4, row_b_4;
-  wire [ACTIONS-1:0] allowed_4;
-  wire same_state_3, write, in_b, saturated, acted;
+  wire [ACTIONS-1:0] allowed_4, candidates_5;
+  wire [ACTION_BITS-1:0] tie_4, write_action;
   wire [ROW_BITS-1:0] write_row;
-  wire [ACTION_BITS-1:0] write_action, action;
-  wire [Q_BITS-1:0] value;
+  wire [Q_BITS-1:0] old_2, value, write_value;
+  wire [Q_BITS+17:0] sum;
+  wire [31:0] rows_a_rdata, rows_b_rdata;
+  wire double_4, write, write_b, clipped;
+  wire in_b_2 = double && word_2[63];
+  wire unused = &{1'b0, word_2[62:48]};
 
-  qloom_delay u_same_state (
-      .clk_i(clk_i), .rst_ni(1'b1), .data_i(state_2 == previous_2), .data_o(same_state_3));
-  qloom_delay #(.DEPTH(WRITE - 3)) u_write (
-      .clk_i(clk_i), .rst_ni(rst_ni), .data_i(learn_3), .data_o(write));
-  qloom_delay #(.WIDTH(ROW_BITS), .DEPTH(WRITE - 2)) u_write_row (
-      .clk_i(clk_i), .rst_ni(1'b1), .data_i({slot_2, previous_2}), .data_o(write_row));
+  qloom_delay #(.WIDTH(1 + ACTION_BITS), .DEPTH(2)) u_tie (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({double, word_2[48+:ACTION_BITS] & {ACTION_BITS{!frozen_i}}}),
+      .data_o({double_4, tie_4}));
 
   qloom_q_tables #(
-      .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS),
-      .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS)
+      .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS),
+      .ROWS(ROWS), .TRANSPARENT(SHARED)
   ) u_tables (
-      .clk_i(clk_i), .rst_ni(rst_ni), .row_i({slot_2, state_2}), .copy_i(copy_2),
-      .clear_i(clear_2), .row_a_o(row_a_4), .row_b_o(row_b_4), .allowed_o(allowed_4),
-      .we_i(write), .in_b_i(in_b), .wrow_i(write_row), .waction_i(write_action), .value_i(value),
+      .clk_i(clk_i), .rst_ni(rst_ni), .row_i(row_2), .copy_i(copy_2), .clear_i(clear_2),
+      .row_a_o(row_a_4), .row_b_o(row_b_4), .allowed_o(allowed_4), .we_i(write), .in_b_i(write_b),
+      .wrow_i(write_row), .waction_i(write_action), .value_i(write_value),
       .q_a_sel_i(q_a_sel_i), .q_b_sel_i(q_b_sel_i), .allowed_sel_i(allowed_sel_i),
       .host_we_i(host_we_i), .host_index_i(host_index_i), .host_wdata_i(host_wdata_i),
-      .q_a_rdata_o(q_a_rdata_o), .q_b_rdata_o(q_b_rdata_o), .allowed_rdata_o(allowed_rdata_o));
+      .q_a_rdata_o(rows_a_rdata), .q_b_rdata_o(rows_b_rdata), .allowed_rdata_o(allowed_rdata_o));
 
-  qloom_learner #(
-      .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS),
-      .Q_BITS(Q_BITS), .WRITE(WRITE)
-  ) u_learner (
-      .clk_i(clk_i), .target_i(target), .double_i(double), .nearest_i(nearest_i),
-      .actions_i(actions_i), .slot_i(slot_0), .word_i(word_2), .alpha_i(alpha_2),
-      .gamma_i(terminated_2 ? 17'd0 : gamma_2), .reward_i(reward_2), .epsilon_i(epsilon_3),
-      .self_loop_i(learn_3 && same_state_3), .row_a_i(row_a_4), .row_b_i(row_b_4),
-      .allowed_i(allowed_4), .in_b_o(in_b), .cell_o(write_action), .value_o(value),
-      .saturated_o(saturated), .action_o(action), .acted_i(acted), .acted_slot_i(leave_slot));
+  qloom_egreedy #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS)) u_egreedy (
+      .clk_i(clk_i), .frozen_i(frozen_i), .actions_i(actions_i), .draw_i(word_2[31:0]),
+      .epsilon_i(epsilon_3), .allowed_i(allowed_4), .candidates_o(candidates_5));
 
-  assign saturated_o = write && saturated;
+  qloom_backup #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_backup (
+      .clk_i(clk_i), .target_i(target), .double_i(double), .in_b_i(in_b_2), .q_i(old_2),
+      .reward_i(reward_2), .alpha_i(alpha_2), .gamma_i(terminated_2 ? 17'd0 : gamma_2),
+      .noise_i(nearest_i ? 16'h8000 : word_2[47:32]), .row_a_i(row_a_4), .row_b_i(row_b_4),
+      .allowed_i(allowed_4), .tie_i(tie_4), .sum_o(sum), .value_o(value), .saturated_o(clipped));
 
-  // Clock LEAVE: to the environment, round again, or to rest.
-  wire reset;
+  // The two kinds of slot.
+  wire act, reset;
+  wire [SLOT_BITS-1:0] slot;
+  wire [STATE_BITS-1:0] state;
+  wire [ACTION_BITS-1:0] action;
+  wire [Q_BITS+1:0] observation_data =
+      {observation_reward_i, observation_terminated_i, observation_truncated_i};
 
-  qloom_router #(.LEAVE(LEAVE)) u_router (
-      .clk_i(clk_i), .rst_ni(rst_ni), .stopping_i(stopping_i),
-      .pass_i(wake_0 || observe_0 || resume_0), .wake_i(wake_0), .in_episode_i(in_episode_3),
-      .finished_i(finished_5), .copy_i(copy_5), .will_act_o(act_6), .act_o(acted),
-      .reset_o(reset), .again_o(again), .copy_o(again_copy), .park_o(parked_o));
+  generate
+    if (SHARED) begin : g_actors
+      wire late = host_index_i[STATE_BITS+ACTION_BITS];
+      wire [31:0] newest_rdata;
+      wire unused_by_actors = &{1'b0, finished_5, copy_5, value, clipped};
 
-  qloom_delay #(.WIDTH(SLOT_BITS)) u_leave_slot (
-      .clk_i(clk_i), .rst_ni(1'b1), .data_i(write_row[STATE_BITS+:SLOT_BITS]), .data_o(leave_slot));
-  qloom_delay #(.WIDTH(STATE_BITS), .DEPTH(LEAVE - 3)) u_leave_state (
-      .clk_i(clk_i), .rst_ni(1'b1), .data_i(state_3), .data_o(leave_state));
+      qloom_actors #(
+          .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS),
+          .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS)
+      ) u_actors (
+          .clk_i(clk_i), .rst_ni(rst_ni), .start_i(start_i), .clear_i(clear_i),
+          .stopping_i(stopping_i), .frozen_i(frozen_i), .target_i(copying), .busy_o(busy_o),
+          .saturated_o(saturated_o), .last_slot_i(last_slot_i), .last_state_i(last_state_i),
+          .target_period_i(target_period_i), .update_limit_i(update_limit_i),
+          .episode_limit_i(episode_limit_i),
+          .observation_valid_i(observation_valid_i), .observation_slot_i(observation_slot_i),
+          .observation_state_i(observation_state_i), .observation_data_i(observation_data),
+          .slot_0_o(slot_0), .observe_2_o(observe_2), .copy_2_o(copy_2), .clear_2_o(clear_2),
+          .row_2_o(row_2), .data_2_o({reward_2, terminated_2, truncated_2}),
+          .previous_2_i(previous_2), .state_3_i(state_3), .alpha_2_i(alpha_2), .in_b_2_i(in_b_2),
+          .learn_2_i(learn_2), .learn_3_i(learn_3), .ended_3_i(ended_3),
+          .in_episode_3_i(in_episode_3), .double_4_i(double_4), .row_a_4_i(row_a_4),
+          .row_b_4_i(row_b_4), .tie_4_i(tie_4), .candidates_5_i(candidates_5), .act_6_o(act_6),
+          .sum_i(sum), .write_o(write), .write_b_o(write_b), .write_row_o(write_row),
+          .write_action_o(write_action), .write_value_o(write_value),
+          .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action),
+          .host_we_i(host_we_i), .host_index_i(host_index_i), .host_wdata_i(host_wdata_i),
+          .team_sel_i(team_sel_i), .team_rdata_o(team_rdata_o), .backlog_sel_i(backlog_sel_i),
+          .backlog_rdata_o(backlog_rdata_o), .answer_sel_i(answer_sel_i),
+          .answer_rdata_o(answer_rdata_o), .choice_sel_i(choice_sel_i),
+          .choice_rdata_o(choice_rdata_o), .newest_sel_i((q_a_sel_i || q_b_sel_i) && !late),
+          .newest_b_i(q_b_sel_i), .newest_rdata_o(newest_rdata));
 
-  qloom_fifo #(.WIDTH(ROW_BITS + ACTION_BITS + 1), .DEPTH_BITS(SLOT_BITS)) u_actions (
-      .clk_i(clk_i), .rst_ni(rst_ni), .push_i(acted || reset),
-      .data_i({leave_slot, {leave_state, action} & {STATE_BITS + ACTION_BITS{acted}}, reset}),
-      .valid_o(action_valid_o), .ready_i(action_ready_i),
-      .data_o({action_slot_o, action_state_o, action_index_o, action_reset_o}));
+      assign old_2 = 0;
+      assign q_a_rdata_o = late ? rows_a_rdata : newest_rdata;
+      assign q_b_rdata_o = late ? rows_b_rdata : newest_rdata;
+    end else begin : g_learners
+      wire unused_by_learners =
+          &{1'b0, learn_2, sum, team_sel_i, backlog_sel_i, answer_sel_i, choice_sel_i};
+
+      qloom_learners #(
+          .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS),
+          .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS)
+      ) u_learners (
+          .clk_i(clk_i), .rst_ni(rst_ni), .start_i(start_i), .clear_i(clear_i),
+          .stopping_i(stopping_i), .frozen_i(frozen_i), .busy_o(busy_o), .saturated_o(saturated_o),
+          .last_slot_i(last_slot_i), .last_state_i(last_state_i),
+          .observation_valid_i(observation_valid_i), .observation_slot_i(observation_slot_i),
+          .observation_state_i(observation_state_i), .observation_data_i(observation_data),
+          .slot_0_o(slot_0), .observe_2_o(observe_2), .copy_2_o(copy_2), .clear_2_o(clear_2),
+          .row_2_o(row_2), .data_2_o({reward_2, terminated_2, truncated_2}), .old_2_o(old_2),
+          .previous_2_i(previous_2), .state_3_i(state_3), .in_b_2_i(in_b_2), .learn_3_i(learn_3),
+          .in_episode_3_i(in_episode_3), .double_4_i(double_4), .row_a_4_i(row_a_4),
+          .row_b_4_i(row_b_4), .tie_4_i(tie_4), .candidates_5_i(candidates_5),
+          .finished_5_i(finished_5), .copy_5_i(copy_5), .act_6_o(act_6),
+          .value_i(value), .clipped_i(clipped), .write_o(write), .write_b_o(write_b),
+          .write_row_o(write_row), .write_action_o(write_action),
+          .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action));
+
+      assign write_value = value;
+      assign {q_a_rdata_o, q_b_rdata_o} = {rows_a_rdata, rows_b_rdata};
+      assign {team_rdata_o, backlog_rdata_o, answer_rdata_o, choice_rdata_o} = 0;
+    end
+  endgenerate
+
+  always @(posedge clk_i) begin
+    action_valid_o <= (act || reset) && rst_ni;
+    {action_slot_o, action_reset_o} <= {slot, reset};
+    {action_state_o, action_index_o} <= act ? {state, action} : {STATE_BITS + ACTION_BITS{1'b0}};
+  end
 endmodule
 
 `default_nettype wire

@@ -10,6 +10,7 @@ module qloom_egreedy #(
     parameter ACTION_BITS = 3
 ) (
     input  wire                 clk_i,
+    input  wire                 frozen_i,     // clock 2: never explore
     input  wire [ACTION_BITS:0] actions_i,    // clock 0: how many the problem has
     input  wire [31:0]          draw_i,       // clock 0: the action's 16 bits, then epsilon's
     input  wire [16:0]          epsilon_i,    // clock 1: 16 fraction bits
@@ -34,7 +35,7 @@ module qloom_egreedy #(
     chance_q     <= draw_i[15:0];
     pick_q       <= scaled[16+:ACTION_BITS];
     explore_q    <= {1'b0, chance_q} < epsilon_i;
-    candidates_o <= explore_q && |(picked & allowed_i) ? picked : allowed_i;
+    candidates_o <= explore_q && !frozen_i && |(picked & allowed_i) ? picked : allowed_i;
   end
 endmodule
 

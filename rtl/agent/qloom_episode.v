@@ -20,13 +20,14 @@ module qloom_episode #(
     input  wire                  terminated_i,  // clock 2
     input  wire                  truncated_i,   // clock 2
     output wire [STATE_BITS-1:0] previous_o,    // clock 2: the state before this observation
-    output reg                   learn_o,       // clock 3: the observation is a step
+    output wire                  step_o,        // clock 2: the observation is a step
+    output reg                   learn_o,       // clock 3: the same
     output reg                   ended_o,       // clock 3: and the last of its episode
     output reg  [STATE_BITS-1:0] state_o,       // clock 3: where the learner now stands
     output wire                  in_episode_o,  // clock 3: it may act there, and needs no reset
     input  wire [3:0]            entry_i,       // clock 3: episodes ended before, modulo 16
 
-    input  wire                  host_sel_i,    // the windows, as in qloom_regs
+    input  wire                  host_sel_i,    // the windows, as in qloom_lane_regs
     input  wire                  log_sel_i,
     input  wire                  host_we_i,
     input  wire [21:0]           host_index_i,
@@ -43,13 +44,13 @@ module qloom_episode #(
   reg observed_q, terminated_q, in_episode_q;
 
   assign previous_o = state[STATE_BITS-1:0];
-  wire learn = observed_i && in_episode;
+  assign step_o = observed_i && in_episode;
 
   always @(posedge clk_i) begin
     last_step_q  <= step_limit_i == 0 ? 16'd0 : step_limit_i - 1'b1;
     observed_q   <= observed_i;
-    learn_o      <= learn;
-    ended_o      <= learn && (terminated_i || truncated_i || length >= last_step_q);
+    learn_o      <= step_o;
+    ended_o      <= step_o && (terminated_i || truncated_i || length >= last_step_q);
     terminated_q <= terminated_i;
     in_episode_q <= in_episode || observed_i;
     state_o      <= observed_i ? state_i : previous_o;
@@ -76,12 +77,12 @@ module qloom_episode #(
       .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
 
-  // Only the bus reads the log, and only the pipeline writes it.
+  // Only the bus reads the log.
   qloom_table #(.ROWS(16 << SLOT_BITS), .CELLS(2), .CELL_BITS(1), .WIDTH(32)) u_log (
       .clk_i(clk_i), .raddr_i(host_index_i[1+:SLOT_BITS+4]), .row_o(unused_row),
       .we_i({2{ended_o}}), .waddr_i({wslot, entry_i}), .wdata_i({length_q, total_q}),
-      .host_sel_i(log_sel_i), .host_we_i(1'b0), .host_index_i(host_index_i),
-      .host_wdata_i(32'd0), .host_rdata_o(log_rdata_o));
+      .host_sel_i(log_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
+      .host_wdata_i(host_wdata_i), .host_rdata_o(log_rdata_o));
 endmodule
 
 `default_nettype wire

@@ -19,7 +19,7 @@ module qloom_progress #(
     output wire                 finished_o,       // clock 5
     output reg                  copy_o,           // clock 5
 
-    input  wire                 host_sel_i,       // the window, as in qloom_regs
+    input  wire                 host_sel_i,       // the window, as in qloom_lane_regs
     input  wire                 host_we_i,
     input  wire [21:0]          host_index_i,
     input  wire [31:0]          host_wdata_i,

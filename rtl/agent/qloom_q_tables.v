@@ -1,4 +1,4 @@
-// Every learner's tables A and B, and the actions that each state has.
+// Tables A and B, a row at a time, and the actions that each state has.
 //
 // A row that is read can also be copied from A to B, or zeroed in both. Updates never meet those
 // at a write port: only `target` copies, which never updates B, and no learner runs during a clear.
@@ -8,37 +8,32 @@ module qloom_q_tables #(
     parameter STATE_BITS  = 4,
     parameter ACTIONS     = 8,
     parameter ACTION_BITS = 3,
-    parameter SLOTS       = 32,
-    parameter SLOT_BITS   = 5,
-    parameter Q_BITS      = 18
+    parameter Q_BITS      = 18,
+    parameter ROWS        = 512,  // as in qloom_table
+    parameter TRANSPARENT = 0,
+    parameter ROW_BITS    = $clog2(ROWS)
 ) (
-    input  wire                            clk_i,
-    input  wire                            rst_ni,
-    input  wire [SLOT_BITS+STATE_BITS-1:0] row_i,      // clock 0: {slot, state}
-    input  wire                            copy_i,     // clock 0
-    input  wire                            clear_i,    // clock 0
-    output wire [ACTIONS*Q_BITS-1:0]       row_a_o,    // clock 2
-    output wire [ACTIONS*Q_BITS-1:0]       row_b_o,    // clock 2
-    output wire [ACTIONS-1:0]              allowed_o,  // clock 2
+    input  wire                      clk_i,
+    input  wire                      rst_ni,
+    input  wire [ROW_BITS-1:0]       row_i,      // clock 0: the state, below a learner's slot
+    input  wire                      copy_i,     // clock 0
+    input  wire                      clear_i,    // clock 0
+    output wire [ACTIONS*Q_BITS-1:0] row_a_o,    // clock 2
+    output wire [ACTIONS*Q_BITS-1:0] row_b_o,    // clock 2
+    output wire [ACTIONS-1:0]        allowed_o,  // clock 2
 
-    input  wire                            we_i,       // write one cell
-    input  wire                            in_b_i,     // of B, not A
-    input  wire [SLOT_BITS+STATE_BITS-1:0] wrow_i,
-    input  wire [ACTION_BITS-1:0]          waction_i,
-    input  wire [Q_BITS-1:0]               value_i,
+    input  wire                      we_i,       // write one cell
+    input  wire                      in_b_i,     // of B, not A
+    input  wire [ROW_BITS-1:0]       wrow_i,
+    input  wire [ACTION_BITS-1:0]    waction_i,
+    input  wire [Q_BITS-1:0]         value_i,
 
-    input  wire                            q_a_sel_i,  // the windows, as in qloom_regs
-    input  wire                            q_b_sel_i,
-    input  wire                            allowed_sel_i,
-    input  wire                            host_we_i,
-    input  wire [21:0]                     host_index_i,
-    input  wire [31:0]                     host_wdata_i,
-    output wire [31:0]                     q_a_rdata_o,
-    output wire [31:0]                     q_b_rdata_o,
-    output wire [31:0]                     allowed_rdata_o
+    input  wire                      host_we_i,  // the windows, as in qloom_lane_regs
+    input  wire [21:0]               host_index_i,
+    input  wire [31:0]               host_wdata_i,
+    input  wire                      q_a_sel_i, q_b_sel_i, allowed_sel_i,
+    output wire [31:0]               q_a_rdata_o, q_b_rdata_o, allowed_rdata_o
 );
-  localparam ROW_BITS = SLOT_BITS + STATE_BITS;
-  localparam ROWS = (SLOTS > 1 ? SLOTS : 2) << STATE_BITS;
   localparam [ACTIONS-1:0] NONE = 0, FIRST = 1;
 
   wire copy, clear;
@@ -52,14 +47,20 @@ module qloom_q_tables #(
   wire [ACTIONS-1:0] one_cell = we_i ? FIRST << waction_i : NONE;
   wire [ACTIONS*Q_BITS-1:0] values = {ACTIONS{value_i & {Q_BITS{!clear}}}};
 
-  qloom_table #(.ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS)) u_a (
+  qloom_table #(
+      .ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS),
+      .TRANSPARENT(TRANSPARENT)
+  ) u_a (
       .clk_i(clk_i), .raddr_i(row_i), .row_o(row_a_o),
       .we_i(clear ? ~NONE : in_b_i ? NONE : one_cell),
       .waddr_i(clear ? row : wrow_i), .wdata_i(values),
       .host_sel_i(q_a_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(q_a_rdata_o));
 
-  qloom_table #(.ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS)) u_b (
+  qloom_table #(
+      .ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS),
+      .TRANSPARENT(TRANSPARENT)
+  ) u_b (
       .clk_i(clk_i), .raddr_i(row_i), .row_o(row_b_o),
       .we_i(clear || copy ? ~NONE : in_b_i ? one_cell : NONE),
       .waddr_i(clear || copy ? row : wrow_i), .wdata_i(copy ? row_a_o : values),

@@ -12,13 +12,14 @@ module qloom_schedule #(
     input  wire                 clk_i,
     input  wire                 rst_ni,
     input  wire [23:0]          period_i,
+    input  wire                 frozen_i,   // ticks do not count
     input  wire [SLOT_BITS-1:0] slot_i,     // clock 0
     output wire [16:0]          alpha_o,    // clock 2
     output wire [16:0]          gamma_o,    // clock 2
     input  wire                 tick_i,     // clock 3
     output wire [16:0]          epsilon_o,  // clock 3
 
-    input  wire                 host_sel_i,  // the window, as in qloom_regs
+    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
     input  wire                 host_we_i,
     input  wire [21:0]          host_index_i,
     input  wire [31:0]          host_wdata_i,
@@ -41,8 +42,8 @@ module qloom_schedule #(
   reg [8:0] steps_left_q;
 
   always @(posedge clk_i) begin
-    running_q    <= steps_left != 0;
-    due_q        <= steps_left != 0 && countdown[23:1] == 0;
+    running_q    <= !frozen_i && steps_left != 0;
+    due_q        <= !frozen_i && steps_left != 0 && countdown[23:1] == 0;
     epsilon_q    <= epsilon;
     lowered_q    <= {1'b0, epsilon} - {1'b0, epsilon_step};
     countdown_q  <= countdown - 1'b1;

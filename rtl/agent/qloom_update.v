@@ -8,15 +8,16 @@
 module qloom_update #(
     parameter Q_BITS = 18  // 2 to 32
 ) (
-    input  wire              clk_i,
-    input  wire [Q_BITS-1:0] q_i,         // clock 0
-    input  wire [Q_BITS-1:0] reward_i,    // clock 0
-    input  wire [16:0]       alpha_i,     // clock 0
-    input  wire [16:0]       gamma_i,     // clock 0
-    input  wire [15:0]       noise_i,     // clock 0
-    input  wire [Q_BITS-1:0] boot_i,      // clock 3: V
-    output reg  [Q_BITS-1:0] q_o,         // clock 8
-    output reg               saturated_o  // clock 8
+    input  wire               clk_i,
+    input  wire [Q_BITS-1:0]  q_i,         // clock 0
+    input  wire [Q_BITS-1:0]  reward_i,    // clock 0
+    input  wire [16:0]        alpha_i,     // clock 0
+    input  wire [16:0]        gamma_i,     // clock 0
+    input  wire [15:0]        noise_i,     // clock 0
+    input  wire [Q_BITS-1:0]  boot_i,      // clock 3: V
+    output reg  [Q_BITS+17:0] sum_o,       // clock 7: before it is floored
+    output reg  [Q_BITS-1:0]  q_o,         // clock 8
+    output reg                saturated_o  // clock 8
 );
   localparam SUM_BITS = Q_BITS + 18;  // 16 fraction bits, and room for twice the range and a carry
 
@@ -50,17 +51,16 @@ module qloom_update #(
   qloom_multiply #(.A_BITS(Q_BITS), .B_BITS(34)) u_future (
       .clk_i(clk_i), .a_i(boot_i), .b_i({1'b0, weight[32:0]}), .product_o(future));
 
-  // Floor, then saturate.
-  reg [Q_BITS+1:0] exact_q;
-  wire [SUM_BITS-1:0] sum = base + future[16+:SUM_BITS];
-  wire negative = exact_q[Q_BITS+1];
-  wire fits = exact_q[Q_BITS-1+:2] == {2{negative}};
-  wire unused = &{1'b0, step[SUM_BITS], weight[35:33], future[15:0], sum[15:0]};
+  wire [Q_BITS-1:0] value;
+  wire saturated;
+  wire unused = &{1'b0, step[SUM_BITS], weight[35:33], future[15:0]};
+
+  qloom_saturate #(.Q_BITS(Q_BITS)) u_saturate (
+      .sum_i(sum_o), .value_o(value), .saturated_o(saturated));
 
   always @(posedge clk_i) begin
-    exact_q     <= sum[SUM_BITS-1:16];
-    q_o         <= fits ? exact_q[Q_BITS-1:0] : {negative, {Q_BITS - 1{!negative}}};
-    saturated_o <= !fits;
+    sum_o <= base + future[16+:SUM_BITS];
+    {saturated_o, q_o} <= {saturated, value};
   end
 endmodule
 

@@ -9,6 +9,8 @@
 #define QLOOM_SLOTS 0xCu
 #define QLOOM_Q_BITS 0x10u
 #define QLOOM_COLUMNS 0x14u
+#define QLOOM_LANES 0x18u
+#define QLOOM_SHARED 0x1Cu
 #define QLOOM_COMMAND 0x20u
 #define QLOOM_COMMAND_START (1u << 0)
 #define QLOOM_COMMAND_STOP (1u << 1)
@@ -23,37 +25,46 @@
 #define QLOOM_RULE 0x40u
 #define QLOOM_NEAREST 0x44u
 #define QLOOM_BY_EPISODE 0x48u
-#define QLOOM_OUTSIDE 0x4Cu
-#define QLOOM_LEARNERS 0x50u
-#define QLOOM_STATES 0x54u
-#define QLOOM_ACTIONS 0x58u
-#define QLOOM_STEP_LIMIT 0x5Cu
-#define QLOOM_TARGET_PERIOD 0x60u
-#define QLOOM_SCHEDULE_PERIOD 0x64u
-#define QLOOM_UPDATE_LIMIT 0x68u
-#define QLOOM_EPISODE_LIMIT 0x6Cu
-#define QLOOM_START_BITS 0x70u
+#define QLOOM_FROZEN 0x4Cu
+#define QLOOM_OUTSIDE 0x50u
+#define QLOOM_LEARNERS 0x54u
+#define QLOOM_STATES 0x58u
+#define QLOOM_ACTIONS 0x5Cu
+#define QLOOM_STEP_LIMIT 0x60u
+#define QLOOM_TARGET_PERIOD 0x64u
+#define QLOOM_SCHEDULE_PERIOD 0x68u
+#define QLOOM_UPDATE_LIMIT 0x6Cu
+#define QLOOM_EPISODE_LIMIT 0x70u
+#define QLOOM_START_BITS 0x74u
 
-#define QLOOM_AGENT_RANDOM_RNG(slot) (0x4000u + 8u * (slot))
-#define QLOOM_TRANSFER_RANDOM_RNG(slot) (0x5000u + 8u * (slot))
-#define QLOOM_SCHEDULE_ALPHA(slot) (0x6000u + 32u * (slot))
-#define QLOOM_SCHEDULE_ALPHA_DECAY(slot) (0x6004u + 32u * (slot))
-#define QLOOM_SCHEDULE_EPSILON(slot) (0x6008u + 32u * (slot))
-#define QLOOM_SCHEDULE_EPSILON_STEP(slot) (0x600Cu + 32u * (slot))
-#define QLOOM_SCHEDULE_COUNTDOWN(slot) (0x6010u + 32u * (slot))
-#define QLOOM_SCHEDULE_STEPS_LEFT(slot) (0x6014u + 32u * (slot))
-#define QLOOM_SCHEDULE_GAMMA(slot) (0x6018u + 32u * (slot))
-#define QLOOM_EPISODE_STATE(slot) (0x8000u + 32u * (slot))
-#define QLOOM_EPISODE_IN_EPISODE(slot) (0x8004u + 32u * (slot))
-#define QLOOM_EPISODE_LENGTH(slot) (0x8008u + 32u * (slot))
-#define QLOOM_EPISODE_TOTAL(slot) (0x8010u + 32u * (slot))
-#define QLOOM_PROGRESS_UPDATES(slot) (0xA000u + 16u * (slot))
-#define QLOOM_PROGRESS_EPISODES(slot) (0xA004u + 16u * (slot))
-#define QLOOM_PROGRESS_SINCE_COPY(slot) (0xA008u + 16u * (slot))
+#define QLOOM_CHOICE_ACTION(slot) (0x1000u + 4u * (slot))
+#define QLOOM_AGENT_RANDOM_RNG(slot) (0x2000u + 8u * (slot))
+#define QLOOM_TRANSFER_RANDOM_RNG(slot) (0x4000u + 8u * (slot))
+#define QLOOM_ANSWER_HELD(slot) (0x8000u + 32u * (slot))
+#define QLOOM_ANSWER_NEXT_STATE(slot) (0x8004u + 32u * (slot))
+#define QLOOM_ANSWER_REWARD(slot) (0x8008u + 32u * (slot))
+#define QLOOM_ANSWER_TERMINATED(slot) (0x800Cu + 32u * (slot))
+#define QLOOM_ANSWER_TRUNCATED(slot) (0x8010u + 32u * (slot))
+#define QLOOM_SCHEDULE_ALPHA(slot) (0x10000u + 32u * (slot))
+#define QLOOM_SCHEDULE_ALPHA_DECAY(slot) (0x10004u + 32u * (slot))
+#define QLOOM_SCHEDULE_EPSILON(slot) (0x10008u + 32u * (slot))
+#define QLOOM_SCHEDULE_EPSILON_STEP(slot) (0x1000Cu + 32u * (slot))
+#define QLOOM_SCHEDULE_COUNTDOWN(slot) (0x10010u + 32u * (slot))
+#define QLOOM_SCHEDULE_STEPS_LEFT(slot) (0x10014u + 32u * (slot))
+#define QLOOM_SCHEDULE_GAMMA(slot) (0x10018u + 32u * (slot))
+#define QLOOM_EPISODE_STATE(slot) (0x18000u + 32u * (slot))
+#define QLOOM_EPISODE_IN_EPISODE(slot) (0x18004u + 32u * (slot))
+#define QLOOM_EPISODE_LENGTH(slot) (0x18008u + 32u * (slot))
+#define QLOOM_EPISODE_TOTAL(slot) (0x18010u + 32u * (slot))
+#define QLOOM_PROGRESS_UPDATES(slot) (0x20000u + 16u * (slot))
+#define QLOOM_PROGRESS_EPISODES(slot) (0x20004u + 16u * (slot))
+#define QLOOM_PROGRESS_SINCE_COPY(slot) (0x20008u + 16u * (slot))
 
-#define QLOOM_LOG(index) (0x10000u + 4u * (index))
+#define QLOOM_TEAM(index) (0x100u + 4u * (index))
+#define QLOOM_BACKLOG(index) (0x200u + 4u * (index))
 #define QLOOM_START_THRESHOLD(index) (0x40000u + 4u * (index))
 #define QLOOM_START_SUCCESSOR(index) (0x80000u + 4u * (index))
+#define QLOOM_LOG(index) (0x100000u + 4u * (index))
 #define QLOOM_ALLOWED(index) (0x400000u + 4u * (index))
 #define QLOOM_SPANS(index) (0x800000u + 4u * (index))
 #define QLOOM_OUTCOME_THRESHOLD(index) (0xC00000u + 4u * (index))

@@ -3,8 +3,8 @@
 // The shared registers, and the decoder of the windows onto tables and per-learner registers.
 // docs/registers.md describes each port under its name here.
 //
-// A window's `sel` rises with `index_o`, `wdata_o` and any `we_o` pulse, and holds until the next
-// access. Its `rdata` is taken four clocks later. A refused access changes nothing.
+// An access to a window, and every write, goes round the lanes: see qloom_lane_regs. A refused
+// access changes nothing.
 `default_nettype none
 
 module qloom_regs #(
@@ -12,6 +12,8 @@ module qloom_regs #(
     parameter ACTIONS     = 8,
     parameter SLOTS       = 32,
     parameter COLUMNS     = 512,
+    parameter LANES       = 1,
+    parameter SHARED      = 0,
     parameter STATE_BITS  = 4,
     parameter ACTION_BITS = 3
 ) (
@@ -34,6 +36,8 @@ module qloom_regs #(
     input  wire [31:0] slots_i,
     input  wire [31:0] q_bits_i,
     input  wire [31:0] columns_i,
+    input  wire [31:0] lanes_i,
+    input  wire [31:0] shared_i,
     output reg         start_o,
     output reg         stop_o,
     output reg         clear_o,
@@ -46,56 +50,32 @@ module qloom_regs #(
     output reg         stream_error_o,
     input  wire [47:0] cycles_i,
     input  wire [39:0] saturations_i,
-    output reg  [1:0]  rule_o,
-    output reg         nearest_o,
-    output reg         by_episode_o,
-    output reg         outside_o,
-    output reg  [8:0]  learners_o,
-    output reg  [16:0] states_o,
-    output reg  [6:0]  actions_o,
-    output reg  [15:0] step_limit_o,
-    output reg  [23:0] target_period_o,
-    output reg  [23:0] schedule_period_o,
-    output reg  [31:0] update_limit_o,
-    output reg  [31:0] episode_limit_o,
-    output reg  [4:0]  start_bits_o,
 
-    output reg         agent_random_sel_o,
-    input  wire [31:0] agent_random_rdata_i,
-    output reg         transfer_random_sel_o,
-    input  wire [31:0] transfer_random_rdata_i,
-    output reg         schedule_sel_o,
-    input  wire [31:0] schedule_rdata_i,
-    output reg         episode_sel_o,
-    input  wire [31:0] episode_rdata_i,
-    output reg         progress_sel_o,
-    input  wire [31:0] progress_rdata_i,
-    output reg         log_sel_o,
-    input  wire [31:0] log_rdata_i,
-    output reg         start_threshold_sel_o,
-    input  wire [31:0] start_threshold_rdata_i,
-    output reg         start_successor_sel_o,
-    input  wire [31:0] start_successor_rdata_i,
-    output reg         allowed_sel_o,
-    input  wire [31:0] allowed_rdata_i,
-    output reg         spans_sel_o,
-    input  wire [31:0] spans_rdata_i,
-    output reg         outcome_threshold_sel_o,
-    input  wire [31:0] outcome_threshold_rdata_i,
-    output reg         outcome_successor_sel_o,
-    input  wire [31:0] outcome_successor_rdata_i,
-    output reg         outcome_reward_sel_o,
-    input  wire [31:0] outcome_reward_rdata_i,
-    output reg         q_a_sel_o,
-    input  wire [31:0] q_a_rdata_i,
-    output reg         q_b_sel_o,
-    input  wire [31:0] q_b_rdata_i,
-    output reg         we_o,
-    output reg  [21:0] index_o,
-    output reg  [31:0] wdata_o
+    output wire [60:0] access_o,        // to the first lane
+    input  wire [31:0] window_rdata_i   // from the last, LANES + 5 clocks later
 );
-  localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = 6, GATHERED = 7;
+  localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = LANES + 7, GATHERED = LANES + 8;
   reg [GATHERED:0] stage_q;  // one bit follows the access
+  reg [4:0] window_q;
+  reg [21:0] index_q;
+  reg [31:0] wdata_q;
+  reg we_q, store_q;
+  reg [1:0]  rule_q;
+  reg        nearest_q;
+  reg        by_episode_q;
+  reg        frozen_q;
+  reg        outside_q;
+  reg [10:0] learners_q;
+  reg [16:0] states_q;
+  reg [6:0]  actions_q;
+  reg [15:0] step_limit_q;
+  reg [23:0] target_period_q;
+  reg [23:0] schedule_period_q;
+  reg [31:0] update_limit_q;
+  reg [31:0] episode_limit_q;
+  reg [4:0]  start_bits_q;
+
+  assign access_o = {store_q, we_q, window_q, index_q, wdata_q};
 
   // Decode the address and check the data.
   wire [31:0] wdata = wdata_i;
@@ -105,6 +85,8 @@ module qloom_regs #(
   reg [0:0] slots_hit_q;
   reg [0:0] q_bits_hit_q;
   reg [0:0] columns_hit_q;
+  reg [0:0] lanes_hit_q;
+  reg [0:0] shared_hit_q;
   reg [0:0] command_hit_q;
   reg [0:0] status_hit_q;
   reg [0:0] events_hit_q;
@@ -114,7 +96,9 @@ module qloom_regs #(
   reg rule_accepts_q;
   reg [0:0] nearest_hit_q;
   reg [0:0] by_episode_hit_q;
+  reg [0:0] frozen_hit_q;
   reg [0:0] outside_hit_q;
+  reg outside_accepts_q;
   reg [0:0] learners_hit_q;
   reg learners_accepts_q;
   reg [0:0] states_hit_q;
@@ -127,14 +111,18 @@ module qloom_regs #(
   reg [0:0] update_limit_hit_q;
   reg [0:0] episode_limit_hit_q;
   reg [0:0] start_bits_hit_q;
+  reg choice_hit_q;
   reg agent_random_hit_q;
   reg transfer_random_hit_q;
+  reg answer_hit_q;
   reg schedule_hit_q;
   reg episode_hit_q;
   reg progress_hit_q;
-  reg log_hit_q;
+  reg team_hit_q;
+  reg backlog_hit_q;
   reg start_threshold_hit_q;
   reg start_successor_hit_q;
+  reg log_hit_q;
   reg allowed_hit_q;
   reg spans_hit_q;
   reg outcome_threshold_hit_q;
@@ -151,6 +139,8 @@ module qloom_regs #(
       slots_hit_q[0] <= word_i == 24'h3;
       q_bits_hit_q[0] <= word_i == 24'h4;
       columns_hit_q[0] <= word_i == 24'h5;
+      lanes_hit_q[0] <= word_i == 24'h6;
+      shared_hit_q[0] <= word_i == 24'h7;
       command_hit_q[0] <= word_i == 24'h8;
       status_hit_q[0] <= word_i == 24'h9;
       events_hit_q[0] <= word_i == 24'ha;
@@ -162,35 +152,45 @@ module qloom_regs #(
       rule_accepts_q <= wdata <= 2;
       nearest_hit_q[0] <= word_i == 24'h11;
       by_episode_hit_q[0] <= word_i == 24'h12;
-      outside_hit_q[0] <= word_i == 24'h13;
-      learners_hit_q[0] <= word_i == 24'h14;
-      learners_accepts_q <= wdata >= 1 && wdata <= SLOTS;
-      states_hit_q[0] <= word_i == 24'h15;
+      frozen_hit_q[0] <= word_i == 24'h13;
+      outside_hit_q[0] <= word_i == 24'h14;
+      outside_accepts_q <= wdata <= (LANES == 1 ? 1 : 0);
+      learners_hit_q[0] <= word_i == 24'h15;
+      learners_accepts_q <= wdata >= 1 && wdata <= LANES * SLOTS;
+      states_hit_q[0] <= word_i == 24'h16;
       states_accepts_q <= wdata >= 1 && wdata <= STATES;
-      actions_hit_q[0] <= word_i == 24'h16;
+      actions_hit_q[0] <= word_i == 24'h17;
       actions_accepts_q <= wdata >= 1 && wdata <= ACTIONS;
-      step_limit_hit_q[0] <= word_i == 24'h17;
-      target_period_hit_q[0] <= word_i == 24'h18;
-      schedule_period_hit_q[0] <= word_i == 24'h19;
-      update_limit_hit_q[0] <= word_i == 24'h1a;
-      episode_limit_hit_q[0] <= word_i == 24'h1b;
-      start_bits_hit_q[0] <= word_i == 24'h1c;
-      agent_random_hit_q <= word_i[23:9] == 15'h8
-          && {23'd0, word_i[8:0]} < (SLOTS * 2);
-      transfer_random_hit_q <= word_i[23:9] == 15'ha
-          && {23'd0, word_i[8:0]} < (SLOTS * 2);
-      schedule_hit_q <= word_i[23:11] == 13'h3
-          && {21'd0, word_i[10:0]} < (SLOTS * 8);
-      episode_hit_q <= word_i[23:11] == 13'h4
-          && {21'd0, word_i[10:0]} < (SLOTS * 8);
-      progress_hit_q <= word_i[23:10] == 14'ha
-          && {22'd0, word_i[9:0]} < (SLOTS * 4);
-      log_hit_q <= word_i[23:13] == 11'h2
-          && {19'd0, word_i[12:0]} < (SLOTS * 32);
+      step_limit_hit_q[0] <= word_i == 24'h18;
+      target_period_hit_q[0] <= word_i == 24'h19;
+      schedule_period_hit_q[0] <= word_i == 24'h1a;
+      update_limit_hit_q[0] <= word_i == 24'h1b;
+      episode_limit_hit_q[0] <= word_i == 24'h1c;
+      start_bits_hit_q[0] <= word_i == 24'h1d;
+      choice_hit_q <= word_i[23:10] == 14'h1 && SHARED == 1
+          && {22'd0, word_i[9:0]} < (LANES * SLOTS * 1);
+      agent_random_hit_q <= word_i[23:11] == 13'h1
+          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);
+      transfer_random_hit_q <= word_i[23:11] == 13'h2
+          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);
+      answer_hit_q <= word_i[23:13] == 11'h1 && SHARED == 1
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
+      schedule_hit_q <= word_i[23:13] == 11'h2
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
+      episode_hit_q <= word_i[23:13] == 11'h3
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
+      progress_hit_q <= word_i[23:12] == 12'h8
+          && {20'd0, word_i[11:0]} < (LANES * SLOTS * 4);
+      team_hit_q <= word_i[23:2] == 22'h10 && SHARED == 1
+          && {30'd0, word_i[1:0]} < (4);
+      backlog_hit_q <= word_i[23:5] == 19'h4 && SHARED == 1
+          && {27'd0, word_i[4:0]} < (32);
       start_threshold_hit_q <= word_i[23:16] == 8'h1
           && {16'd0, word_i[15:0]} < (1 << STATE_BITS);
       start_successor_hit_q <= word_i[23:17] == 7'h1
           && {15'd0, word_i[16:0]} < (2 << STATE_BITS);
+      log_hit_q <= word_i[23:15] == 9'h8
+          && {17'd0, word_i[14:0]} < (LANES * SLOTS * 32);
       allowed_hit_q <= word_i[23:20] == 4'h1
           && {12'd0, word_i[19:0]} < (STATES << ACTION_BITS);
       spans_hit_q <= word_i[23:20] == 4'h2
@@ -202,9 +202,9 @@ module qloom_regs #(
       outcome_reward_hit_q <= word_i[23:21] == 3'h3
           && {11'd0, word_i[20:0]} < (2 * COLUMNS);
       q_a_hit_q <= word_i[23:22] == 2'h2
-          && {10'd0, word_i[21:0]} < (SLOTS << (STATE_BITS + ACTION_BITS));
+          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));
       q_b_hit_q <= word_i[23:22] == 2'h3
-          && {10'd0, word_i[21:0]} < (SLOTS << (STATE_BITS + ACTION_BITS));
+          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));
     end
 
   // Judge the access.
@@ -219,6 +219,8 @@ module qloom_regs #(
           slots_hit_q,
           q_bits_hit_q,
           columns_hit_q,
+          lanes_hit_q,
+          shared_hit_q,
           command_hit_q,
           status_hit_q,
           events_hit_q,
@@ -227,6 +229,7 @@ module qloom_regs #(
           rule_hit_q,
           nearest_hit_q,
           by_episode_hit_q,
+          frozen_hit_q,
           outside_hit_q,
           learners_hit_q,
           states_hit_q,
@@ -243,7 +246,8 @@ module qloom_regs #(
           rule_hit_q && rule_accepts_q && !busy_i,
           nearest_hit_q && !busy_i,
           by_episode_hit_q && !busy_i,
-          outside_hit_q && !busy_i,
+          frozen_hit_q && !busy_i,
+          outside_hit_q && outside_accepts_q && !busy_i,
           learners_hit_q && learners_accepts_q && !busy_i,
           states_hit_q && states_accepts_q && !busy_i,
           actions_hit_q && actions_accepts_q && !busy_i,
@@ -255,14 +259,18 @@ module qloom_regs #(
           start_bits_hit_q && !busy_i
       };
       window_ok_q <= !busy_i && !(write_i && partial_i) && |{
+          choice_hit_q,
           agent_random_hit_q,
           transfer_random_hit_q,
+          answer_hit_q,
           schedule_hit_q,
           episode_hit_q,
           progress_hit_q,
-          log_hit_q && !write_i,
+          team_hit_q,
+          backlog_hit_q,
           start_threshold_hit_q,
           start_successor_hit_q,
+          log_hit_q,
           allowed_hit_q,
           spans_hit_q,
           outcome_threshold_hit_q,
@@ -271,77 +279,65 @@ module qloom_regs #(
           q_a_hit_q,
           q_b_hit_q
       };
-      index_o <= word_i[21:0];
-      wdata_o <= wdata_i;
+      index_q <= word_i[21:0];
+      wdata_q <= wdata_i;
     end
 
   // Carry it out.
-  reg store_q;
-
   always @(posedge clk_i) begin
     stage_q <= {stage_q[GATHERED-1:0], request_i};
     ack_o   <= write_i ? stage_q[SELECTED] : stage_q[GATHERED];
-    we_o    <= stage_q[JUDGED] && write_i && window_ok_q;
+    we_q    <= stage_q[JUDGED] && write_i && window_ok_q;
     store_q <= stage_q[JUDGED] && write_i && register_ok_q;
     if (stage_q[SELECTED] && write_i) stage_q <= 0;
     if (stage_q[JUDGED]) begin
       refused_o <= !register_ok_q && !window_ok_q;
-      agent_random_sel_o <= window_ok_q && agent_random_hit_q;
-      transfer_random_sel_o <= window_ok_q && transfer_random_hit_q;
-      schedule_sel_o <= window_ok_q && schedule_hit_q;
-      episode_sel_o <= window_ok_q && episode_hit_q;
-      progress_sel_o <= window_ok_q && progress_hit_q;
-      log_sel_o <= window_ok_q && log_hit_q;
-      start_threshold_sel_o <= window_ok_q && start_threshold_hit_q;
-      start_successor_sel_o <= window_ok_q && start_successor_hit_q;
-      allowed_sel_o <= window_ok_q && allowed_hit_q;
-      spans_sel_o <= window_ok_q && spans_hit_q;
-      outcome_threshold_sel_o <= window_ok_q && outcome_threshold_hit_q;
-      outcome_successor_sel_o <= window_ok_q && outcome_successor_hit_q;
-      outcome_reward_sel_o <= window_ok_q && outcome_reward_hit_q;
-      q_a_sel_o <= window_ok_q && q_a_hit_q;
-      q_b_sel_o <= window_ok_q && q_b_hit_q;
+      window_q  <= {5{window_ok_q}} & (5'd0
+          | {5{choice_hit_q}} & 5'd1
+          | {5{agent_random_hit_q}} & 5'd2
+          | {5{transfer_random_hit_q}} & 5'd3
+          | {5{answer_hit_q}} & 5'd4
+          | {5{schedule_hit_q}} & 5'd5
+          | {5{episode_hit_q}} & 5'd6
+          | {5{progress_hit_q}} & 5'd7
+          | {5{team_hit_q}} & 5'd8
+          | {5{backlog_hit_q}} & 5'd9
+          | {5{start_threshold_hit_q}} & 5'd10
+          | {5{start_successor_hit_q}} & 5'd11
+          | {5{log_hit_q}} & 5'd12
+          | {5{allowed_hit_q}} & 5'd13
+          | {5{spans_hit_q}} & 5'd14
+          | {5{outcome_threshold_hit_q}} & 5'd15
+          | {5{outcome_successor_hit_q}} & 5'd16
+          | {5{outcome_reward_hit_q}} & 5'd17
+          | {5{q_a_hit_q}} & 5'd18
+          | {5{q_b_hit_q}} & 5'd19
+          );
     end
-    if (!rst_ni) begin
-      {stage_q, ack_o, we_o, store_q} <= 0;
-      agent_random_sel_o <= 1'b0;
-      transfer_random_sel_o <= 1'b0;
-      schedule_sel_o <= 1'b0;
-      episode_sel_o <= 1'b0;
-      progress_sel_o <= 1'b0;
-      log_sel_o <= 1'b0;
-      start_threshold_sel_o <= 1'b0;
-      start_successor_sel_o <= 1'b0;
-      allowed_sel_o <= 1'b0;
-      spans_sel_o <= 1'b0;
-      outcome_threshold_sel_o <= 1'b0;
-      outcome_successor_sel_o <= 1'b0;
-      outcome_reward_sel_o <= 1'b0;
-      q_a_sel_o <= 1'b0;
-      q_b_sel_o <= 1'b0;
-    end
+    if (!rst_ni) {stage_q, ack_o, we_q, store_q, window_q} <= 0;
   end
 
   always @(posedge clk_i) begin
-    start_o <= store_q && command_hit_q && wdata_o[0];
-    stop_o <= store_q && command_hit_q && wdata_o[1];
-    clear_o <= store_q && command_hit_q && wdata_o[2];
-    done_o <= done_i || done_o && !(store_q && events_hit_q && wdata_o[0]);
-    bus_error_o <= bus_error_i || bus_error_o && !(store_q && events_hit_q && wdata_o[1]);
-    stream_error_o <= stream_error_i || stream_error_o && !(store_q && events_hit_q && wdata_o[2]);
-    if (store_q && rule_hit_q) rule_o <= wdata_o[1:0];
-    if (store_q && nearest_hit_q) nearest_o <= wdata_o[0:0];
-    if (store_q && by_episode_hit_q) by_episode_o <= wdata_o[0:0];
-    if (store_q && outside_hit_q) outside_o <= wdata_o[0:0];
-    if (store_q && learners_hit_q) learners_o <= wdata_o[8:0];
-    if (store_q && states_hit_q) states_o <= wdata_o[16:0];
-    if (store_q && actions_hit_q) actions_o <= wdata_o[6:0];
-    if (store_q && step_limit_hit_q) step_limit_o <= wdata_o[15:0];
-    if (store_q && target_period_hit_q) target_period_o <= wdata_o[23:0];
-    if (store_q && schedule_period_hit_q) schedule_period_o <= wdata_o[23:0];
-    if (store_q && update_limit_hit_q) update_limit_o <= wdata_o[31:0];
-    if (store_q && episode_limit_hit_q) episode_limit_o <= wdata_o[31:0];
-    if (store_q && start_bits_hit_q) start_bits_o <= wdata_o[4:0];
+    start_o <= store_q && command_hit_q && wdata_q[0];
+    stop_o <= store_q && command_hit_q && wdata_q[1];
+    clear_o <= store_q && command_hit_q && wdata_q[2];
+    done_o <= done_i || done_o && !(store_q && events_hit_q && wdata_q[0]);
+    bus_error_o <= bus_error_i || bus_error_o && !(store_q && events_hit_q && wdata_q[1]);
+    stream_error_o <= stream_error_i || stream_error_o && !(store_q && events_hit_q && wdata_q[2]);
+    if (store_q && rule_hit_q) rule_q <= wdata_q[1:0];
+    if (store_q && nearest_hit_q) nearest_q <= wdata_q[0:0];
+    if (store_q && by_episode_hit_q) by_episode_q <= wdata_q[0:0];
+    if (store_q && frozen_hit_q) frozen_q <= wdata_q[0:0];
+    if (store_q && outside_hit_q) outside_q <= wdata_q[0:0];
+    if (store_q && learners_hit_q) learners_q <= wdata_q[10:0];
+    if (store_q && states_hit_q) states_q <= wdata_q[16:0];
+    if (store_q && actions_hit_q) actions_q <= wdata_q[6:0];
+    if (store_q && step_limit_hit_q) step_limit_q <= wdata_q[15:0];
+    if (store_q && target_period_hit_q) target_period_q <= wdata_q[23:0];
+    if (store_q && schedule_period_hit_q) schedule_period_q <= wdata_q[23:0];
+    if (store_q && update_limit_hit_q) update_limit_q <= wdata_q[31:0];
+    if (store_q && episode_limit_hit_q) episode_limit_q <= wdata_q[31:0];
+    if (store_q && start_bits_hit_q) start_bits_q <= wdata_q[4:0];
     if (!rst_ni) begin
       start_o <= 1'd0;
       stop_o <= 1'd0;
@@ -349,19 +345,20 @@ module qloom_regs #(
       done_o <= 1'd0;
       bus_error_o <= 1'd0;
       stream_error_o <= 1'd0;
-      rule_o <= 2'd0;
-      nearest_o <= 1'd0;
-      by_episode_o <= 1'd0;
-      outside_o <= 1'd0;
-      learners_o <= 9'd1;
-      states_o <= 17'd1;
-      actions_o <= 7'd1;
-      step_limit_o <= 16'd100;
-      target_period_o <= 24'd1;
-      schedule_period_o <= 24'd1;
-      update_limit_o <= 32'd4294967295;
-      episode_limit_o <= 32'd4294967295;
-      start_bits_o <= 5'd0;
+      rule_q <= 2'd0;
+      nearest_q <= 1'd0;
+      by_episode_q <= 1'd0;
+      frozen_q <= 1'd0;
+      outside_q <= 1'd0;
+      learners_q <= 11'd1;
+      states_q <= 17'd1;
+      actions_q <= 7'd1;
+      step_limit_q <= 16'd100;
+      target_period_q <= 24'd1;
+      schedule_period_q <= 24'd1;
+      update_limit_q <= 32'd4294967295;
+      episode_limit_q <= 32'd4294967295;
+      start_bits_q <= 5'd0;
     end
   end
 
@@ -377,43 +374,30 @@ module qloom_regs #(
           | {32{slots_hit_q[0]}} & {slots_i}
           | {32{q_bits_hit_q[0]}} & {q_bits_i}
           | {32{columns_hit_q[0]}} & {columns_i}
+          | {32{lanes_hit_q[0]}} & {lanes_i}
+          | {32{shared_hit_q[0]}} & {shared_i}
           | {32{status_hit_q[0]}} & {31'd0, status_i}
           | {32{events_hit_q[0]}} & {29'd0, stream_error_o, bus_error_o, done_o}
           | {32{cycles_hit_q[0]}} & {cycles_i[31:0]}
           | {32{cycles_hit_q[1]}} & {16'd0, cycles_i[47:32]}
           | {32{saturations_hit_q[0]}} & {saturations_i[31:0]}
           | {32{saturations_hit_q[1]}} & {24'd0, saturations_i[39:32]}
-          | {32{rule_hit_q[0]}} & {30'd0, rule_o}
-          | {32{nearest_hit_q[0]}} & {31'd0, nearest_o}
-          | {32{by_episode_hit_q[0]}} & {31'd0, by_episode_o}
-          | {32{outside_hit_q[0]}} & {31'd0, outside_o}
-          | {32{learners_hit_q[0]}} & {23'd0, learners_o}
-          | {32{states_hit_q[0]}} & {15'd0, states_o}
-          | {32{actions_hit_q[0]}} & {25'd0, actions_o}
-          | {32{step_limit_hit_q[0]}} & {16'd0, step_limit_o}
-          | {32{target_period_hit_q[0]}} & {8'd0, target_period_o}
-          | {32{schedule_period_hit_q[0]}} & {8'd0, schedule_period_o}
-          | {32{update_limit_hit_q[0]}} & {update_limit_o}
-          | {32{episode_limit_hit_q[0]}} & {episode_limit_o}
-          | {32{start_bits_hit_q[0]}} & {27'd0, start_bits_o}
+          | {32{rule_hit_q[0]}} & {30'd0, rule_q}
+          | {32{nearest_hit_q[0]}} & {31'd0, nearest_q}
+          | {32{by_episode_hit_q[0]}} & {31'd0, by_episode_q}
+          | {32{frozen_hit_q[0]}} & {31'd0, frozen_q}
+          | {32{outside_hit_q[0]}} & {31'd0, outside_q}
+          | {32{learners_hit_q[0]}} & {21'd0, learners_q}
+          | {32{states_hit_q[0]}} & {15'd0, states_q}
+          | {32{actions_hit_q[0]}} & {25'd0, actions_q}
+          | {32{step_limit_hit_q[0]}} & {16'd0, step_limit_q}
+          | {32{target_period_hit_q[0]}} & {8'd0, target_period_q}
+          | {32{schedule_period_hit_q[0]}} & {8'd0, schedule_period_q}
+          | {32{update_limit_hit_q[0]}} & {update_limit_q}
+          | {32{episode_limit_hit_q[0]}} & {episode_limit_q}
+          | {32{start_bits_hit_q[0]}} & {27'd0, start_bits_q}
           ;
-      window_rdata_q <= 32'd0
-          | {32{agent_random_sel_o}} & agent_random_rdata_i
-          | {32{transfer_random_sel_o}} & transfer_random_rdata_i
-          | {32{schedule_sel_o}} & schedule_rdata_i
-          | {32{episode_sel_o}} & episode_rdata_i
-          | {32{progress_sel_o}} & progress_rdata_i
-          | {32{log_sel_o}} & log_rdata_i
-          | {32{start_threshold_sel_o}} & start_threshold_rdata_i
-          | {32{start_successor_sel_o}} & start_successor_rdata_i
-          | {32{allowed_sel_o}} & allowed_rdata_i
-          | {32{spans_sel_o}} & spans_rdata_i
-          | {32{outcome_threshold_sel_o}} & outcome_threshold_rdata_i
-          | {32{outcome_successor_sel_o}} & outcome_successor_rdata_i
-          | {32{outcome_reward_sel_o}} & outcome_reward_rdata_i
-          | {32{q_a_sel_o}} & q_a_rdata_i
-          | {32{q_b_sel_o}} & q_b_rdata_i
-          ;
+      window_rdata_q <= window_rdata_i;
     end
     if (stage_q[GATHERED]) rdata_o <= register_rdata_q | window_rdata_q;
   end

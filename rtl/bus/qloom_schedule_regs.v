@@ -27,14 +27,14 @@ module qloom_schedule_regs #(
     input  wire [23:0]          countdown_i,
     input  wire [8:0]           steps_left_i,
 
-    input  wire                 host_sel_i,  // the window, as in qloom_regs
+    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
     input  wire                 host_we_i,
     input  wire [21:0]          host_index_i,
     input  wire [31:0]          host_wdata_i,
     output reg  [31:0]          host_rdata_o
 );
   wire [SLOT_BITS-1:0] host_slot = host_index_i[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index_i[2:0];
+  wire [2:0] host_word = host_index_i[2:0] & 3'd7;
   wire unused = &{1'b0, host_index_i, host_wdata_i};
   reg [SLOT_BITS-1:0] slot_q, wslot_q;
 

@@ -17,7 +17,7 @@ module qloom_streams #(
     input  wire                   aresetn,
     input  wire [STATE_BITS-1:0]  last_state_i,
 
-    input  wire                   action_valid_i,
+    input  wire                   action_valid_i,  // always taken: actions wait in a queue
     input  wire [SLOT_BITS-1:0]   action_slot_i,
     input  wire [STATE_BITS-1:0]  action_state_i,
     input  wire [ACTION_BITS-1:0] action_index_i,
@@ -42,15 +42,24 @@ module qloom_streams #(
   localparam SLOTS = 1 << SLOT_BITS;
   localparam [SLOTS-1:0] NONE = 0, FIRST = 1;
 
-  assign m_axis_tvalid = action_valid_i;
+  wire [SLOT_BITS-1:0] slot;
+  wire [STATE_BITS-1:0] state;
+  wire [ACTION_BITS-1:0] action;
+  wire reset;
+
+  qloom_fifo #(.WIDTH(SLOT_BITS + STATE_BITS + ACTION_BITS + 1), .DEPTH_BITS(SLOT_BITS)) u_actions (
+      .clk_i(aclk), .rst_ni(aresetn), .push_i(action_valid_i),
+      .data_i({action_slot_i, action_state_i, action_index_i, action_reset_i}),
+      .valid_o(m_axis_tvalid), .ready_i(m_axis_tready), .data_o({slot, state, action, reset}));
+
   assign s_axis_tready = 1'b1;
 
   always @* begin
     {m_axis_tid, m_axis_tdata} = 0;
-    m_axis_tid[SLOT_BITS-1:0] = action_slot_i;
-    m_axis_tdata[STATE_BITS-1:0] = action_state_i;
-    m_axis_tdata[24+:ACTION_BITS] = action_index_i;
-    m_axis_tdata[31] = action_reset_i;
+    m_axis_tid[SLOT_BITS-1:0] = slot;
+    m_axis_tdata[STATE_BITS-1:0] = state;
+    m_axis_tdata[24+:ACTION_BITS] = action;
+    m_axis_tdata[31] = reset;
   end
 
   // Three stages: take the beat, check its ranges, and check that it was awaited.
@@ -68,7 +77,7 @@ module qloom_streams #(
     {id_q, beat_q} <= {s_axis_tid, s_axis_tdata};
     arrived_q <= {arrived_q[1:0], s_axis_tvalid};
     sent_q <= m_axis_tvalid && m_axis_tready;
-    sent_slot_q <= action_slot_i;
+    sent_slot_q <= slot;
 
     slot_q <= id_q[SLOT_BITS-1:0];
     in_range_q <= arrived_q[0] && id_q >> SLOT_BITS == 0

@@ -1,4 +1,4 @@
-// A signed multiplier that takes three clocks.
+// A signed multiplier that takes three clocks, or two with no register on its output.
 //
 // An operand wider than 18 bits is cut in two, so that each partial product is one 18 x 18 DSP
 // block with a register of its own on every side. Such a block is the slowest cell in the core.
@@ -6,12 +6,13 @@
 
 module qloom_multiply #(
     parameter A_BITS = 18,  // 2 to 35
-    parameter B_BITS = 18   // 2 to 35
+    parameter B_BITS = 18,  // 2 to 35
+    parameter CLOCKS = 3    // or 2
 ) (
     input  wire                            clk_i,
     input  wire signed [A_BITS-1:0]        a_i,
     input  wire signed [B_BITS-1:0]        b_i,
-    output reg  signed [A_BITS+B_BITS-1:0] product_o
+    output wire signed [A_BITS+B_BITS-1:0] product_o
 );
   localparam BITS = A_BITS + B_BITS;
   localparam CUT = 17;  // the low part is unsigned, and needs a zero sign bit
@@ -53,7 +54,10 @@ module qloom_multiply #(
 
   // The lowest and the highest part do not overlap, so they need no adder.
   localparam [BITS-1:0] LOWEST = A_PARTS + B_PARTS == 4 ? ~({BITS{1'b1}} << 2 * CUT) : {BITS{1'b1}};
-  always @(posedge clk_i) product_o <= (term[0] & LOWEST | term[3]) + term[1] + term[2];
+
+  qloom_delay #(.WIDTH(BITS), .DEPTH(CLOCKS - 2)) u_product (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i((term[0] & LOWEST | term[3]) + term[1] + term[2]), .data_o(product_o));
 endmodule
 
 `default_nettype wire

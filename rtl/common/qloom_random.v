@@ -12,7 +12,7 @@ module qloom_random #(
     output wire [63:0]          word_o,
     input  wire                 leap_i,
 
-    input  wire                 host_sel_i,  // the window, as in qloom_regs
+    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
     input  wire                 host_we_i,
     input  wire [21:0]          host_index_i,
     input  wire [31:0]          host_wdata_i,

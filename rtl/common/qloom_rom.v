@@ -12,7 +12,7 @@ module qloom_rom #(
     input  wire [ROW_BITS-1:0]    raddr_i,
     output wire [CELLS*WIDTH-1:0] row_o,       // two clocks later
 
-    input  wire                   host_sel_i,  // the window, as in qloom_regs
+    input  wire                   host_sel_i,  // the window, as in qloom_lane_regs
     input  wire                   host_we_i,
     input  wire [21:0]            host_index_i,
     input  wire [31:0]            host_wdata_i,

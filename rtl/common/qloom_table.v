@@ -2,39 +2,39 @@
 // a row's cells. While `host_sel_i` is high the bus has both ports, a cell at a time.
 //
 // `row_o` is that of `raddr_i` two clocks before. A write is seen by a `raddr_i` given two clocks
-// after it or later; one given a clock after it reads an undefined value.
+// after it or later. One given a clock after it reads an undefined value, unless TRANSPARENT.
 `default_nettype none
 
 module qloom_table #(
-    parameter ROWS      = 512,  // at least 2
-    parameter CELLS     = 1,    // in a row
-    parameter CELL_BITS = 0,    // the low bits of a bus index, which choose the cell
-    parameter WIDTH     = 18,   // of a cell, at most 32
-    parameter ROW_BITS  = $clog2(ROWS)
+    parameter ROWS        = 512,  // at least 2
+    parameter CELLS       = 1,    // in a row
+    parameter CELL_BITS   = 0,    // the low bits of a bus index, which choose the cell
+    parameter WIDTH       = 18,   // of a cell, at most 32
+    parameter TRANSPARENT = 0,    // 1: a write is seen a clock sooner, for a RAM to each cell
+    parameter ROW_BITS    = $clog2(ROWS)
 ) (
     input  wire                   clk_i,
     input  wire [ROW_BITS-1:0]    raddr_i,
-    output reg  [CELLS*WIDTH-1:0] row_o,
+    output wire [CELLS*WIDTH-1:0] row_o,
 
     input  wire [CELLS-1:0]       we_i,
     input  wire [ROW_BITS-1:0]    waddr_i,
     input  wire [CELLS*WIDTH-1:0] wdata_i,
 
-    input  wire                   host_sel_i,  // the window, as in qloom_regs
+    input  wire                   host_sel_i,  // the window, as in qloom_lane_regs
     input  wire                   host_we_i,
     input  wire [21:0]            host_index_i,
     input  wire [31:0]            host_wdata_i,
     output reg  [31:0]            host_rdata_o  // zero for a cell past the row's end
 );
-  (* no_rw_check *)
-  reg [CELLS*WIDTH-1:0] rows[0:ROWS-1];
-  reg [CELLS*WIDTH-1:0] read_q, wdata_q;
+  reg [CELLS*WIDTH-1:0] wdata_q;
   reg [CELLS-1:0] we_q, host_cell_q;
   reg [ROW_BITS-1:0] waddr_q;
 
   localparam [CELLS-1:0] FIRST = 1;
   wire [ROW_BITS-1:0] host_row = host_index_i[CELL_BITS+:ROW_BITS];
   wire [CELLS-1:0] host_cell = FIRST << (host_index_i & ~({22{1'b1}} << CELL_BITS));
+  wire [ROW_BITS-1:0] raddr = host_sel_i ? host_row : raddr_i;
   wire unused = &{1'b0, host_wdata_i};
 
   function [31:0] pick(input [CELLS*WIDTH-1:0] row, input [CELLS-1:0] one_hot);
@@ -46,16 +46,44 @@ module qloom_table #(
     end
   endfunction
 
-  integer n;
-  initial for (n = 0; n < ROWS; n = n + 1) rows[n] = 0;
+  // A read that meets a write may spoil a block RAM's whole word. So where they may meet, each cell
+  // has a RAM of its own, and the value written stands in for what that RAM gave.
+  localparam GROUP = TRANSPARENT ? 1 : CELLS, BITS = GROUP * WIDTH;
+
+  genvar first;
+  generate
+    for (first = 0; first < CELLS; first = first + GROUP) begin : g_ram
+      (* no_rw_check *)
+      reg [BITS-1:0] rows[0:ROWS-1];
+      reg [BITS-1:0] read_q, held_q;
+
+      integer n;
+      initial for (n = 0; n < ROWS; n = n + 1) rows[n] = 0;
+
+      always @(posedge clk_i) begin
+        // A block RAM's output is slow, so it goes to a register and to nothing else.
+        held_q <= read_q;
+        read_q <= rows[raddr];
+        for (n = 0; n < GROUP; n = n + 1)
+          if (we_q[first+n]) rows[waddr_q][n*WIDTH+:WIDTH] <= wdata_q[(first+n)*WIDTH+:WIDTH];
+      end
+
+      if (TRANSPARENT) begin : g_bypass
+        wire met;
+        wire [WIDTH-1:0] written;
+
+        qloom_delay #(.WIDTH(1 + WIDTH), .DEPTH(2)) u_write (
+            .clk_i(clk_i), .rst_ni(1'b1), .data_o({met, written}),
+            .data_i({we_q[first] && waddr_q == raddr_i, wdata_q[first*WIDTH+:WIDTH]}));
+
+        assign row_o[first*WIDTH+:WIDTH] = met ? written : held_q;
+      end else begin : g_plain
+        assign row_o = held_q;
+      end
+    end
+  endgenerate
 
   always @(posedge clk_i) begin
-    // A block RAM's output is slow, so it goes to a register and to nothing else.
-    row_o  <= read_q;
-    read_q <= rows[host_sel_i ? host_row : raddr_i];
-    for (n = 0; n < CELLS; n = n + 1)
-      if (we_q[n]) rows[waddr_q][n*WIDTH+:WIDTH] <= wdata_q[n*WIDTH+:WIDTH];
-
     if (host_sel_i) begin
       host_rdata_o <= pick(row_o, host_cell_q);
       host_cell_q  <= host_cell;

@@ -18,7 +18,7 @@ module qloom_sampler #(
     output wire [SUCCESSOR_BITS-1:0] successor_o,  // clock 4
     output wire [Q_BITS-1:0]         reward_o,     // clock 4
 
-    input  wire                      host_we_i,    // the windows, as in qloom_regs
+    input  wire                      host_we_i,    // the windows, as in qloom_lane_regs
     input  wire [21:0]               host_index_i,
     input  wire [31:0]               host_wdata_i,
     input  wire                      threshold_sel_i, successor_sel_i, reward_sel_i,

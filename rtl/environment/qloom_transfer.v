@@ -28,7 +28,7 @@ module qloom_transfer #(
     output wire [Q_BITS-1:0]      observation_reward_o,
     output wire                   observation_terminated_o,
 
-    input  wire                   host_we_i,     // the windows, as in qloom_regs
+    input  wire                   host_we_i,     // the windows, as in qloom_lane_regs
     input  wire [21:0]            host_index_i,
     input  wire [31:0]            host_wdata_i,
     input  wire random_sel_i, spans_sel_i, threshold_sel_i, successor_sel_i, reward_sel_i,

@@ -7,6 +7,8 @@ module qloom_serial_top #(
     parameter SLOTS        = 32,
     parameter Q_BITS       = 24,
     parameter COLUMNS      = 512,
+    parameter LANES        = 1,
+    parameter SHARED       = 0,
     parameter CLOCKS_A_BIT = 50,        // as in qloom_uart_bridge
     parameter GAP          = 5_000_000
 ) (
@@ -32,7 +34,8 @@ module qloom_serial_top #(
       .m_axi_rready(rready));
 
   qloom_core #(
-      .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS)
+      .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS),
+      .LANES(LANES), .SHARED(SHARED)
   ) u_core (
       .aclk(aclk), .aresetn(aresetn), .irq(irq),
       .s_axi_awaddr(awaddr), .s_axi_awvalid(awvalid), .s_axi_awready(awready), .s_axi_wdata(wdata),

@@ -9,7 +9,9 @@ module qloom_timing_top #(
     parameter ACTIONS = 8,
     parameter SLOTS   = 32,
     parameter Q_BITS  = 24,
-    parameter COLUMNS = 512
+    parameter COLUMNS = 512,
+    parameter LANES   = 1,
+    parameter SHARED  = 0
 ) (
     input  wire clk_i,
     input  wire serial_i,
@@ -32,7 +34,8 @@ module qloom_timing_top #(
   assign serial_o = fold_q[OUTPUTS-1];
 
   qloom_core #(
-      .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS)
+      .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .Q_BITS(Q_BITS), .COLUMNS(COLUMNS),
+      .LANES(LANES), .SHARED(SHARED)
   ) u_core (
       .aclk(clk_i), .aresetn(in_q[0]),
       .s_axi_awaddr(in_q[1+:26]), .s_axi_awvalid(in_q[27]), .s_axi_wdata(in_q[28+:32]),

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from qloom.hw.serial_port import SerialPort
 from qloom.mdp import solver
 from qloom.mdp.solver import Solution
 from qloom.tabular import report, training
+from qloom.tabular.backends import Hardware
 from qloom.tabular.report import Report
+from qloom.tabular.results import Result
 from qloom.tabular.settings import SEEDS, Settings
 
 _MAX_RUNS, _MAX_SWEEP_CELLS = 1 << 16, 1 << 27
@@ -49,20 +51,23 @@ def train(
     force: bool = False,
     **settings: Any,
 ) -> Report:
-    """Train one learner, and save it in the folder `out` if one is given.
+    """Train one table, and save it in the folder `out` if one is given.
 
     `settings` are the fields of `Settings`. `train(**report.settings)` repeats a run.
     With `port`, the board on that serial port does the training.
     """
-    run = Settings.of(_given(source, preset, port, settings))
-    return _report(report.of_run, [run], source, env_kwargs, start, port, out, force)
+    run = Settings.of(_given(source, preset, bool(port), settings))
+    with _hardware(port, None, out, force) as hardware:
+        return _saved(_train(report.of_run, [run], source, env_kwargs, start, hardware), out, force)
 
 
 def sweep(
     source: Any,
     out: str | Path | None = None,
     *,
-    seeds: int = SEEDS,
+    seeds: int | None = None,
+    lanes: int | None = None,
+    tables: bool = False,
     start: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     preset: str | None = None,
@@ -72,10 +77,17 @@ def sweep(
 ) -> Report:
     """Train every combination of the settings given as lists, on `seeds` seeds from `seed` up.
 
-    Each run equals the `train` with its settings.
+    Each run equals the `train` with its settings. With `lanes`, a simulated core of so many lanes
+    does the training. With `tables`, the settings are those of the jamming study's Tables 1 to 5.
     """
-    if not isinstance(seeds, int | np.integer) or seeds < 1:
-        raise QloomError(f"seeds is {seeds!r}; give a whole number from 1 up")
+    for name, number in ("seeds", seeds), ("lanes", lanes):
+        if number is not None and not (isinstance(number, int | np.integer) and number >= 1):
+            raise QloomError(f"{name} is {number!r}; give a whole number from 1 up")
+    if tables:
+        from qloom.stacks.jamming import tables as study  # its plots are slow to load
+
+        seeds, settings = seeds or study.SEEDS, study.settings(source, env_kwargs, start, settings)
+    seeds = seeds or SEEDS
     schedules = {
         setting.name for setting in fields(Settings) if setting.metadata["kind"] == "schedule"
     }
@@ -84,7 +96,7 @@ def sweep(
         if isinstance(values, list | range | np.ndarray)
         or (isinstance(values, tuple) and name not in schedules)
         else [values]
-        for name, values in _given(source, preset, port, settings).items()
+        for name, values in _given(source, preset, bool(port or lanes), settings).items()
     }
     if not 0 < (count := seeds * math.prod(map(len, axes.values()))) <= _MAX_RUNS:
         raise QloomError(f"the sweep has {count:,} runs; give from 1 to {_MAX_RUNS:,}")
@@ -95,28 +107,39 @@ def sweep(
     runs = dict.fromkeys(
         replace(point, seed=point.seed + n) for point in grid for n in range(seeds)
     )
-    return _report(report.of_sweep, list(runs), source, env_kwargs, start, port, out, force)
+    with _hardware(port, lanes, out, force) as hardware:
+        if tables:
+            return _saved(study.redo(grid, seeds, hardware), out, force)
+        done = _train(report.of_sweep, list(runs), source, env_kwargs, start, hardware)
+        return _saved(done, out, force)
 
 
 def _given(
-    source: Any, preset: str | None, port: str | None, settings: Mapping[str, Any]
+    source: Any, preset: str | None, on_rtl: bool, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    implied = {"backend": "rtl"} if port else {}
+    implied = {"backend": "rtl"} if on_rtl else {}
     return implied | sources.with_preset(source, preset, settings)
 
 
-def _report(
-    write_up: Any,
+@contextmanager
+def _hardware(
+    port: str | None, lanes: int | None, out: str | Path | None, force: bool
+) -> Iterator[Hardware]:
+    """The board or the lanes, once it is sure that the result can be saved."""
+    if out is not None:
+        output.check(Path(out), force)
+    with closing(SerialPort(port)) if port else nullcontext() as line:
+        yield Hardware(Driver(line) if line else None, lanes and int(lanes))
+
+
+def _train(
+    write_up: Callable[[Result, Mapping[str, Any]], Report],
     runs: list[Settings],
     source: Any,
     env_kwargs: Mapping[str, Any] | None,
     start: int | None,
-    port: str | None,
-    out: str | Path | None,
-    force: bool,
+    hardware: Hardware,
 ) -> Report:
-    if out is not None:
-        output.check(Path(out), force)
     mdp = sources.load(source, env_kwargs, start)
     if len(runs) * mdp.states * mdp.actions > _MAX_SWEEP_CELLS:
         raise QloomError(
@@ -125,8 +148,10 @@ def _report(
     # An object's name alone would load another problem, so it is recorded in a form that cannot.
     name = source if isinstance(source, str) else f"a Python object ({mdp.name})"
     problem = {"source": name, "env_kwargs": env_kwargs or {}, "start": start}
-    with closing(SerialPort(port)) if port else nullcontext() as line:
-        done: Report = write_up(training.train(mdp, runs, Driver(line) if line else None), problem)
+    return write_up(training.train(mdp, runs, hardware), problem)
+
+
+def _saved(done: Report, out: str | Path | None, force: bool) -> Report:
     if out is not None:
         done.save(out, force)
     return done

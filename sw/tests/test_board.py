@@ -11,11 +11,12 @@ import pytest
 
 import qloom
 from qloom.hw import design, regmap, serial_port, verilated
-from qloom.hw.driver import BusError, Driver
+from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
 from qloom.hw.serial_port import CUT, GARBLED, OK, SerialPort, frame
+from qloom.hw.transport import BusError
 
-SIZE = Parameters(slots=4, q_bits=20)
+SIZE = Parameters(slots=2, q_bits=20, lanes=2)
 CLOCKS_A_BIT = 5
 Q_A = regmap.TABLES["q_a"][0]
 
@@ -78,7 +79,7 @@ def test_blocks_of_any_length_read_back_and_a_refusal_names_its_word(port):
         for length in 1, 127, 128, 129, 300:
             line.write(Q_A, words[-length:])
             assert np.array_equal(line.read(Q_A, length), words[-length:])
-        end = Q_A + 4 * SIZE.slots * SIZE.states * SIZE.actions
+        end = Q_A + 4 * SIZE.learners * SIZE.states * SIZE.actions
         with pytest.raises(BusError, match=f"{end:#x}"):
             line.read(end - 8, 5)
 
@@ -105,6 +106,7 @@ def test_a_garbled_or_cut_request_is_reported_and_changes_nothing():
     [
         ("gym:CliffWalking-v1", "48 states and the core holds 16"),
         ("jamming --q-bits 24", "have 20 bits"),
+        ("jamming --actors 2", "slots are learners"),
         ("jamming --backend float", "a board runs the rtl backend"),
     ],
 )

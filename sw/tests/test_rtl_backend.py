@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 import qloom
-from qloom.hw.driver import BusError, Driver
+from qloom.hw import regmap
+from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
+from qloom.hw.transport import BusError
 from qloom.hw.verilated import Verilated
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
@@ -11,6 +13,7 @@ from qloom.tabular.settings import Settings
 from qloom_model.core import Core
 
 RULES = ["q", "target", "double"]
+ACTORS, LANES = Parameters(shared=True), Parameters(lanes=2)
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +59,62 @@ def test_rtl_and_model_give_the_same_report_on_a_core_sized_to_the_problem():
     assert (rtl.curve, rtl.updates) == (model.curve, model.updates)
     assert rtl.cycles > rtl.updates
     assert model.cycles is None
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("size", [Parameters(), ACTORS, LANES], ids=["learners", "actors", "lanes"])
+def test_a_run_stopped_and_moved_to_another_core_ends_as_if_unbroken(random_mdp, size, rule):
+    mdp = random_mdp(5, states=5)
+    settings = {
+        "rule": rule,
+        "updates": 3000,
+        "step_limit": 9,
+        "actors": 21 if size.shared else None,
+    }
+    loaded = build(mdp, 1 if size.shared else size.learners - 3, 21, **settings)
+    unbroken = Core(loaded)
+    unbroken.run(3000)
+
+    state = None
+    for polls in 0, 3, 20, 7:
+        core = Driver(Verilated(size))
+        core.load(loaded, state)
+        core.start(3000)
+        assert all(core.get("status") for _ in range(polls))
+        core.set("command", regmap.STOP)
+        core.finish()
+        state = core.snapshot()
+    assert 0 < state.learners["updates"].sum() < unbroken.learners["updates"].sum()
+    core.load(loaded, state)
+    for backend in core, Core(loaded, state):
+        backend.run(3000)
+        assert unbroken.snapshot().difference(backend.snapshot()) is None
+
+
+def test_a_sweep_spreads_over_lanes(cli):
+    words = "sweep jamming --seeds 32 --alpha 0.1 0.2 --updates 5000 --json"
+    report = cli(*words.split(), "--lanes", 2, "--out", "lanes")[1]
+    cli(*words.split(), "--out", "model")
+    assert 1.95 < report["updates"] / report["cycles"] <= 2
+    assert np.array_equal(np.load("lanes/q.npy"), np.load("model/q.npy"))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("sweep jamming --lanes 0", "lanes is 0"),
+        ("sweep jamming --lanes 33", "1 to 32 lanes, not 33"),
+        ("sweep jamming --lanes 2 --actors 4", "actors run in one lane"),
+        ("sweep jamming --lanes 2 --backend model", "lanes are for the simulated rtl"),
+        ("train jamming --actors 257", "actors is 257"),
+        ("bitstream --lanes 2 --slots 25", "give a power of two"),
+        ("bitstream --actors 4 --slots 4", "not allowed with"),
+    ],
+)
+def test_impossible_lanes_and_actors_are_refused(cli, words, cause):
+    status, _, err = cli(*words.split(), "--out", "run")
+    assert (status, err.count("\n")) == (2, 1)
+    assert cause in err
 
 
 def test_a_job_that_does_not_fit_is_refused(driver, random_mdp):

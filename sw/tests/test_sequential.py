@@ -1,5 +1,7 @@
 """The model against the textbook algorithm, written out here and sharing only the LFSR."""
 
+import itertools
+from collections import deque
 from fractions import Fraction
 from math import floor
 
@@ -16,54 +18,78 @@ UPDATES, STEP_LIMIT, PERIOD = 1500, 7, 11
 
 
 def textbook(loaded, rule):
-    learner, tables, allowed = loaded.learners[0], loaded.transfer, loaded.allowed
-    agent, world = int(learner["agent_rng"]), int(learner["transfer_rng"])
+    """Actors by their contract. One learner is one actor that sees every update at once."""
+    tables, allowed = loaded.transfer, loaded.allowed
     alpha, gamma = Fraction(1, 4), Fraction(7, 8)
-    q = np.zeros((2, *allowed.shape), int)
+    newest, seen = np.zeros((2, 2, *allowed.shape), int)
+    unseen, updates = deque(), 0
 
     def draw(table, span, word):
         column = table[span % 2**24 + word % 2 ** (span >> 24)]
         side = 0 if word % 2**32 >> 8 < column["threshold"] else 1
         return *divmod(int(column["successor"][side]), 2), int(column["reward"][side])
 
-    def argmax(row, state):
-        return max(np.flatnonzero(allowed[state]), key=lambda a: (row[a], -(a ^ agent >> 48 & 3)))
+    def publish(leaving):
+        while len(unseen) > leaving:
+            cell, value = unseen.popleft()
+            seen[cell] = value
 
-    state, length = None, 0
-    for update in range(1, UPDATES + 1):
-        if state is None:
-            state, world = draw(tables.starts, tables.start_span, world >> 32)[0], leap(world)
-        action = (agent >> 16 & 0xFFFF) * 3 >> 16
-        if agent & 0xFFFF >= 2**15 or not allowed[state, action]:
-            action = argmax(q[:, state].sum(axis=0) if rule == "double" else q[0, state], state)
-        agent = leap(agent)
-        after, terminated, reward = draw(tables.outcomes, int(tables.spans[state, action]), world)
-        restart, world = draw(tables.starts, tables.start_span, world >> 32)[0], leap(world)
+    def slot(agent, world):
+        """Yields when it must wait for an answer, and after each update."""
 
-        own = int(rule == "double" and agent < 0)
-        chooser, valuer = {"q": (0, 0), "target": (1, 1), "double": (own, 1 - own)}[rule]
-        value = 0 if terminated else int(q[valuer, after, argmax(q[chooser, after], after)])
-        error = reward + gamma * value - int(q[own, state, action])
-        q[own, state, action] += floor(alpha * error + Fraction(agent >> 32 & 0xFFFF, 2**16))
-        if rule == "target" and update % PERIOD == 0:
-            q[1] = q[0]
+        def argmax(row, state):
+            tie = agent >> 48 & 3
+            return max(np.flatnonzero(allowed[state]), key=lambda a: (row[a], -(a ^ tie)))
 
-        state, length = after, length + 1
-        if terminated or length == STEP_LIMIT:
-            state, length = restart if terminated else None, 0
-    return q
+        state, length = None, 0
+        while True:
+            if state is None:
+                yield "wait"
+                state, world = draw(tables.starts, tables.start_span, world >> 32)[0], leap(world)
+            action = (agent >> 16 & 0xFFFF) * 3 >> 16
+            if agent & 0xFFFF >= 2**15 or not allowed[state, action]:
+                row = seen[:, state].sum(axis=0) if rule == "double" else seen[0, state]
+                action = argmax(row, state)
+            agent = leap(agent)
+            after, ends, reward = draw(tables.outcomes, int(tables.spans[state, action]), world)
+            restart, world = draw(tables.starts, tables.start_span, world >> 32)[0], leap(world)
+            yield "wait"
+
+            own = int(rule == "double" and agent < 0)
+            chooser, valuer = {"q": (0, 0), "target": (1, 1), "double": (own, 1 - own)}[rule]
+            value = 0 if ends else int(seen[valuer, after, argmax(seen[chooser, after], after)])
+            cell = own, state, action
+            error = reward + gamma * value - int(newest[cell])
+            newest[cell] += floor(alpha * error + Fraction(agent >> 32 & 0xFFFF, 2**16))
+            unseen.append((cell, newest[cell]))
+            yield "updated"
+
+            state, length = after, length + 1
+            if ends or length == STEP_LIMIT:
+                state, length = restart if ends else None, 0
+
+    slots = [slot(*seeds) for seeds in loaded.learners[["agent_rng", "transfer_rng"]].tolist()]
+    for turn in itertools.cycle([slots[0], *slots[:0:-1]]):
+        if next(turn) == "updated":
+            updates += 1
+            if loaded.shared:
+                next(turn)  # an actor acts before any table changes, and a learner after
+            publish(leaving=16 if loaded.shared else 0)
+            if rule == "target" and updates % PERIOD == 0:
+                seen[1] = seen[0]
+            if updates == UPDATES:
+                return newest if loaded.shared else seen
 
 
 @pytest.mark.parametrize("rule", ["q", "target", "double"])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_model_is_the_plain_sequential_algorithm(random_mdp, rule, seed):
-    fixed = {"alpha": 0.25, "gamma": 0.875, "epsilon": 0.5, "q_bits": 16}
+@pytest.mark.parametrize(("seed", "actors"), list(enumerate([None, None, None, 1, 3, 20])))
+def test_the_model_is_the_textbook_algorithm(random_mdp, rule, seed, actors):
+    fixed = {"alpha": 0.25, "gamma": 0.875, "epsilon": 0.5, "q_bits": 16, "actors": actors}
     settings = Settings(
         rule, seed=seed, updates=UPDATES, step_limit=STEP_LIMIT, target_period=PERIOD, **fixed
     )
-    loaded = job.build(
-        random_mdp(seed, states=4), [settings], QFormat(16, 2)
-    )  # coarse, so with ties
+    coarse = QFormat(16, 2)  # so that there are ties
+    loaded = job.build(random_mdp(seed, states=4), [settings], coarse)
     core = Core(loaded)
     core.run(UPDATES)
     expected = textbook(loaded, rule)

@@ -87,7 +87,8 @@ def test_the_c_header_compiles_and_agrees_with_python(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "parameter", ["STATES=0", "ACTIONS=65", "SLOTS=257", "Q_BITS=7", "COLUMNS=1"]
+    "parameter",
+    ["STATES=0", "ACTIONS=65", "SLOTS=257", "Q_BITS=7", "COLUMNS=1", "LANES=33", "SHARED=2"],
 )
 def test_a_bad_parameter_stops_elaboration_and_names_itself(parameter):
     arguments = [
@@ -123,6 +124,7 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
         "qloom/hw/shim.cpp",
         "qloom/constraints/ulx3s/qloom_ulx3s.lpf",
         "qloom/tabular/report.html.j2",
+        "qloom/stacks/jamming/tables.html.j2",
         "qloom_model/core.py",
         "qloom_tb/tests/learning.py",
     }

@@ -9,6 +9,8 @@ from qloom.errors import QloomError
 from qloom.hw.design import CORE
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
 
+_REFERENCE = Parameters(), Parameters(shared=True)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -21,7 +23,9 @@ class Case:
 
     def replay(self, test: str) -> str:
         """The TEST that runs one of these tests on this build again."""
-        odd_core = self.top == CORE and self.parameters != Parameters().verilog()
+        odd_core = self.top == CORE and all(
+            self.parameters != size.verilog() for size in _REFERENCE
+        )
         return "sizes" if odd_core else test
 
     @property
@@ -77,17 +81,16 @@ _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
 
 GROUPS = {
     "core": "every core test, on the reference core",
-    "sizes": "every core test, on the smallest core and on odd ones",
+    "actors": "every core test, on the reference core with actors",
+    "sizes": "every core test, on the smallest cores, on odd ones and on lanes",
     "blocks": "every block test, over its parameters",
-    "all": "the three groups above",
+    "all": "the four groups above",
 }
 
 
-def core_tests() -> list[str]:
+def core_tests(modules: Sequence[str] = _CORE_MODULES) -> list[str]:
     """The tests on qloom_core: the decorated classes in their modules' source."""
-    paths = (
-        Path(__file__).parents[1] / f"{module.replace('.', '/')}.py" for module in _CORE_MODULES
-    )
+    paths = (Path(__file__).parents[1] / f"{module.replace('.', '/')}.py" for module in modules)
     nodes = (node for path in paths for node in ast.parse(path.read_bytes()).body)
     return [node.name for node in nodes if isinstance(node, ast.ClassDef) and node.decorator_list]
 
@@ -103,7 +106,7 @@ def cases(wanted: str) -> list[Case]:
     if name is None:
         raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(names())}")
     if name in ("all", "blocks"):
-        parts = list(_BLOCKS) if name == "blocks" else ["core", "sizes", "blocks"]
+        parts = list(_BLOCKS) if name == "blocks" else ["core", "actors", "sizes", "blocks"]
         return [case for part in parts for case in cases(part)]
     if name in _BLOCKS:
         module, block, sweep = _BLOCKS[name]
@@ -111,6 +114,16 @@ def cases(wanted: str) -> list[Case]:
             Case(f"qloom_{block}", parameters, [f"qloom_tb.tests.{module}"], [name])
             for parameters in sweep
         ]
-    tests = core_tests() if name in GROUPS else [name]
-    sizes = AWKWARD_SIZES if name == "sizes" else [Parameters()]
-    return [Case(CORE, size.verilog(), _CORE_MODULES, tests) for size in sizes]
+    if name not in GROUPS:
+        return [Case(CORE, size.verilog(), _CORE_MODULES, [name]) for size in _REFERENCE]
+    sizes = {"core": _REFERENCE[:1], "actors": _REFERENCE[1:], "sizes": AWKWARD_SIZES}[name]
+    on_chip = [module for module in _CORE_MODULES if not module.endswith("streams")]
+    return [
+        Case(
+            CORE,
+            size.verilog(),
+            _CORE_MODULES,
+            core_tests(on_chip if size.lanes > 1 else _CORE_MODULES),
+        )
+        for size in sizes
+    ]

@@ -9,13 +9,13 @@ from qloom.hw import design
 from qloom_tb import launch, plan
 from qloom_tb.__main__ import main
 
-FIRST_DIFFERENCE = r"first difference at update \d+ of learner \d+"
+FIRST_DIFFERENCE = r"first difference at update \d+ of (learner \d+|the actors)"
 
 # (file, right, wrong, the test that must notice, what it must say)
 BUGS = {
     "a self-loop acts on the old value": (
-        "agent/qloom_agent.v",
-        "learn_3 && same_state_3",
+        "learners/qloom_learners.v",
+        "update_3 && same_state_3",
         "1'b0",
         "SelfLoops",
         FIRST_DIFFERENCE,
@@ -35,23 +35,23 @@ BUGS = {
         FIRST_DIFFERENCE,
     ),
     "back-pressure is ignored": (
-        "top/qloom_core.v",
-        "m_axis_tready || !outside",
-        "1'b1",
+        "bus/qloom_streams.v",
+        ".ready_i(m_axis_tready)",
+        ".ready_i(1'b1)",
         "OutsideEnvironment",
         "m_axis",
     ),
     "a saturation is not counted": (
-        "agent/qloom_agent.v",
-        "write && saturated",
+        "learners/qloom_learners.v",
+        "write_o && clipped_i",
         "1'b0",
         "Saturation",
         "saturations is 0, not 7",
     ),
     "a run never ends": (
-        "agent/qloom_control.v",
-        "all_parked || cleared_i",
-        "cleared_i",
+        "learners/qloom_sequencer.v",
+        "running_q && !(parked_i && others_q == 0)",
+        "running_q",
         "Saturation",
         "has hung",
     ),
@@ -61,6 +61,27 @@ BUGS = {
         "<= 17'bx;",
         "Saturation",
         "convert",
+    ),
+    "actors on one cell do not pause": (
+        "actors/qloom_actors.v",
+        ".same_i(same_q)",
+        ".same_i(1'b0)",
+        "FewCells",
+        FIRST_DIFFERENCE,
+    ),
+    "an update seven clocks ahead is lost": (
+        "actors/qloom_cells.v",
+        "hit_merge[7] ?",
+        "1'b0 ?",
+        "FullPipeline",
+        FIRST_DIFFERENCE,
+    ),
+    "a frozen core explores": (
+        "agent/qloom_egreedy.v",
+        " && !frozen_i",
+        "",
+        "Frozen",
+        FIRST_DIFFERENCE,
     ),
     "ties go the wrong way": (
         "common/qloom_max_tree.v",

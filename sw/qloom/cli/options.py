@@ -14,7 +14,8 @@ from qloom.tabular.settings import Schedule, Settings, spelled
 _SIZES = {
     "states": "states that the core holds",
     "actions": "actions that it holds",
-    "slots": "learners that it holds",
+    "slots": "learners in a lane",
+    "lanes": "lanes",
     "q_bits": "width of a Q value",
     "columns": "room for outcomes",
 }
@@ -48,15 +49,23 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 
 def add_size(parser: argparse.ArgumentParser, defaults: Parameters) -> None:
     """An option for each parameter of the core."""
+    kinds = parser.add_mutually_exclusive_group()
     for name, text in _SIZES.items():
         default = getattr(defaults, name)
         flag, text = "--" + name.replace("_", "-"), f"{text} (default: {default})"
-        parser.add_argument(flag, type=int, default=default, metavar="N", help=text)
+        group = kinds if name == "slots" else parser
+        group.add_argument(flag, type=int, default=default, metavar="N", help=text)
+    kinds.add_argument(
+        "--actors", type=int, metavar="N", help="so many actors, in place of learners"
+    )
 
 
 def size(args: argparse.Namespace) -> Parameters:
     """The core that `add_size`'s options describe."""
-    return Parameters(**{name: getattr(args, name) for name in _SIZES})
+    sizes = {name: getattr(args, name) for name in _SIZES}
+    return Parameters(
+        **sizes | ({} if args.actors is None else {"slots": args.actors, "shared": True})
+    )
 
 
 def add_training(parser: argparse.ArgumentParser, several: bool) -> None:

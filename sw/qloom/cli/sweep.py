@@ -1,4 +1,4 @@
-"""Train many seeds and settings, one learner each. An option may list several values."""
+"""Train many seeds and settings, one table each. An option may list several values."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -11,19 +11,25 @@ from qloom.tabular.settings import SEEDS
 def configure(parser: ArgumentParser) -> None:
     options.add_source(parser)
     parser.add_argument(
-        "--seeds",
-        type=int,
-        default=SEEDS,
-        metavar="N",
-        help=f"how many seeds, from --seed up (default: {SEEDS})",
+        "--seeds", type=int, metavar="N", help=f"how many seeds, from --seed up (default: {SEEDS})"
+    )
+    parser.add_argument(
+        "--lanes", type=int, metavar="N", help="train on a simulated core of so many lanes"
+    )
+    parser.add_argument(
+        "--tables", action="store_true", help="redo the jamming study's Tables 1 to 5, on 100 seeds"
     )
     options.add_training(parser, several=True)
 
 
 def run(args: Namespace) -> dict[str, Any]:
-    return qloom.sweep(seeds=args.seeds, **options.source(args), **options.training(args)).data
+    own = {"seeds": args.seeds, "lanes": args.lanes, "tables": args.tables}
+    return qloom.sweep(**own, **options.source(args), **options.training(args)).data
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    groups = (f"{group['label']}: {wording.over_seeds(group)}" for group in result["groups"])
-    return "\n".join([wording.totals(result), *groups, f"Report: {args.out / 'report.html'}"])
+    if args.tables:
+        lines = [line for table in result["tables"] for line in wording.table(table)]
+    else:
+        lines = [f"{group['label']}: {wording.over_seeds(group)}" for group in result["groups"]]
+    return "\n".join([wording.totals(result), *lines, f"Report: {args.out / 'report.html'}"])

@@ -1,4 +1,4 @@
-"""Train one learner, and judge its policy against the optimum."""
+"""Train one table, and judge its policy against the optimum."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any

@@ -30,10 +30,22 @@ def over_seeds(group: Mapping[str, Any]) -> str:
     return f"mean policy value {against_optimum(group)}; {count} seeds within 1%"
 
 
+def table(redone: Mapping[str, Any]) -> list[str]:
+    """One of the jamming study's tables."""
+    form = "{:.3g}" if redone["unit"] == "ms" else "{:,.0f}"
+    lines = [f"{redone['title']}: median, and 95% interval"]
+    for row in redone["rows"]:
+        speed = ("never" if end is None else form.format(end) for end in row["speed"].values())
+        lines.append("  {:30}{} ({} to {})".format(row["label"], *speed))
+    return [*lines, f"  {redone['verdict']}"]
+
+
 def routed(result: Mapping[str, Any]) -> str:
     """A routed core's size, Fmax and area."""
+    slots = "{slots} actors" if result["shared"] else "{slots} learners"
+    slots = "{lanes} lanes of " + slots if result["lanes"] > 1 else slots
     return (
-        "{states} states × {actions} actions, {slots} learners, {q_bits}-bit Q, on the {part}\n"
+        "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q, on the {part}\n"
         "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "
         "{dsps} DSPs"
     ).format(**result)

@@ -22,7 +22,7 @@ _PLACER = "--placer-heap-timingweight=100", "--placer-heap-critexp=10", "--place
 
 def check_fit(size: Parameters) -> None:
     """Refuse at once a core whose Q tables alone exceed the LFE5U-85F."""
-    table_bits = 2 * size.slots * size.states * size.actions * size.q_bits
+    table_bits = 2 * size.tables * size.states * size.actions * size.q_bits
     if table_bits > _BLOCK_RAM_BITS:
         raise QloomError(
             f"the Q tables take {table_bits:,} bits and the LFE5U-85F has {_BLOCK_RAM_BITS:,}; "

@@ -1,6 +1,7 @@
 """Verilator's -Wall on the RTL, as Verilog-2005, at the reference size and at awkward ones."""
 
 import sys
+from dataclasses import replace
 
 from qloom.errors import QloomError
 from qloom.hw import design, tools
@@ -20,7 +21,8 @@ def lint(top: str, size: Parameters) -> None:
 
 
 if __name__ == "__main__":
-    sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST]
+    sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST, Parameters(lanes=2)]
+    sizes += [replace(size, shared=True) for size in (Parameters(), _LARGEST, _WIDEST)]
     try:
         for size in sizes:
             lint(design.TIMING_TOP, size)

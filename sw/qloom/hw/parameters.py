@@ -1,10 +1,12 @@
 """The parameters of qloom_core, and their limits."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
 from typing import Self
 
 from qloom.errors import QloomError
 
+MAX_SLOTS, MAX_LANES = 256, 32
 _MAX_CELLS = 1 << 22  # in one table's window, over all slots
 
 
@@ -22,22 +24,41 @@ class Parameters:
     slots: int = 32
     q_bits: int = 24
     columns: int = 512
+    lanes: int = 1
+    shared: bool = False  # the slots are actors
 
     def __post_init__(self) -> None:
+        cells = self.table_words << index_bits(self.tables)
         for what, count, fewest, most in [
             ("states", self.states, 1, 1 << 16),
             ("actions", self.actions, 1, 64),
-            ("slots", self.slots, 1, 256),
+            ("slots in a lane", self.slots, 1, MAX_SLOTS),
             ("bits in a Q value", self.q_bits, 8, 32),
             ("outcome columns", self.columns, 2, 1 << 20),
+            ("lanes", self.lanes, 1, MAX_LANES),
+            ("slots over all lanes", self.learners, 1, 1024),
             ("cells in a table", self.table_words, 1, 1 << 20),
-            ("cells over all slots", self.table_words << index_bits(self.slots), 1, _MAX_CELLS),
+            ("cells over all slots", cells, 1, _MAX_CELLS),
         ]:
             if not fewest <= count <= most:
                 raise QloomError(
                     f"a core holds {fewest} to {most:,} {what}, not {count:,}; choose a size in "
                     "that range, or train with --backend model"
                 )
+        if self.lanes > 1 and self.shared:
+            raise QloomError("actors run in one lane; leave out the lanes or the actors")
+        if self.lanes > 1 and self.slots != 1 << index_bits(self.slots):
+            raise QloomError(f"lanes cannot have {self.slots} slots; give a power of two from 2")
+
+    @property
+    def learners(self) -> int:
+        """The slots over all lanes."""
+        return self.lanes * self.slots
+
+    @property
+    def tables(self) -> int:
+        """The tables in each of the two Q windows. Actors have the newest and the late one."""
+        return 2 if self.shared else self.learners
 
     @property
     def row_words(self) -> int:
@@ -50,24 +71,32 @@ class Parameters:
         return self.row_words << index_bits(self.states)
 
     @classmethod
-    def fitting(cls, states: int, actions: int, columns: int, q_bits: int) -> Self:
+    def fitting(
+        cls, states: int, actions: int, columns: int, q_bits: int, actors: int = 0, lanes: int = 1
+    ) -> Self:
         """A core for a problem. Sizes are rounded up, so that similar problems share a build."""
-        cls(states, actions, 1, q_bits, max(columns, 2))  # refuses in the problem's own numbers
+        cls(states, actions, 2, q_bits, max(columns, 2), lanes)  # refuses in the user's own numbers
         states, actions, columns = (1 << index_bits(count) for count in (states, actions, columns))
         states, columns = max(states, cls.states), max(columns, cls.columns)
-        return cls(
-            states, actions, min(cls.slots, _MAX_CELLS // (states * actions)), q_bits, columns
-        )
+        room = _MAX_CELLS // (states * actions) >> (lanes - 1).bit_length()
+        slots = max(cls.slots, 1 << index_bits(actors)) if actors else min(cls.slots, room)
+        return cls(states, actions, slots, q_bits, columns, lanes, bool(actors))
 
     def check_holds(
-        self, states: int, actions: int, columns: int, learners: int, q_bits: int
+        self, states: int, actions: int, columns: int, slots: int, q_bits: int, shared: bool
     ) -> None:
-        """Refuse work that this core is too small for."""
+        """Refuse work that this core is too small for, or of the wrong kind."""
+        if shared != self.shared:
+            raise QloomError(
+                "the core's slots are actors that share a table; train with --actors"
+                if self.shared
+                else "the core's slots are learners; leave out --actors, or build it with --actors"
+            )
         for what, needed, held in [
             ("states", states, self.states),
             ("actions", actions, self.actions),
             ("outcome columns", columns, self.columns),
-            ("learners", learners, self.slots),
+            ("actors" if shared else "learners", slots, self.learners),
         ]:
             if needed > held:
                 raise QloomError(
@@ -76,16 +105,28 @@ class Parameters:
         if q_bits != self.q_bits:
             raise QloomError(f"the core's Q values have {self.q_bits} bits; train with that width")
 
+    @classmethod
+    def of_verilog(cls, value: Callable[[str], int]) -> Self:
+        """From a function that gives each parameter by its name in the RTL."""
+        states, actions, slots, q_bits, columns, lanes, shared = (
+            value(field.name.upper()) for field in fields(cls)
+        )
+        return cls(states, actions, slots, q_bits, columns, lanes, bool(shared))
+
     def verilog(self) -> dict[str, int]:
         """By their names in the RTL."""
-        return {name.upper(): value for name, value in asdict(self).items()}
+        return {name.upper(): int(value) for name, value in asdict(self).items()}
 
 
 ULX3S = Parameters(states=64, columns=1024)  # the board's default
 
-# The smallest core, and two in which no size is a power of two.
+# The smallest cores, and some in which no size is a power of two.
 AWKWARD_SIZES = (
     Parameters(1, 1, 1, 8, 2),
     Parameters(5, 3, 3, 11, 37),
     Parameters(3, 17, 6, 32, 200),
+    Parameters(5, 3, 2, 11, 37, lanes=3),
+    Parameters(1, 1, 1, 8, 2, shared=True),
+    Parameters(5, 3, 19, 11, 37, shared=True),
+    Parameters(9, 33, 6, 32, 200, shared=True),
 )

@@ -11,6 +11,8 @@ REGISTERS = {
     "slots": (0xC, 32),
     "q_bits": (0x10, 32),
     "columns": (0x14, 32),
+    "lanes": (0x18, 32),
+    "shared": (0x1C, 32),
     "command": (0x20, 3),
     "status": (0x24, 1),
     "events": (0x28, 3),
@@ -19,36 +21,55 @@ REGISTERS = {
     "rule": (0x40, 2),
     "nearest": (0x44, 1),
     "by_episode": (0x48, 1),
-    "outside": (0x4C, 1),
-    "learners": (0x50, 9),
-    "states": (0x54, 17),
-    "actions": (0x58, 7),
-    "step_limit": (0x5C, 16),
-    "target_period": (0x60, 24),
-    "schedule_period": (0x64, 24),
-    "update_limit": (0x68, 32),
-    "episode_limit": (0x6C, 32),
-    "start_bits": (0x70, 5),
+    "frozen": (0x4C, 1),
+    "outside": (0x50, 1),
+    "learners": (0x54, 11),
+    "states": (0x58, 17),
+    "actions": (0x5C, 7),
+    "step_limit": (0x60, 16),
+    "target_period": (0x64, 24),
+    "schedule_period": (0x68, 24),
+    "update_limit": (0x6C, 32),
+    "episode_limit": (0x70, 32),
+    "start_bits": (0x74, 5),
 }
 
 # name: (address, words for each slot, {register: (first word, bits)})
 BANKS = {
+    "choice": (
+        0x1000,
+        1,
+        {
+            "action": (0, 6),
+        },
+    ),
     "agent_random": (
-        0x4000,
+        0x2000,
         2,
         {
             "rng": (0, 64),
         },
     ),
     "transfer_random": (
-        0x5000,
+        0x4000,
         2,
         {
             "rng": (0, 64),
         },
     ),
+    "answer": (
+        0x8000,
+        8,
+        {
+            "held": (0, 1),
+            "next_state": (1, 16),
+            "reward": (2, 32),
+            "terminated": (3, 1),
+            "truncated": (4, 1),
+        },
+    ),
     "schedule": (
-        0x6000,
+        0x10000,
         8,
         {
             "alpha": (0, 25),
@@ -61,7 +82,7 @@ BANKS = {
         },
     ),
     "episode": (
-        0x8000,
+        0x18000,
         8,
         {
             "state": (0, 16),
@@ -71,7 +92,7 @@ BANKS = {
         },
     ),
     "progress": (
-        0xA000,
+        0x20000,
         4,
         {
             "updates": (0, 32),
@@ -81,11 +102,15 @@ BANKS = {
     ),
 }
 
+ACTORS_ONLY = ("choice", "answer", "team", "backlog")
+
 # name: (address, most words)
 TABLES = {
-    "log": (0x10000, 1 << 13),
+    "team": (0x100, 1 << 2),
+    "backlog": (0x200, 1 << 5),
     "start_threshold": (0x40000, 1 << 16),
     "start_successor": (0x80000, 1 << 17),
+    "log": (0x100000, 1 << 15),
     "allowed": (0x400000, 1 << 20),
     "spans": (0x800000, 1 << 20),
     "outcome_threshold": (0xC00000, 1 << 20),

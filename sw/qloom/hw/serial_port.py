@@ -8,7 +8,7 @@ import serial
 
 from qloom.errors import QloomError
 from qloom.hw import regmap
-from qloom.hw.driver import BusError
+from qloom.hw.transport import BusError
 from qloom_model.state import Array
 
 BAUD = 2_000_000

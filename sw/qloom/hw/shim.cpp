@@ -1,4 +1,4 @@
-// The transport over a Verilated qloom_core: an AXI4-Lite master and a clock, with a C interface.
+// The transport over a Verilated qloom_core: a clock, a bus master and both streams, with a C interface.
 #include <cstdint>
 
 #include "Vqloom_core.h"
@@ -6,6 +6,7 @@
 namespace {
 
 constexpr int kPatience = 1000;  // clocks that one bus access may take
+constexpr int kQuiet = 64;       // more clocks than an observation needs to become an action
 
 struct Core {
   VerilatedContext context;
@@ -82,6 +83,28 @@ uint32_t qloom_read(Core* core, uint32_t address, uint32_t* words, uint32_t coun
 int qloom_wait(Core* core, uint32_t clocks) {
   while (!core->top.irq && clocks--) core->clock();
   return core->top.irq;
+}
+
+// Sends observations, and takes actions until there are as many, or `irq` is high, or none has come
+// for a while. A beat is two words, `tid` and `tdata`. Returns the number of actions.
+uint32_t qloom_exchange(Core* core, const uint64_t* observations, uint32_t count, uint64_t* actions) {
+  auto& top = core->top;
+  uint32_t sent = 0, taken = 0;
+  top.m_axis_tready = 1;
+  for (int quiet = 0; sent < count || (quiet < kQuiet && !top.irq && (!count || taken < count));) {
+    if ((top.s_axis_tvalid = sent < count)) {
+      top.s_axis_tid = observations[2 * sent];
+      top.s_axis_tdata = observations[2 * sent++ + 1];
+    }
+    quiet = top.m_axis_tvalid ? 0 : quiet + 1;
+    if (top.m_axis_tvalid) {
+      actions[2 * taken] = top.m_axis_tid;
+      actions[2 * taken++ + 1] = top.m_axis_tdata;
+    }
+    core->clock();
+  }
+  top.m_axis_tready = top.s_axis_tvalid = 0;
+  return taken;
 }
 
 }  // extern "C"

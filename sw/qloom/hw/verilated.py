@@ -3,15 +3,18 @@
 import ctypes
 import sys
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
 
 from qloom.hw import cache, design, tools
-from qloom.hw.driver import BusError
-from qloom.hw.parameters import Parameters
+from qloom.hw.parameters import MAX_SLOTS, Parameters
+from qloom.hw.streams import Action, Observation
+from qloom.hw.transport import BusError
 from qloom_model.state import Array
 
 _SHIM = Path(__file__).with_name("shim.cpp")
@@ -47,9 +50,10 @@ def build(top: str, parameters: Mapping[str, int], shim: Path, *extra: str) -> P
 
 
 class Verilated:
-    """One simulated core, just out of reset."""
+    """One simulated core, just out of reset. Another thread ends its `wait` by setting `cancel`."""
 
-    def __init__(self, size: Parameters) -> None:
+    def __init__(self, size: Parameters, cancel: Event | None = None) -> None:
+        self._cancel = cancel or Event()
         path = build(design.CORE, size.verilog(), _SHIM, "-LDFLAGS", "-shared")
         library = self._library = ctypes.CDLL(str(path))
         block: list[Any] = [
@@ -75,4 +79,15 @@ class Verilated:
 
     def wait(self) -> None:
         while not self._library.qloom_wait(self._core, _CLOCKS_A_CALL):
-            pass
+            if self._cancel.is_set():
+                raise CancelledError
+
+    def serve(self, answer: Callable[[Action], Observation]) -> None:
+        """Be the environment on the stream ports of a core that is running, until `irq` is high."""
+        beats = (ctypes.c_uint64 * (2 * MAX_SLOTS))()  # a slot has one action in flight at most
+        answers: list[int] = []
+        while answers or not self._library.qloom_wait(self._core, 0):
+            sent = (ctypes.c_uint64 * len(answers))(*answers)
+            count = self._library.qloom_exchange(self._core, sent, len(answers) // 2, beats)
+            seen = map(answer, map(Action.of, beats[: 2 * count : 2], beats[1 : 2 * count : 2]))
+            answers = [word for one in seen for word in (one.slot, one.data)]

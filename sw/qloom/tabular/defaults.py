@@ -7,7 +7,7 @@ from scipy import sparse, special
 
 from qloom.hw.parameters import Parameters
 from qloom.mdp import solver
-from qloom.mdp.mdp import MDP
+from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.solver import Solution
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, Settings
 from qloom_model.state import Array
@@ -20,18 +20,34 @@ _E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
 
 
 def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:
-    """The settings with every None filled in, but for the unit of length that is not in use."""
+    """The settings with every None filled in, but for `actors` and the unused unit of length."""
     pairs = mdp.states * mdp.actions
-    usual = min(max(_FEWEST_UPDATES, _UPDATES_A_PAIR * pairs), MAX_COUNT)
-    updates = None if settings.episodes else settings.updates or _length(mdp, optimum, usual)
+    given = settings.episodes or settings.updates
+    informed = replace(
+        settings,
+        updates=settings.updates if given else _length(mdp, optimum, _usual_length(pairs)),
+        gamma=optimum.gamma,
+        q_bits=settings.q_bits or _q_bits(mdp, optimum),
+    )
+    return by_size(pairs, informed)
+
+
+def by_size(pairs: int, settings: Settings) -> Settings:
+    """The same for a problem of which only the number of state-action pairs is known."""
+    usual = _usual_length(pairs)
+    updates = None if settings.episodes else settings.updates or usual
     return replace(
         settings,
         updates=updates,
-        gamma=optimum.gamma,
+        gamma=DEFAULT_GAMMA if settings.gamma is None else settings.gamma,
         alpha=settings.alpha or (0.5, _last_alpha((updates or usual) / usual)),
         target_period=settings.target_period or min(4 * pairs, MAX_PERIOD),
-        q_bits=settings.q_bits or _q_bits(mdp, optimum),
+        q_bits=settings.q_bits or Parameters.q_bits,
     )
+
+
+def _usual_length(pairs: int) -> int:
+    return min(max(_FEWEST_UPDATES, _UPDATES_A_PAIR * pairs), MAX_COUNT)
 
 
 def _last_alpha(extension: float) -> float:

@@ -1,11 +1,12 @@
 """Turn a problem and settings into what a backend loads."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from qloom.mdp.mdp import MDP
-from qloom.tabular import alias
+from qloom.tabular import alias, defaults
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings, ends
 from qloom_model.schedule import GUARD_BITS
@@ -13,9 +14,9 @@ from qloom_model.state import (
     NO_LIMIT,
     ONE,
     RULES,
+    Array,
     Config,
     Job,
-    Learner,
     Transfer,
     learner_dtype,
 )
@@ -25,30 +26,41 @@ _FINE = ONE << GUARD_BITS
 
 
 def build(mdp: MDP, runs: Sequence[Settings], q_format: QFormat | None) -> Job:
-    """A learner for each of `runs`, which differ only in seed, α, γ and ε. No format is float."""
-    shared = config(mdp, runs[0])
-    learners = np.zeros(len(runs), learner_dtype(np.int64 if q_format else np.float64))
-    for learner, settings in zip(learners, runs, strict=True):
-        assert settings.gamma is not None
-        learner["gamma"] = round(settings.gamma * ONE) if q_format else settings.gamma * ONE
-        words = np.random.SeedSequence(settings.seed).generate_state(2, np.uint64)
-        learner["agent_rng"], learner["transfer_rng"] = np.maximum(words, 1).view(np.int64)
-        _set_schedules(learner, settings, shared.schedule_period)
+    """A learner for each of `runs`, which differ only in seed, α, γ and ε, or one run's actors.
+
+    With no format, the job is in floating point.
+    """
     # No episode acts in a state that has no action, but the core needs a row there all the same.
     allowed = mdp.allowed | ~mdp.allowed.any(axis=1, keepdims=True)
-    return Job(shared, learners, allowed, _transfer(mdp, runs[0].exploring_starts, q_format))
+    return _job(runs, q_format, allowed, _transfer(mdp, runs[0].exploring_starts, q_format))
 
 
-def config(mdp: MDP, settings: Settings) -> Config:
+def outside(states: int, actions: int, q_format: QFormat, **settings: Any) -> Job:
+    """One run against an environment on the stream ports. `settings` are those of `train`."""
+    run = Settings.of({"q_bits": q_format.bits} | settings)
+    allowed = np.ones((states, actions), bool)
+    return _job([defaults.by_size(allowed.size, run)], q_format, allowed, None)
+
+
+def _job(
+    runs: Sequence[Settings], q_format: QFormat | None, allowed: Array, transfer: Transfer | None
+) -> Job:
+    common = config(allowed.shape[1], runs[0])
+    learners = np.concatenate([_slots(run, common.schedule_period, q_format) for run in runs])
+    return Job(common, learners, allowed, transfer, shared=bool(runs[0].actors))
+
+
+def config(actions: int, settings: Settings) -> Config:
     """The registers that learners must agree on to share a core."""
     assert settings.target_period
     assert settings.q_bits
     return Config(
         q_bits=settings.q_bits,
         rule=RULES.index(settings.rule),
+        frozen=0,
         nearest=int(settings.rounding == "nearest"),
         by_episode=int(settings.episodes is not None),
-        actions=mdp.actions,
+        actions=actions,
         step_limit=settings.step_limit,
         target_period=settings.target_period,
         schedule_period=max(1, _length(settings) // _SCHEDULE_STEPS),
@@ -58,22 +70,33 @@ def config(mdp: MDP, settings: Settings) -> Config:
 
 
 def _length(settings: Settings) -> int:
-    return settings.episodes or settings.updates or 0
+    """Each slot's share of the run."""
+    return max(1, (settings.episodes or settings.updates or 0) // (settings.actors or 1))
 
 
-def _set_schedules(learner: Learner, settings: Settings, period: int) -> None:
+def _slots(settings: Settings, period: int, q_format: QFormat | None) -> Array:
+    assert settings.gamma is not None
+    slots = np.zeros(settings.actors or 1, learner_dtype(np.int64 if q_format else np.float64))
+    slots["gamma"] = round(settings.gamma * ONE) if q_format else settings.gamma * ONE
+    words = np.random.SeedSequence(settings.seed).generate_state(2 * len(slots), np.uint64)
+    slots["agent_rng"], slots["transfer_rng"] = np.maximum(words, 1).view(np.int64).reshape(-1, 2).T
+    _set_schedules(slots, settings, period)
+    return slots
+
+
+def _set_schedules(slots: Array, settings: Settings, period: int) -> None:
     """Reach the last α and ε for the run's last whole period."""
     assert settings.alpha
     steps = _length(settings) // period - 1
     (alpha, last_alpha), (epsilon, last_epsilon) = ends(settings.alpha), ends(settings.epsilon)
     # Half a unit in the guard bits makes dropping them round to nearest.
     half = 1 << (GUARD_BITS - 1)
-    learner["alpha"] = round(alpha * _FINE) + half
-    learner["epsilon"] = round(epsilon * _FINE) + half
-    learner["countdown"], learner["steps_left"] = period, steps
+    slots["alpha"] = round(alpha * _FINE) + half
+    slots["epsilon"] = round(epsilon * _FINE) + half
+    slots["countdown"], slots["steps_left"] = period, steps
     if steps:
-        learner["alpha_decay"] = round((1 - (last_alpha / alpha) ** (1 / steps)) * ONE)
-        learner["epsilon_step"] = round((epsilon - last_epsilon) / steps * _FINE)
+        slots["alpha_decay"] = round((1 - (last_alpha / alpha) ** (1 / steps)) * ONE)
+        slots["epsilon_step"] = round((epsilon - last_epsilon) / steps * _FINE)
 
 
 def _transfer(mdp: MDP, exploring_starts: bool, q_format: QFormat | None) -> Transfer:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -26,6 +26,7 @@ class Report:
     data: dict[str, Any] = field(repr=False)  # the content of report.json
     q: Array = field(repr=False)  # (states, actions), or (runs, states, actions) for a sweep
     result: Result = field(repr=False)
+    html: Callable[["Report"], str] = field(repr=False)  # makes report.html
 
     def __getattr__(self, key: str) -> Any:
         try:
@@ -39,9 +40,7 @@ class Report:
 
     def save(self, out: str | Path, force: bool = False) -> None:
         """Write `q.npy`, `report.json` and `report.html` into a new folder."""
-        from qloom.tabular import page  # matplotlib is slow to load
-
-        html = page.render(self.data, by_settings(self.result.runs))
+        html = self.html(self)
         with output.folder(Path(out), force) as folder:
             np.save(folder / "q.npy", self.q)
             (folder / "report.json").write_text(json.dumps(self.data) + "\n", encoding="utf-8")
@@ -51,22 +50,26 @@ class Report:
 def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
     """The report of `train`. `problem` holds the arguments that named the MDP."""
     (run,) = result.runs
-    return Report(_plain(_totals(result, "run", problem) | _run(run, problem)), run.q, result)
+    data = totals(result, "run", problem) | entry(run, problem)
+    return Report(plain(data), run.q, result, _page)
 
 
 def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
     """The report of `sweep`. Its values are means over the runs."""
+    from qloom.tabular import intervals  # scipy.stats is slow to load
+
     groups = by_settings(result.runs)
     summaries = [
-        {"label": label, "runs": len(runs), **_summary(runs)} for label, runs in groups.items()
+        {"label": label, "runs": len(runs), **summary(runs), "estimates": intervals.of_runs(runs)}
+        for label, runs in groups.items()
     ]
-    runs = [_run(run, problem) for run in result.runs]
+    runs = [entry(run, problem) for run in result.runs]
     data = (
-        _totals(result, "sweep", problem)
-        | _summary(result.runs)
+        totals(result, "sweep", problem)
+        | summary(result.runs)
         | {"groups": summaries, "runs": runs}
     )
-    return Report(_plain(data), np.stack([run.q for run in result.runs]), result)
+    return Report(plain(data), np.stack([run.q for run in result.runs]), result, _page)
 
 
 def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -80,7 +83,14 @@ def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
     return dict(zip(labels, groups.values(), strict=True))
 
 
-def _totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, Any]:
+def _page(report: Report) -> str:
+    from qloom.tabular import page  # matplotlib is slow to load
+
+    return page.render(report.data, by_settings(report.result.runs))
+
+
+def totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, Any]:
+    """What every report begins with."""
     return {
         "format_version": FORMAT_VERSION,
         "kind": kind,
@@ -91,8 +101,8 @@ def _totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
-    settled = run.settled
+def entry(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
+    """What a report says of one run."""
     return {
         **_work([run]),
         "policy": run.policy,
@@ -100,15 +110,15 @@ def _run(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
         "optimal_value": run.optimal_value,
         "near_optimal": run.near_optimal,
         "advice": run.advice,
-        "settled_updates": None if settled is None else run.curve.updates[settled],
-        "settled_episodes": None if settled is None else run.curve.episodes[settled],
+        **run.convergence,
         "q_format": run.q_format and asdict(run.q_format),
         "settings": {**problem, **asdict(run.settings)},
-        "curve": asdict(run.curve),
+        "curve": vars(run.curve),
     }
 
 
-def _summary(runs: Sequence[Run]) -> dict[str, Any]:
+def summary(runs: Sequence[Run]) -> dict[str, Any]:
+    """What a report says of several runs."""
     return {
         **_work(runs),
         "policy_value": np.mean([run.policy_value for run in runs]),
@@ -127,14 +137,16 @@ def _work(runs: Sequence[Run]) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
-    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN."""
+def plain(value: Any) -> Any:
+    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN or ∞."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if value is None or isinstance(value, int | str) else repr(value)

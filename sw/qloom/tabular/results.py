@@ -1,6 +1,7 @@
 """What training gives back."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ TOLERANCE = 0.01  # of the optimal value's magnitude
 
 @dataclass(frozen=True)
 class Curve:
-    """A learning curve. The return and the length are means over the last 16 episodes."""
+    """A learning curve. Return and length are means over each slot's last 16 episodes."""
 
     updates: list[int] = field(default_factory=list)
     episodes: list[int] = field(default_factory=list)
@@ -25,7 +26,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Run:
-    """One learner's outcome."""
+    """One table's outcome."""
 
     settings: Settings
     q_format: QFormat | None  # None on the float backend
@@ -84,12 +85,30 @@ class Run:
         return "give more updates, or a step size that falls further"
 
     @property
+    def reached(self) -> int | None:
+        """The first point of the curve at which the policy is within 1% of the optimum."""
+        return int(self._good.argmax()) if self._good.any() else None
+
+    @property
     def settled(self) -> int | None:
         """The point of the curve from which the policy stays within 1% of the optimum."""
+        streak = int(np.cumprod(self._good[::-1]).sum())
+        return len(self.curve.updates) - streak if streak else None
+
+    @property
+    def convergence(self) -> dict[str, int | None]:
+        """The updates and the episodes at those two points."""
+        return {
+            f"{name}_{unit}": None if point is None else getattr(self.curve, unit)[point]
+            for name, point in (("reached", self.reached), ("settled", self.settled))
+            for unit in ("updates", "episodes")
+        }
+
+    @cached_property
+    def _good(self) -> Array:
         rounding = 1e-12 * np.nanmax(np.abs(self.optimum.values))
         bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
-        good = int(np.cumprod(np.array(self.curve.policy_value[::-1]) >= bar).sum())
-        return len(self.curve.updates) - good if good else None
+        return np.asarray(np.array(self.curve.policy_value) >= bar)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, NoReturn, Self, TypeAlias
 
 from qloom.errors import QloomError
+from qloom.hw.parameters import MAX_SLOTS
 
 Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first and the last value
 
@@ -21,7 +22,7 @@ def _option(default: Any, kind: str, text: str, allowed: Any = None) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """One learner's run. None means that the value follows from the problem."""
+    """One table's run. None means that the value follows from the problem."""
 
     rule: str = _option("q", "choice", "the learning rule", ("q", "target", "double"))
     backend: str = _option("model", "choice", "what computes the run", ("float", "model", "rtl"))
@@ -33,6 +34,12 @@ class Settings:
         (1, MAX_COUNT),
     )
     episodes: int | None = _option(None, "integer", "length in episodes", (1, MAX_COUNT))
+    actors: int | None = _option(
+        None,
+        "integer",
+        "trajectories that share the table (default: one sequential learner)",
+        (1, MAX_SLOTS),
+    )
     alpha: Schedule | None = _option(
         None,
         "schedule",
@@ -61,6 +68,9 @@ class Settings:
         None, "integer", "width of a Q value (default: 24, or 32 if the problem needs it)", (8, 32)
     )
     rounding: str = _option("stochastic", "choice", "of each update", ("stochastic", "nearest"))
+    curve_points: int = _option(
+        8, "integer", "points of the learning curve for each tenfold of updates", (1, 200)
+    )
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -70,7 +80,7 @@ class Settings:
                 object.__setattr__(self, setting.name, _checked(setting.name, value, kind, allowed))
         if self.updates and self.episodes:
             raise QloomError("updates and episodes both set the length; give one of them")
-        if self.episodes and self.episodes * self.step_limit > MAX_COUNT:
+        if self.episodes and (self.episodes + (self.actors or 0)) * self.step_limit > MAX_COUNT:
             raise QloomError(
                 f"{self.episodes:,} episodes of up to {self.step_limit} steps could pass the "
                 f"limit of {MAX_COUNT:,} updates; give fewer, or give updates"

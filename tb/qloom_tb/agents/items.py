@@ -2,24 +2,11 @@
 
 from typing import NamedTuple
 
+from qloom.hw.streams import Action, Observation
 
-class Action(NamedTuple):
-    """A beat from the agent. A request for a reset has state and action zero."""
+__all__ = ["LATE", "NEWEST", "Action", "Observation", "TableWrite"]
 
-    slot: int
-    state: int
-    action: int
-    reset: bool
-
-
-class Observation(NamedTuple):
-    """A beat from an environment."""
-
-    slot: int
-    state: int
-    reward: int = 0
-    terminated: bool = False
-    truncated: bool = False
+NEWEST, LATE = 0, 1  # the slots of the actors' tables, as on the bus
 
 
 class TableWrite(NamedTuple):

@@ -7,8 +7,7 @@ from cocotb.triggers import FallingEdge, ValueChange
 from cocotb_bus.monitors import BusMonitor
 from pyuvm import uvm_analysis_port, uvm_monitor
 
-from qloom_model.state import signed
-from qloom_tb.agents.items import Action, Observation, TableWrite
+from qloom_tb.agents.items import NEWEST, Action, Observation, TableWrite
 from qloom_tb.base import Mismatch, split
 
 
@@ -43,6 +42,7 @@ class Monitor(uvm_monitor):
 
     signals: ClassVar[dict[str, str]]  # the name used here: the name in `entity`
     entity: Any  # set by the parent
+    first_slot = 0  # of the entity's lane
 
     def build_phase(self) -> None:
         self.ap = uvm_analysis_port("ap", self)
@@ -71,7 +71,10 @@ class ChipActionMonitor(Monitor):
 
     def decode(self, bus: Any) -> Action:
         return Action(
-            int(bus.slot.value), int(bus.state.value), int(bus.index.value), bool(bus.reset.value)
+            self.first_slot + int(bus.slot.value),
+            int(bus.state.value),
+            int(bus.index.value),
+            bool(bus.reset.value),
         )
 
 
@@ -84,7 +87,7 @@ class ChipObservationMonitor(Monitor):
 
     def decode(self, bus: Any) -> Observation:
         return Observation(
-            int(bus.slot.value),
+            self.first_slot + int(bus.slot.value),
             int(bus.state.value),
             bus.reward.value.to_signed(),
             bool(bus.terminated.value),
@@ -98,8 +101,7 @@ class PortActionMonitor(Monitor):
     _held: Action | None = None
 
     def decode(self, bus: Any) -> Action | None:
-        data = int(bus.data.value)
-        action = Action(int(bus.id.value), data & 0xFFFFFF, data >> 24 & 0x7F, bool(data >> 31))
+        action = Action.of(int(bus.id.value), int(bus.data.value))
         if self._held not in (None, action):
             raise Mismatch(f"m_axis changed from {self._held} to {action} before it was taken")
         self._held = None if bus.ready.value else action
@@ -117,9 +119,7 @@ class PortObservationMonitor(Monitor):
     signals: ClassVar = {name: f"s_axis_t{name}" for name in ("valid", "ready", "id", "data")}
 
     def decode(self, bus: Any) -> Observation | None:
-        data = int(bus.data.value)
-        flags = bool(data >> 24 & 1), bool(data >> 25 & 1)
-        beat = Observation(int(bus.id.value), data & 0xFFFFFF, signed(data >> 32, 32), *flags)
+        beat = Observation.of(int(bus.id.value), int(bus.data.value))
         return beat if bus.ready.value else None
 
 
@@ -135,5 +135,22 @@ class TableMonitor(Monitor):
         cells = split(int(bus.data.value), actions, len(bus.data) // actions)
         slot, state = divmod(int(bus.row.value), 1 << self.state_bits)
         return TableWrite(
-            slot, self.table, state, {n: cell for n, cell in enumerate(cells) if enables >> n & 1}
+            self.first_slot + slot,
+            self.table,
+            state,
+            {n: cell for n, cell in enumerate(cells) if enables >> n & 1},
         )
+
+
+class CellMonitor(Monitor):
+    """The pipeline's writes to the actors' newest values."""
+
+    signals = TableMonitor.signals
+    action_bits: int  # set by the parent too
+
+    def decode(self, bus: Any) -> TableWrite:
+        banks, bank = len(bus.valid), int(bus.valid.value).bit_length() - 1
+        table, pair = divmod(int(bus.row.value) * banks + bank, banks << len(bus.row) - 1)
+        state, action = divmod(pair, 1 << self.action_bits)
+        value = split(int(bus.data.value), banks, len(bus.data) // banks)[bank]
+        return TableWrite(NEWEST, "AB"[table], state, {action: value})

@@ -27,11 +27,7 @@ class _Source(BusDriver):
     async def _driver_send(self, item: ObservationItem, sync: bool = True) -> None:
         for _ in range(item.gap + sync):
             await RisingEdge(self.clock)
-        slot, state, reward, terminated, truncated = item.observation
-        self.bus.tid.value = slot
-        self.bus.tdata.value = (
-            (reward & 0xFFFFFFFF) << 32 | truncated << 25 | terminated << 24 | state
-        )
+        self.bus.tid.value, self.bus.tdata.value = item.observation.slot, item.observation.data
         self.bus.tvalid.value = 1
         taken = False
         while not taken:

@@ -46,7 +46,7 @@ class BlockTest(BaseTest):
         """Load the block before the first item."""
 
     async def load(self, select: str, words: Iterable[int]) -> None:
-        """Write a window from index 0, as qloom_regs does."""
+        """Write a window from index 0, as qloom_lane_regs does."""
         for index, word in enumerate(words):
             drive({select: 1, "host_we_i": 1, "host_index_i": index, "host_wdata_i": word})
             await Timer(PERIOD_NS, "ns")

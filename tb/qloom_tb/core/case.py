@@ -18,5 +18,5 @@ class CoreTest(BaseTest):
         return self.env.scoreboard.compared.total(), self.env.bus.driver.blocks
 
     async def stimulate(self) -> None:
-        await self.env.reset(clocks=2)
+        await self.env.reset()
         await self.Sequence(self.env, self.rng).start(self.env.bus.sequencer)

@@ -1,6 +1,5 @@
 """The environment around qloom_core."""
 
-from dataclasses import fields
 from typing import Any
 
 import cocotb
@@ -10,7 +9,14 @@ from pyuvm import uvm_env
 
 from qloom.hw.parameters import Parameters, index_bits
 from qloom_tb.agents.bus import BusAgent
-from qloom_tb.agents.monitors import ChipActionMonitor, ChipObservationMonitor, TableMonitor
+from qloom_tb.agents.items import LATE
+from qloom_tb.agents.monitors import (
+    CellMonitor,
+    ChipActionMonitor,
+    ChipObservationMonitor,
+    Monitor,
+    TableMonitor,
+)
 from qloom_tb.agents.stream import StreamAgent
 from qloom_tb.base import PERIOD_NS
 from qloom_tb.core.scoreboard import Scoreboard
@@ -22,29 +28,47 @@ class CoreEnv(uvm_env):
     def build_phase(self) -> None:
         dut: Any = cocotb.top
         self.dut = dut
-        self.size = Parameters(
-            *(int(getattr(dut, field.name.upper()).value) for field in fields(Parameters))
-        )
+        self.size = Parameters.of_verilog(lambda name: int(getattr(dut, name).value))
         self.bus = BusAgent.create("bus", self)
         self.stream = StreamAgent.create("stream", self)
         self.scoreboard = Scoreboard.create("scoreboard", self)
         self.scoreboard.size = self.size
 
-        self.actions = ChipActionMonitor.create("actions", self)
-        self.observations = ChipObservationMonitor.create("observations", self)
-        self.actions.entity = self.observations.entity = dut.u_transfer
-        self.tables = [TableMonitor.create(f"table_{name}", self) for name in "ab"]
-        for monitor, name in zip(self.tables, "ab", strict=True):
-            monitor.entity = getattr(dut.u_agent.u_tables, f"u_{name}")
-            monitor.table, monitor.state_bits = name.upper(), index_bits(self.size.states)
+        self.actions: list[Monitor] = []
+        self.observations: list[Monitor] = []
+        self.tables: list[Monitor] = []
+        for lane in range(self.size.lanes):
+            self._watch(lane)
+
+    def _watch(self, number: int) -> None:
+        lane = self.dut.g_lane[number].u_lane
+
+        def monitor(kind: type[Monitor], name: str, entity: Any, **facts: Any) -> Monitor:
+            made: Monitor = kind.create(f"{name}_{number}", self)
+            made.entity, made.first_slot = entity, number * self.size.slots
+            for fact, value in facts.items():
+                setattr(made, fact, value)
+            return made
+
+        self.actions.append(monitor(ChipActionMonitor, "actions", lane.u_transfer))
+        self.observations.append(monitor(ChipObservationMonitor, "observations", lane.u_transfer))
+        rows: dict[str, Any] = {"state_bits": index_bits(self.size.states)}
+        if self.size.shared:
+            rows["first_slot"] = LATE
+            cells, bits = lane.u_agent.g_actors.u_actors.u_cells, index_bits(self.size.actions)
+            self.tables.append(monitor(CellMonitor, "cells", cells.u_table, action_bits=bits))
+        for name, table in ("A", lane.u_agent.u_tables.u_a), ("B", lane.u_agent.u_tables.u_b):
+            self.tables.append(monitor(TableMonitor, f"table_{name}", table, table=name, **rows))
 
     def connect_phase(self) -> None:
-        self.actions.ap.connect(self.scoreboard.actions)
-        self.observations.ap.connect(self.scoreboard.chip_observations)
-        self.stream.actions.ap.connect(self.scoreboard.actions)
-        self.stream.observations.ap.connect(self.scoreboard.port_observations)
-        for monitor in self.tables:
-            monitor.ap.connect(self.scoreboard.writes)
+        for monitors, export in [
+            ([*self.actions, self.stream.actions], self.scoreboard.actions),
+            (self.observations, self.scoreboard.chip_observations),
+            ([self.stream.observations], self.scoreboard.port_observations),
+            (self.tables, self.scoreboard.writes),
+        ]:
+            for monitor in monitors:
+                monitor.ap.connect(export)
 
     async def run_phase(self) -> None:
         # The clock starts late, so that nothing samples the core before its reset is low.

@@ -10,7 +10,7 @@ from qloom.mdp.mdp import MDP
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
-from qloom_model.state import Array, Job
+from qloom_model.state import NO_LIMIT, Job, Snapshot
 from qloom_tb.base import codes
 
 
@@ -40,7 +40,10 @@ def random_mdp(
 def random_job(
     rng: np.random.Generator, size: Parameters, mdp: MDP, learners: int, **fixed: Any
 ) -> Job:
-    """Learners with random settings, but for those that are `fixed`. Rewards are taken as codes."""
+    """Slots with random settings, but for those that are `fixed`. Rewards are taken as codes.
+
+    Even actors each get their own α, γ and ε, and a length counts for each slot.
+    """
 
     def fraction(lowest: float = 0.0) -> float:
         return float(rng.choice([lowest, 1.0, rng.uniform(lowest, 1), rng.uniform(lowest, 1)]))
@@ -53,7 +56,7 @@ def random_job(
         "rounding": rng.choice(["stochastic", "nearest"]),
         "exploring_starts": rng.random() < 0.5,
         "step_limit": rng.choice([1, 2, 5, 9, 100]),
-        "target_period": rng.choice([1, 3, 10, 17]),
+        "target_period": rng.choice([1, 3, 10, 17, 40]),
     }
     own = (
         {
@@ -64,9 +67,11 @@ def random_job(
         }
         for _ in range(learners)
     )
-    built = job.build(
-        mdp, [Settings.of(shared | settings | fixed) for settings in own], QFormat(size.q_bits, 0)
-    )
+    runs = [Settings.of(shared | settings | fixed) for settings in own]
+    built = job.build(mdp, runs, QFormat(size.q_bits, 0))
+    if size.shared:
+        limit = min(learners * built.config.episode_limit, NO_LIMIT)
+        built = replace(built, shared=True, config=built.config._replace(episode_limit=limit))
     # Runs this short would step their schedules at every tick, and always to the end.
     period = int(rng.integers(1, 4))
     built.learners["countdown"] = period
@@ -74,7 +79,6 @@ def random_job(
     return replace(built, config=built.config._replace(schedule_period=period))
 
 
-def random_tables(rng: np.random.Generator, loaded: Job) -> Array:
-    """Q tables to start from."""
-    shape = len(loaded.learners), 2, *loaded.allowed.shape
-    return np.asarray(codes(rng, loaded.config.q_bits, shape) * loaded.allowed)
+def random_start(rng: np.random.Generator, loaded: Job) -> Snapshot:
+    """The job's beginning, with random Q tables."""
+    return loaded.first(codes(rng, loaded.config.q_bits, loaded.first().q.shape))

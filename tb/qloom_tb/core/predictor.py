@@ -1,29 +1,42 @@
 """The golden model, stepped one beat at a time."""
 
+from collections import defaultdict, deque
 from typing import Any
 
 from qloom.hw.parameters import Parameters
-from qloom_model import agent, episode, progress, q_tables, transfer
+from qloom_model import actors, agent, episode, learners, progress, q_tables, transfer
 from qloom_model.core import Core
-from qloom_model.state import Array, Job
-from qloom_tb.agents.items import Action, Observation, TableWrite
+from qloom_model.state import LAG, TARGET, Job, Snapshot
+from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
 
 
 class Predictor:
-    """What a core that holds `job` must do next, for each slot."""
+    """What a core of learners that holds `job` must do next."""
 
-    def __init__(self, size: Parameters, job: Job, tables: Array | None) -> None:
+    def __init__(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
         self.size, self.job, self.config = size, job, job.config
-        self.core = Core(job, tables)
+        self.core = Core(job, start)
         self.learners: list[Any] = list(self.core.learners)
+        # By the slot of the table: each write that is due, after the number of its update.
+        self.due: dict[int, deque[tuple[int, TableWrite]]] = defaultdict(deque)
+
+    def counters(self, slot: int) -> Any:
+        """Those that the limits apply to."""
+        return self.learners[slot]
 
     def finished(self, slot: int) -> bool:
-        """Whether the learner has reached a limit, and must not act."""
-        return progress.finished(self.config, self.learners[slot])
+        """Whether the slot has reached a limit."""
+        return progress.finished(self.config, self.counters(slot))
 
-    def act(self, slot: int) -> Action:
-        """The learner's next beat."""
+    def place(self, slot: int, update: int | None = None) -> str:
+        """Names an update: by default, the one that the slot is working towards."""
+        return f"update {update or self.counters(slot)['updates'] + 1} of learner {slot}"
+
+    def act(self, slot: int) -> Action | None:
+        """The slot's next beat, if it has one."""
         learner = self.learners[slot]
+        if self.finished(slot):
+            return None
         if not learner["in_episode"]:
             return Action(slot, 0, 0, reset=True)
         action = agent.act(self.config, learner, self.core.q[slot], self.job.allowed)
@@ -32,23 +45,96 @@ class Predictor:
     def answer(self, action: Action) -> Observation:
         """The on-chip environment's answer."""
         tables, learner = self.job.transfer, self.learners[action.slot]
+        assert tables
         if action.reset:
             return Observation(action.slot, transfer.reset(tables, learner))
         return Observation(
             action.slot, *transfer.step(tables, learner, action.state, action.action)
         )
 
-    def observe(self, seen: Observation) -> list[TableWrite]:
-        """The writes that an observation causes."""
+    def observe(self, seen: Observation) -> None:
+        """Take the answer to the slot's last beat."""
         slot, learner, q = seen.slot, self.learners[seen.slot], self.core.q[seen.slot]
         if not learner["in_episode"]:
             episode.begin(learner, seen.state)
-            return []
+            return
         state, action = int(learner["state"]), int(learner["action"])
-        table, value, copied = agent.learn(self.config, learner, q, self.core.log[slot], *seen[1:])
-        writes = [TableWrite(slot, "AB"[table], state, {action: value})]
+        table, value, copied = learners.learn(
+            self.config, learner, q, self.core.log[slot], *seen[1:]
+        )
+        if not self.config.frozen:
+            self._expect(TableWrite(slot, "AB"[table], state, {action: value}))
         if copied:
-            padding = [0] * (self.size.actions - self.config.actions)
-            for state, row in enumerate(q_tables.unpack(q, self.job.allowed)[q_tables.B].tolist()):
-                writes.append(TableWrite(slot, "B", state, dict(enumerate(row + padding))))
-        return writes
+            self._expect_copy(slot, q)
+
+    def write(self, slot: int) -> tuple[int, TableWrite] | None:
+        """The next write to the slot's tables, if there is one."""
+        return self.due[slot].popleft() if self.due[slot] else None
+
+    def owed(self) -> object:
+        """Something that the model has done and the RTL has not, or None."""
+        return next((writes[0][1] for writes in self.due.values() if writes), None)
+
+    def _expect(self, write: TableWrite) -> None:
+        self.due[write.slot].append((int(self.counters(write.slot)["updates"]), write))
+
+    def _expect_copy(self, slot: int, q: q_tables.Tables) -> None:
+        padding = [0] * (self.size.actions - self.config.actions)
+        for state, row in enumerate(q_tables.unpack(q, self.job.allowed)[q_tables.B].tolist()):
+            self._expect(TableWrite(slot, "B", state, dict(enumerate(row + padding))))
+
+
+class TeamPredictor(Predictor):
+    """The same for actors. It takes a turn when the RTL shows the first sign of having done so."""
+
+    def __init__(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
+        super().__init__(size, job, start)
+        assert self.core.shared
+        self.shared = self.core.shared
+        self._actions: deque[Action] = deque()
+        self._unanswered: set[int] = set()
+
+    def counters(self, slot: int = 0) -> Any:
+        return self.shared.counters[0]
+
+    def place(self, slot: int, update: int | None = None) -> str:
+        return f"update {update or self.counters()['updates']} of the actors"
+
+    def act(self, slot: int) -> Action | None:
+        return self._actions.popleft() if self._actions or self._turn() else None
+
+    def observe(self, seen: Observation) -> None:
+        actors.hold(self.learners[seen.slot], *seen[1:])
+        self._unanswered.remove(seen.slot)
+
+    def write(self, slot: int) -> tuple[int, TableWrite] | None:
+        while not self.due[slot] and self._turn():
+            pass
+        return super().write(slot)
+
+    def owed(self) -> object:
+        return self._actions[0] if self._actions else super().owed()
+
+    def _turn(self) -> bool:
+        team, core = self.counters(), self.core
+        slot, updates = int(team["turn"]), int(team["updates"])
+        if slot in self._unanswered or self.finished(slot):
+            return False
+        oldest = self.shared.backlog[updates % LAG].item()
+        action = actors.turn(self.config, core.learners, self.shared, core.log, self.job.allowed)
+        reset, state = action == actors.RESET, int(self.learners[slot]["state"])
+        self._actions.append(
+            Action(slot, 0, 0, True) if reset else Action(slot, state, action, False)
+        )
+        self._unanswered.add(slot)
+        if team["updates"] > updates:
+            for tables, entry in (
+                (NEWEST, self.shared.backlog[updates % LAG].item()),
+                (LATE, oldest),
+            ):
+                used, table, state, action, value = entry
+                if used:
+                    self._expect(TableWrite(tables, "AB"[table], state, {action: value}))
+            if self.config.rule == TARGET and not (self.config.frozen or team["since_copy"]):
+                self._expect_copy(LATE, self.shared.late)
+        return True

@@ -1,15 +1,16 @@
 """Compares every action, on-chip observation and table write with the golden model's."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter
+from itertools import product
 from typing import Any, NoReturn
 
 from pyuvm import uvm_scoreboard, uvm_subscriber
 
 from qloom.hw.parameters import Parameters, index_bits
-from qloom_model.state import Array, Job, Snapshot, signed
+from qloom_model.state import Job, Snapshot, signed
 from qloom_tb.agents.items import Action, Observation, TableWrite
 from qloom_tb.base import Mismatch
-from qloom_tb.core.predictor import Predictor
+from qloom_tb.core.predictor import Predictor, TeamPredictor
 
 
 class Scoreboard(uvm_scoreboard):
@@ -29,33 +30,29 @@ class Scoreboard(uvm_scoreboard):
     def reset(self) -> None:
         """The core was reset: all that was in flight is gone."""
         self._awaiting: dict[int, Action] = {}
-        self._due: dict[int, deque[tuple[int, TableWrite]]] = defaultdict(deque)
-        self._running = False
+        self._running = self._clearing = False
 
-    def loading(self, job: Job, tables: Array | None) -> None:
+    def loading(self, job: Job, start: Snapshot | None) -> None:
         """The host is about to clear the tables and load this job."""
-        self.predictor = Predictor(self.size, job, tables)
-        zeros = dict.fromkeys(range(self.size.actions), 0)
-        self._to_clear = [
-            TableWrite(slot, table, state, zeros)
-            for slot in range(self.size.slots)
-            for state in range(1 << index_bits(self.size.states))
-            for table in "AB"
-        ]
+        size = self.size
+        self.predictor = (TeamPredictor if job.shared else Predictor)(size, job, start)
+        self._clearing = True
+        states = range(1 << index_bits(size.states))
+        self._to_clear = set(product(range(size.tables), "AB", states, range(size.actions)))
 
-    def starting(self, update_limit: int) -> None:
-        """The host is about to start a run."""
+    def starting(self, **settings: int) -> None:
+        """The host is about to change these settings and start a run."""
         if self._to_clear:
-            raise Mismatch(f"the clear left out {self._to_clear[0]}")
-        self.predictor.config = self.predictor.config._replace(update_limit=update_limit)
-        self._running = True
+            raise Mismatch(f"the clear left out the cell {min(self._to_clear)}")
+        self.predictor.config = self.predictor.config._replace(**settings)
+        self._running, self._clearing = True, False
 
     def ended(self, stopped: bool) -> None:
         """The core says that the run is over, at its limits unless it was `stopped`."""
         self._running = False
+        if owed := self.predictor.owed():
+            raise Mismatch(f"the run ended without {owed}")
         for slot in range(len(self.predictor.learners)):
-            if self._due[slot]:
-                self._fail(slot, f"the run ended without {self._due[slot][0][1]}")
             if slot in self._awaiting or not (stopped or self.predictor.finished(slot)):
                 self._fail(slot, "the run ended too soon")
 
@@ -79,9 +76,8 @@ class Scoreboard(uvm_scoreboard):
     def _action(self, seen: Action) -> None:
         if not self._running or seen.slot >= len(self.predictor.learners):
             raise Mismatch(f"{seen} comes from a learner that is not running")
-        if seen.slot in self._awaiting or self.predictor.finished(seen.slot):
-            self._fail(seen.slot, f"the RTL gave {seen} and the model nothing")
-        self._compare("actions", seen, self.predictor.act(seen.slot))
+        expected = None if seen.slot in self._awaiting else self.predictor.act(seen.slot)
+        self._compare("actions", seen, expected)
         self._awaiting[seen.slot] = seen
 
     def _chip_observation(self, seen: Observation) -> None:
@@ -99,28 +95,23 @@ class Scoreboard(uvm_scoreboard):
 
     def _observe(self, seen: Observation) -> None:
         del self._awaiting[seen.slot]
-        update = self._update(seen.slot)
-        self._due[seen.slot].extend((update, write) for write in self.predictor.observe(seen))
+        self.predictor.observe(seen)
 
     def _write(self, seen: TableWrite) -> None:
-        if not self._running and seen in self._to_clear[:2]:
-            self._to_clear.remove(seen)
-        elif self._due[seen.slot]:
-            update, expected = self._due[seen.slot].popleft()
+        if self._running and (self.size.shared or seen.slot < len(self.predictor.learners)):
+            update, expected = self.predictor.write(seen.slot) or (None, None)
             self._compare("table writes", seen, expected, update)
+        elif self._clearing and not any(seen.cells.values()):
+            self._to_clear -= {(*seen[:3], action) for action in seen.cells}
         else:
             raise Mismatch(f"the RTL gave {seen} and the model nothing")
 
     def _compare(self, what: str, seen: Any, expected: Any, update: int | None = None) -> None:
         if seen != expected:
-            self._fail(seen.slot, f"the RTL gave {seen} and the model {expected}", update)
+            self._fail(
+                seen.slot, f"the RTL gave {seen} and the model {expected or 'nothing'}", update
+            )
         self.compared[what] += 1
 
-    def _update(self, slot: int) -> int:
-        """The number, from 1, of the update that the learner is working towards."""
-        return int(self.predictor.learners[slot]["updates"]) + 1
-
     def _fail(self, slot: int, fault: str, update: int | None = None) -> NoReturn:
-        raise Mismatch(
-            f"first difference at update {update or self._update(slot)} of learner {slot}: {fault}"
-        )
+        raise Mismatch(f"first difference at {self.predictor.place(slot, update)}: {fault}")

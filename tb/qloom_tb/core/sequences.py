@@ -8,7 +8,8 @@ from cocotb.task import bridge, resume
 from cocotb.triggers import RisingEdge
 from pyuvm import uvm_sequence
 
-from qloom.hw.driver import BusError, Driver
+from qloom.hw.driver import Driver
+from qloom.hw.transport import BusError
 from qloom_model.state import Array, Job, Snapshot
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.agents.items import Action, Observation
@@ -42,14 +43,16 @@ class HostSequence(uvm_sequence):
         await self.finish_item(item)
         return item
 
-    async def load(self, job: Job, tables: Array | None = None, outside: bool = False) -> None:
+    async def load(self, job: Job, start: Snapshot | None = None) -> None:
         """Clear the core and load a job."""
-        self.env.scoreboard.loading(job, tables)
-        await self.call(self.driver.load, job, tables, outside)
+        self.env.scoreboard.loading(job, start)
+        await self.call(self.driver.load, job, start)
 
-    async def begin(self, update_limit: int) -> None:
-        """Start a run."""
-        self.env.scoreboard.starting(update_limit)
+    async def begin(self, update_limit: int, **settings: int) -> None:
+        """Start a run, with these shared registers changed."""
+        self.env.scoreboard.starting(update_limit=update_limit, **settings)
+        for register, value in settings.items():
+            await self.call(self.driver.set, register, value)
         await self.call(self.driver.start, update_limit)
 
     async def finish(self, stopped: bool = False) -> None:
@@ -57,9 +60,10 @@ class HostSequence(uvm_sequence):
         await self.call(self.driver.finish)
         self.env.scoreboard.ended(stopped)
 
-    async def run(self, update_limit: int) -> None:
-        """Start a run and wait for its end."""
-        await self.begin(update_limit)
+    async def run(self, each: int, **settings: int) -> None:
+        """Run until each learner has so many updates, or the actors about so many each."""
+        actors = len(self.driver.job.learners) if self.size.shared else 1
+        await self.begin(each * actors - int(self.rng.integers(actors)), **settings)
         await self.finish()
 
     async def read_back(self) -> Snapshot:

@@ -77,11 +77,19 @@ class Egreedy(BlockTest):
 
     def timing(self) -> Ports:
         self.actions = self.parameter("ACTIONS")
-        return {"actions_i": 0, "draw_i": 0, "epsilon_i": 1, "allowed_i": 2, "candidates_o": 3}
+        return {
+            "actions_i": 0,
+            "draw_i": 0,
+            "epsilon_i": 1,
+            "allowed_i": 2,
+            "frozen_i": 2,
+            "candidates_o": 3,
+        }
 
     def draw(self) -> Ports:
         return {
             "actions_i": biased(self.rng, 1, self.actions),
+            "frozen_i": self.rng.random() < 0.1,
             "draw_i": join(biased(self.rng, 0, ONE - 1, 2), 16),
             "epsilon_i": biased(self.rng, 0, ONE),
             "allowed_i": join(self.rng.random(self.actions) < 0.8, 1),
@@ -89,7 +97,8 @@ class Egreedy(BlockTest):
 
     def predict(self, ports: Ports) -> Ports:
         allowed = _flags(ports["allowed_i"], self.actions)
-        action = egreedy(ports["draw_i"], ports["epsilon_i"], ports["actions_i"], allowed)
+        epsilon = 0 if ports["frozen_i"] else ports["epsilon_i"]
+        action = egreedy(ports["draw_i"], epsilon, ports["actions_i"], allowed)
         return {"candidates_o": ports["allowed_i"] if action == GREEDY else 1 << action}
 
 

@@ -10,7 +10,7 @@ from qloom.hw import regmap
 from qloom_model.state import NO_LIMIT, RULES
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
-from qloom_tb.core.jobs import random_job, random_mdp, random_tables
+from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
 
 
@@ -22,11 +22,11 @@ class _Small(HostSequence):
             self.rng,
             self.size,
             mdp,
-            min(self.size.slots, 2),
+            min(self.size.learners, 2),
             rule=RULES[self.rng.integers(3)],
             updates=NO_LIMIT,
         )
-        await self.load(job, random_tables(self.rng, job))
+        await self.load(job, random_start(self.rng, job))
 
     async def stop(self) -> None:
         await self.call(self.driver.set, "command", regmap.STOP)
@@ -35,7 +35,7 @@ class _Small(HostSequence):
 
 @pyuvm.test()
 class StopAndReset(CoreTest):
-    """A stopped run goes on as if unbroken. Reset keeps the tables, and ends a run at once."""
+    """A stopped run goes on as if unbroken, even if reloaded. Reset keeps tables and ends a run."""
 
     class Sequence(_Small):
         async def body(self) -> None:
@@ -50,9 +50,11 @@ class StopAndReset(CoreTest):
             after = await self.call(self.driver.snapshot)
             assert replace(before, saturations=0).difference(after) is None
 
+            job = self.driver.job
             await self.load_small()
+            await self.load(job, before)
             await self.begin(NO_LIMIT)
-            await ClockCycles(self.env.dut.aclk, int(self.rng.integers(50, 200)))
+            await ClockCycles(self.env.dut.aclk, int(self.rng.integers(150, 300)))
             await self.env.reset()
             assert [await self.call(self.driver.get, name) for name in ("status", "events")] == [
                 0,
@@ -76,18 +78,19 @@ class BusAccess(CoreTest):
                 return BusItem(regmap.REGISTERS[register][0], value.to_bytes(size, "little"))
 
             q_a = regmap.TABLES["q_a"][0]
-            past = 4 * self.size.slots * self.size.table_words
+            past = 4 * self.size.tables * self.size.table_words
             await self.refused(
                 BusItem(0xFFC, length=4),
                 BusItem(0xFFC, bytes(4)),
                 BusItem(q_a + past, b"\1\0\0\0"),
                 BusItem(q_a, b"\1\1"),
-                BusItem(regmap.TABLES["log"][0], bytes(4)),
+                BusItem(regmap.TABLES["team"][0] + 16 * self.size.shared, bytes(4)),
+                write("outside", 1 + (self.size.lanes == 1)),
                 write("id", 0),
                 write("step_limit", 3, size=1),
                 write("rule", 3),
                 write("learners", 0),
-                write("learners", self.size.slots + 1),
+                write("learners", self.size.learners + 1),
                 write("states", self.size.states + 1),
                 write("actions", self.size.actions + 1),
             )

@@ -4,9 +4,10 @@ import pyuvm
 
 from qloom.mdp.mdp import MDP
 from qloom.stacks.jamming import jamming
-from qloom_model.state import RULES
+from qloom_model.state import LAG, RULES
+from qloom_tb.base import codes
 from qloom_tb.core.case import CoreTest
-from qloom_tb.core.jobs import random_job, random_mdp, random_tables
+from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
 
 
@@ -24,7 +25,7 @@ class FullPipeline(CoreTest):
                     self.rng,
                     self.size,
                     mdp,
-                    self.size.slots,
+                    self.size.learners,
                     rule=rule,
                     updates=60,
                     step_limit=100,
@@ -46,11 +47,11 @@ class RandomProblems(CoreTest):
                     self.rng,
                     self.size,
                     random_mdp(self.rng, self.size),
-                    min(self.size.slots, 3),
+                    min(self.size.learners, 3),
                     rule=rule,
                     **length,
                 )
-                await self.load(job, random_tables(self.rng, job))
+                await self.load(job, random_start(self.rng, job))
                 await self.run(int(self.rng.integers(1, 10)))
                 await self.run(80)
                 await self.read_back()
@@ -69,7 +70,7 @@ class SelfLoops(CoreTest):
                         self.rng,
                         self.size,
                         mdp,
-                        min(self.size.slots, 6),
+                        min(self.size.learners, 6),
                         rule=rule,
                         updates=50,
                         epsilon=0.3,
@@ -88,9 +89,40 @@ class Saturation(CoreTest):
             top = 1 << (self.size.q_bits - 1)
             for reward in top - 1, -top:
                 mdp = MDP.from_outcomes("loop", 1, 1, [(0, 0, 0, 1, reward, False)], [1])
+                updates = 8 + LAG * self.size.shared  # actors bootstrap from zeros for longer
                 await self.load(
-                    random_job(self.rng, self.size, mdp, 1, rule="q", updates=8, alpha=1, gamma=1)
+                    random_job(self.rng, self.size, mdp, 1, updates=updates, alpha=1, gamma=1)
                 )
-                await self.run(8)
+                await self.run(updates)
                 seen = await self.read_back()
                 assert (seen.q[0, 0, 0, 0], seen.saturations) == (reward, 7)
+
+
+@pyuvm.test()
+class FewCells(CoreTest):
+    """One cell and then three, so that actors meet on a cell at every distance."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            slots = self.size.slots if self.size.shared else 1
+            for actions in 1, min(3, self.size.actions):
+                rewards = codes(self.rng, self.size.q_bits, (actions, 2))
+                outcomes = [(0, a, 0, 0.5, r, False) for a in range(actions) for r in rewards[a]]
+                mdp = MDP.from_outcomes("few", 1, actions, outcomes, [1])
+                fixed = {"rule": self.rng.choice(RULES), "epsilon": 1, "step_limit": 100}
+                await self.load(random_job(self.rng, self.size, mdp, slots, updates=12, **fixed))
+                await self.run(12)
+
+
+@pyuvm.test()
+class Frozen(CoreTest):
+    """A run is frozen and thawed. Small values make the ties that the lowest action must win."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 2), reward_bits=2)
+            slots, rule = min(self.size.learners, 2), self.rng.choice(RULES)
+            await self.load(random_job(self.rng, self.size, mdp, slots, rule=rule, updates=40))
+            await self.run(3)
+            await self.run(25, frozen=1)
+            await self.run(40, frozen=0)

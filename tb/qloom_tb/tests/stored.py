@@ -83,7 +83,7 @@ class Schedule(BlockTest):
             words[:, word] = self.learners[name] = self.rng.integers(
                 most[name], size=self.slots, endpoint=True
             )
-        drive({"rst_ni": 0, "tick_i": 0, "period_i": self._PERIOD})
+        drive({"rst_ni": 0, "tick_i": 0, "frozen_i": 0, "period_i": self._PERIOD})
         await Timer(PERIOD_NS, "ns")
         drive({"rst_ni": 1})
         await self.load("host_sel_i", words.ravel())

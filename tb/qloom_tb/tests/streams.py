@@ -1,5 +1,7 @@
 """Learning against an outside environment, on the stream ports."""
 
+from dataclasses import replace
+
 import cocotb
 import pyuvm
 
@@ -24,11 +26,9 @@ class OutsideEnvironment(CoreTest):
             )
             crowded = self.rng.integers(3)
             for index, rule in enumerate(RULES):
-                learners = self.size.slots if index == crowded else min(self.size.slots, 4)
-                await self.load(
-                    random_job(self.rng, self.size, mdp, learners, rule=rule, updates=20),
-                    outside=True,
-                )
+                learners = self.size.learners if index == crowded else min(self.size.learners, 4)
+                job = random_job(self.rng, self.size, mdp, learners, rule=rule, updates=20)
+                await self.load(replace(job, transfer=None))
                 await self.run(20)
                 if index != crowded:
                     await self.read_back()
@@ -60,7 +60,8 @@ class BadObservations(CoreTest):
             mdp = random_mdp(self.rng, self.size)
             responder = _Faulty(self.env, self.rng, mdp.states)
             cocotb.start_soon(responder.start(self.env.stream.sequencer))
-            await self.load(random_job(self.rng, self.size, mdp, 1, updates=20), outside=True)
+            job = random_job(self.rng, self.size, mdp, 1, updates=20)
+            await self.load(replace(job, transfer=None))
             faults = ["state", "far state", "slot", "twice"] + ["reward"] * (self.size.q_bits < 32)
             for leg, responder.fault in enumerate(faults, 1):
                 await self.begin(4 * leg)

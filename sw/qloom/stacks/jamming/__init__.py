@@ -7,14 +7,14 @@ import numpy as np
 from qloom.mdp.mdp import MDP
 
 LEVELS, ACTIONS = 10, 8
-GAMMA = 0.8125
+GAMMA, PENALTY = 0.8125, 2.0
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"alpha": 0.125, "gamma": GAMMA, "episodes": 12_000, "exploring_starts": False},
 }
 
 
-def jamming(penalty: float = 2.0) -> MDP:
+def jamming(penalty: float = PENALTY) -> MDP:
     """Start at level 9 and reach level 0, which pays 100. Any other level s costs `penalty`·s."""
     level, action, move = np.meshgrid(range(1, LEVELS), range(ACTIONS), range(4), indexing="ij")
     effect = 0.10 + 0.75 * ((3 * level + 5 * action) % 8) / 7

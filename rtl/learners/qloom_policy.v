@@ -1,4 +1,4 @@
-// Chooses the best candidate by A, or by A + B for `double`, and gives its cells for the next update.
+// Chooses a learner's best candidate, and gives its cells for the next update.
 //
 // When a state follows itself, one cell of its row is being updated as the row is compared. The
 // tree leaves that cell out, and its new value meets the tree's winner in one last comparison. The
@@ -30,34 +30,20 @@ module qloom_policy #(
   localparam BEST = 1 + ACTION_BITS;  // the clock of the tree's result
   localparam [ACTIONS-1:0] FIRST = 1;
 
-  function [KEY_BITS-1:0] widen(input [Q_BITS-1:0] value);
-    widen = {value[Q_BITS-1], value};
-  endfunction
-
-  // The tree, over all candidates but the stale one.
-  reg [ACTIONS*KEY_BITS-1:0] keys_q;
-  reg [ACTIONS*Q_BITS-1:0] row_a_q;
+  // The best of all candidates but the stale one.
   reg [ACTIONS-1:0] stale_q;
-  reg [ACTION_BITS-1:0] tie_q;
-  integer n;
 
-  always @(posedge clk_i) begin
-    for (n = 0; n < ACTIONS; n = n + 1)
-      keys_q[n*KEY_BITS+:KEY_BITS] <=
-          widen(row_a_i[n*Q_BITS+:Q_BITS]) + widen(row_b_i[n*Q_BITS+:Q_BITS] & {Q_BITS{double_i}});
-    row_a_q <= row_a_i;
-    stale_q <= stale_i ? FIRST << cell_i : {ACTIONS{1'b0}};
-    tie_q   <= tie_i;
-  end
+  always @(posedge clk_i) stale_q <= stale_i ? FIRST << cell_i : {ACTIONS{1'b0}};
 
   wire found;
   wire [ACTION_BITS-1:0] best;
   wire [KEY_BITS-1:0] best_key;
   wire [Q_BITS-1:0] best_a;
 
-  qloom_max_tree #(.N(ACTIONS), .KEY_BITS(KEY_BITS), .DATA_BITS(Q_BITS)) u_tree (
-      .clk_i(clk_i), .valid_i(candidates_i & ~stale_q), .keys_i(keys_q), .data_i(row_a_q),
-      .tie_i(tie_q), .valid_o(found), .index_o(best), .key_o(best_key), .data_o(best_a));
+  qloom_greedy #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_greedy (
+      .clk_i(clk_i), .double_i(double_i), .row_a_i(row_a_i), .row_b_i(row_b_i), .tie_i(tie_i),
+      .candidates_i(candidates_i & ~stale_q), .found_o(found), .action_o(best), .key_o(best_key),
+      .a_o(best_a));
 
   // While the update is computed, work out the bar that its result must clear.
   wire contends, in_b;
@@ -94,7 +80,7 @@ module qloom_policy #(
       .clk_i(clk_i), .rst_ni(1'b1),
       .data_i({action, in_b, other}), .data_o({late_action, late_in_b, late_other}));
 
-  wire fresh_wins = {LEVEL, !fresh_i[Q_BITS-1], widen(fresh_i), 1'b1} > bar;
+  wire fresh_wins = {LEVEL, !fresh_i[Q_BITS-1], fresh_i[Q_BITS-1], fresh_i, 1'b1} > bar;
 
   always @(posedge clk_i) begin
     action_o <= fresh_wins ? late_action : late_best;

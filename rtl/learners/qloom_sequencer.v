@@ -21,7 +21,8 @@ module qloom_sequencer #(
     input  wire                  clear_i,         // a pulse, when idle
     input  wire [SLOT_BITS-1:0]  last_slot_i,     // of those that run
     input  wire [STATE_BITS-1:0] last_state_i,    // of the problem
-    output reg                   cleared_o,       // with the last clear pass
+    input  wire                  parked_i,        // a learner has left the pipeline for good
+    output wire                  busy_o,          // from the clock after a command
 
     input  wire                  observation_i,   // always taken
     input  wire [SLOT_BITS-1:0]  observation_slot_i,
@@ -45,7 +46,8 @@ module qloom_sequencer #(
   localparam ROW_BITS = SLOT_BITS + STATE_BITS;
   localparam LAST_ROW = (SLOTS << STATE_BITS) - 1;
 
-  reg waking_q, clearing_q, copied_q;
+  reg running_q, waking_q, clearing_q, copied_q;
+  reg [SLOT_BITS-1:0] others_q;  // learners in the pipeline, less one
   reg [SLOT_BITS-1:0] wake_slot_q;
   reg [STATE_BITS-1:0] copy_state_q;
   reg [ROW_BITS-1:0] clear_row_q;
@@ -60,6 +62,8 @@ module qloom_sequencer #(
   wire last_copy = copy_state_q == last_state_i;
   wire last_clear = clear_row_q == LAST_ROW[ROW_BITS-1:0];
 
+  assign busy_o = running_q || clearing_q;
+
   qloom_fifo #(.WIDTH(ROW_BITS + DATA_BITS), .DEPTH_BITS(SLOT_BITS)) u_observations (
       .clk_i(clk_i), .rst_ni(rst_ni), .push_i(observation_i),
       .data_i({observation_slot_i, observation_state_i, observation_data_i}),
@@ -71,11 +75,12 @@ module qloom_sequencer #(
       .valid_o(again), .ready_i(resume), .data_o({again_copy, again_row}));
 
   always @(posedge clk_i) begin
+    running_q   <= start_i || running_q && !(parked_i && others_q == 0);
+    others_q    <= start_i ? last_slot_i : parked_i ? others_q - 1'b1 : others_q;
     waking_q    <= start_i || waking_q && wake_slot_q != last_slot_i;
     wake_slot_q <= waking_q ? wake_slot_q + 1'b1 : {SLOT_BITS{1'b0}};
     clearing_q  <= clear_i || clearing_q && !last_clear;
     clear_row_q <= clearing_q ? clear_row_q + 1'b1 : {ROW_BITS{1'b0}};
-    cleared_o   <= clearing_q && last_clear;
     copied_q     <= copy && last_copy;
     copy_state_q <= copy ? copy_state_q + 1'b1 : {STATE_BITS{1'b0}};
 
@@ -88,7 +93,7 @@ module qloom_sequencer #(
     else {slot_o, state_o} <= again ? again_row : observed_row;
 
     if (!rst_ni)
-      {waking_q, clearing_q, cleared_o, wake_o, observe_o, resume_o, copy_o, clear_o} <= 0;
+      {running_q, waking_q, clearing_q, wake_o, observe_o, resume_o, copy_o, clear_o} <= 0;
   end
 endmodule
 

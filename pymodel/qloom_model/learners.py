@@ -1,0 +1,46 @@
+"""A learner: the plain sequential algorithm."""
+
+from qloom_model import agent, episode, progress, q_tables, transfer
+from qloom_model.jit import jit
+from qloom_model.q_tables import Tables
+from qloom_model.state import Array, Config, Learner, Transfer, Value
+
+
+@jit
+def learn(
+    config: Config,
+    learner: Learner,
+    q: Tables,
+    log: Array,
+    state: int,
+    reward: Value,
+    terminated: bool,
+    truncated: bool,
+) -> tuple[int, Value, bool]:
+    """Learn from what followed the last action.
+
+    Returns the cell's table, the cell's value, and whether A was then copied to B.
+    """
+    table = agent.coin(config, learner)
+    value = q_tables.read(q, table, learner.state, learner.action)
+    if not config.frozen:
+        value = agent.backup(config, learner, q, value, state, reward, terminated)
+        agent.store(config, q, table, learner.state, learner.action, value)
+    agent.advance(config, learner, log, state, reward, terminated, truncated)
+    copied = progress.copy_due(config, learner)
+    if copied:
+        q_tables.copy(q)
+    return table, value, copied
+
+
+@jit
+def run(
+    config: Config, learner: Learner, q: Tables, log: Array, allowed: Array, tables: Transfer
+) -> None:
+    """Train against the on-chip environment until a limit is reached."""
+    while not progress.finished(config, learner):
+        if not learner.in_episode:
+            episode.begin(learner, transfer.reset(tables, learner))
+        action = agent.act(config, learner, q, allowed)
+        state, reward, terminated = transfer.step(tables, learner, learner.state, action)
+        learn(config, learner, q, log, state, reward, terminated, False)

@@ -1,0 +1,42 @@
+// A counter that can step every clock, and knows in time when its next step reaches a limit.
+//
+// After a change to the limit, a write or a zeroing, wait a clock and pulse `settle_i`. Do not
+// step until two clocks after that.
+`default_nettype none
+
+module qloom_tally #(
+    parameter WIDTH = 32
+) (
+    input  wire             clk_i,
+    input  wire [WIDTH-1:0] limit_i,
+    input  wire             step_i,
+    input  wire             zero_i,
+    input  wire             we_i,
+    input  wire [WIDTH-1:0] wdata_i,
+    input  wire             settle_i,
+    output reg  [WIDTH-1:0] count_o,   // starts as zero, and keeps its value through reset
+    output wire             last_o,    // on the next clock, count + 1 >= limit
+    output wire             reached_o  // count >= limit, a clock late
+);
+  reg [WIDTH:0] gap_q;     // limit - count - 1
+  reg [WIDTH+1:0] left_q;  // limit - count - 3
+  reg settling_q, last_q;
+
+  wire shift = step_i || settling_q;
+
+  assign reached_o = gap_q[WIDTH];
+  assign last_o = shift ? left_q[WIDTH+1] : last_q;
+
+  initial count_o = 0;
+
+  always @(posedge clk_i) begin
+    gap_q <= {1'b0, limit_i} + ~{1'b0, count_o};
+    {settling_q, last_q} <= {settle_i, last_o};
+    if (settle_i || shift) left_q <= (settle_i ? {reached_o, gap_q} : left_q) - 1'b1;
+    if (step_i) count_o <= count_o + 1'b1;
+    if (we_i) count_o <= wdata_i;
+    if (zero_i) count_o <= 0;
+  end
+endmodule
+
+`default_nettype wire

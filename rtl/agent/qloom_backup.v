@@ -1,0 +1,52 @@
+// A cell's new value, from its old one, the reward and the next state's rows. One each clock.
+`default_nettype none
+
+module qloom_backup #(
+    parameter ACTIONS     = 8,
+    parameter ACTION_BITS = 3,
+    parameter Q_BITS      = 18,
+    parameter WRITE       = 10 + ACTION_BITS  // the clock of the new value; not a choice
+) (
+    input  wire                      clk_i,
+    input  wire                      target_i,    // the rule
+    input  wire                      double_i,
+    input  wire                      in_b_i,      // clock 2: the cell is in B
+    input  wire [Q_BITS-1:0]         q_i,         // clock 2
+    input  wire [Q_BITS-1:0]         reward_i,    // clock 2
+    input  wire [16:0]               alpha_i,     // clock 2
+    input  wire [16:0]               gamma_i,     // clock 2: zero after termination
+    input  wire [15:0]               noise_i,     // clock 2
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,     // clock 4
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,     // clock 4
+    input  wire [ACTIONS-1:0]        allowed_i,   // clock 4
+    input  wire [ACTION_BITS-1:0]    tie_i,       // clock 4
+    output wire [Q_BITS+17:0]        sum_o,       // clock WRITE - 1: before it is floored
+    output wire [Q_BITS-1:0]         value_o,     // clock WRITE
+    output wire                      saturated_o  // clock WRITE
+);
+  localparam ROWS = 4, UPDATE = WRITE - 8;  // the clocks at which these take their inputs
+
+  wire [Q_BITS-1:0] q, reward, boot;
+  wire [16:0] alpha, gamma;
+  wire [15:0] noise;
+  wire choose_b, value_b;
+
+  qloom_delay #(.WIDTH(2 * Q_BITS), .DEPTH(UPDATE - 2)) u_values (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i({q_i, reward_i}), .data_o({q, reward}));
+  qloom_delay #(.WIDTH(50), .DEPTH(UPDATE - 2)) u_fractions (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({alpha_i, gamma_i, noise_i}), .data_o({alpha, gamma, noise}));
+  qloom_delay #(.WIDTH(2), .DEPTH(ROWS - 2)) u_tables (
+      .clk_i(clk_i), .rst_ni(1'b1),
+      .data_i({target_i || in_b_i, target_i || double_i && !in_b_i}), .data_o({choose_b, value_b}));
+
+  qloom_bootstrap #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_bootstrap (
+      .clk_i(clk_i), .row_a_i(row_a_i), .row_b_i(row_b_i), .allowed_i(allowed_i),
+      .choose_b_i(choose_b), .value_b_i(value_b), .tie_i(tie_i), .value_o(boot));
+
+  qloom_update #(.Q_BITS(Q_BITS)) u_update (
+      .clk_i(clk_i), .q_i(q), .reward_i(reward), .alpha_i(alpha), .gamma_i(gamma), .noise_i(noise),
+      .boot_i(boot), .sum_o(sum_o), .q_o(value_o), .saturated_o(saturated_o));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,44 @@
+// The best candidate by A, or by A + B for `double`. The outputs come at clock 1 + ACTION_BITS.
+`default_nettype none
+
+module qloom_greedy #(
+    parameter ACTIONS     = 8,
+    parameter ACTION_BITS = 3,
+    parameter Q_BITS      = 18
+) (
+    input  wire                      clk_i,
+    input  wire                      double_i,      // clock 0
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,       // clock 0
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,       // clock 0
+    input  wire [ACTION_BITS-1:0]    tie_i,         // clock 0
+    input  wire [ACTIONS-1:0]        candidates_i,  // clock 1
+    output wire                      found_o,       // there was a candidate
+    output wire [ACTION_BITS-1:0]    action_o,
+    output wire [Q_BITS:0]           key_o,         // what it won with
+    output wire [Q_BITS-1:0]         a_o            // its cell in A
+);
+  localparam KEY_BITS = Q_BITS + 1;
+
+  function [KEY_BITS-1:0] widen(input [Q_BITS-1:0] value);
+    widen = {value[Q_BITS-1], value};
+  endfunction
+
+  reg [ACTIONS*KEY_BITS-1:0] keys_q;
+  reg [ACTIONS*Q_BITS-1:0] row_a_q;
+  reg [ACTION_BITS-1:0] tie_q;
+  integer n;
+
+  always @(posedge clk_i) begin
+    for (n = 0; n < ACTIONS; n = n + 1)
+      keys_q[n*KEY_BITS+:KEY_BITS] <=
+          widen(row_a_i[n*Q_BITS+:Q_BITS]) + widen(row_b_i[n*Q_BITS+:Q_BITS] & {Q_BITS{double_i}});
+    row_a_q <= row_a_i;
+    tie_q   <= tie_i;
+  end
+
+  qloom_max_tree #(.N(ACTIONS), .KEY_BITS(KEY_BITS), .DATA_BITS(Q_BITS)) u_tree (
+      .clk_i(clk_i), .valid_i(candidates_i), .keys_i(keys_q), .data_i(row_a_q), .tie_i(tie_q),
+      .valid_o(found_o), .index_o(action_o), .key_o(key_o), .data_o(a_o));
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,91 @@
+"""A Snapshot as words in the core's windows, both ways."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from qloom.hw import regmap
+from qloom.hw.parameters import Parameters
+from qloom.hw.transport import Transport, read_words, write_words
+from qloom_model.state import LAG, LOG_DEPTH, Array, Job, Snapshot, signed
+
+_TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
+_LOG, _TEAM, _BACKLOG = (regmap.TABLES[name][0] for name in ("log", "team", "backlog"))
+_ENTRY = {"used": (31, 1), "table": (30, 1), "action": (24, 6), "state": (0, 24)}  # low bit, width
+
+
+def write(bus: Transport, size: Parameters, state: Snapshot) -> None:
+    """Put a core that has just been cleared into this state."""
+    for address, stride, registers in _banks(size):
+        words = np.zeros((len(state.learners), stride), np.int64)
+        for name, (word, bits) in registers.items():
+            words[:, word] = state.learners[name]
+            if bits > 32:
+                words[:, word + 1] = state.learners[name] >> 32
+        write_words(bus, address, words)
+
+    if state.learners["episodes"].any():
+        total, length = np.moveaxis(state.log, -1, 0)
+        entries = length << _TOTAL_BITS | total & ((1 << _TOTAL_BITS) - 1)
+        write_words(bus, _LOG, np.stack([entries, entries >> 32], axis=-1))
+
+    if state.team:
+        counters, backlog, _ = state.team
+        cells = sum(backlog[name] << low for name, (low, _) in _ENTRY.items())
+        write_words(bus, _TEAM, structured_to_unstructured(counters))
+        write_words(bus, _BACKLOG, np.column_stack([cells, backlog["value"]]))
+    tables = list(_tables(size, state))
+    if any(rows.any() for _, rows in tables):
+        for address, rows in tables:
+            write_words(bus, address, padded(size, rows))
+
+
+def read(bus: Transport, size: Parameters, job: Job) -> Snapshot:
+    """The state of a core that holds `job`, but for the counts in its shared registers."""
+    state = job.first()
+    learners = state.learners
+    for address, stride, registers in _banks(size):
+        words = read_words(bus, address, len(learners), stride)
+        for name, (word, bits) in registers.items():
+            learners[name] = words[:, word] | (words[:, word + 1] << 32 if bits > 32 else 0)
+    learners["total"] = signed(learners["total"], _TOTAL_BITS)
+    learners["reward"] = signed(learners["reward"], 32)
+
+    halves = read_words(bus, _LOG, len(learners), LOG_DEPTH, 2)
+    state.log[..., 0] = signed(halves[..., 0] | halves[..., 1] << 32, _TOTAL_BITS)
+    state.log[..., 1] = halves[..., 1] >> (_TOTAL_BITS - 32)
+    state.log[np.arange(LOG_DEPTH) >= learners["episodes"][:, None]] = 0  # from an earlier job
+
+    if state.team:
+        counters, backlog, _ = state.team
+        counters[0] = tuple(read_words(bus, _TEAM, len(counters[0])))
+        cells, values = read_words(bus, _BACKLOG, LAG, 2).T
+        backlog["value"] = signed(values, size.q_bits)
+        for name, (low, bits) in _ENTRY.items():
+            backlog[name] = cells >> low & ((1 << bits) - 1)
+    for address, rows in _tables(size, state):
+        words = read_words(bus, address, len(rows), size.row_words)
+        rows[:] = signed(words[:, : rows.shape[1]], size.q_bits)
+    return state
+
+
+def padded(size: Parameters, rows: Array) -> Array:
+    """Rows (states, actions) at the width that they have on the bus."""
+    return np.pad(rows, ((0, 0), (0, size.row_words - rows.shape[1])))
+
+
+def _banks(size: Parameters) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """The per-slot registers that this core has, under the model's names for them."""
+    for bank, (address, stride, registers) in regmap.BANKS.items():
+        if size.shared or bank not in regmap.ACTORS_ONLY:
+            own = {"rng": bank.replace("random", "rng")}
+            yield address, stride, {own.get(name, name): at for name, at in registers.items()}
+
+
+def _tables(size: Parameters, state: Snapshot) -> Iterator[tuple[int, Array]]:
+    """Each table's address, and a view of its rows. The late tables follow the newest."""
+    for slot, pair in enumerate([*state.q, state.team.late] if state.team else state.q):
+        for name, rows in zip(("q_a", "q_b"), pair, strict=True):
+            yield regmap.TABLES[name][0] + 4 * slot * size.table_words, rows

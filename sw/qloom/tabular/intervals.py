@@ -1,0 +1,52 @@
+"""Estimates over seeds, each with its 95% confidence interval."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from qloom.tabular.results import Run
+
+
+class Estimate(NamedTuple):
+    """An end is infinite where the seeds set no bound."""
+
+    value: float
+    low: float
+    high: float
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(factor * number for number in self))
+
+
+def of_runs(runs: Sequence[Run]) -> dict[str, Estimate]:
+    """The mean policy value, the share within 1%, and the median of each measure of convergence."""
+    counts = [run.convergence for run in runs]
+    return {
+        "policy_value": mean([run.policy_value for run in runs]),
+        "near_optimal_share": share(sum(run.near_optimal for run in runs), len(runs)),
+        **{name: median([one[name] for one in counts]) for name in counts[0]},
+    }
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    """By Student's t."""
+    middle, count = float(np.mean(values)), len(values)
+    margin = stats.t.ppf(0.975, count - 1) * stats.sem(values) if count > 1 else math.inf
+    return Estimate(middle, middle - margin, middle + margin)
+
+
+def share(successes: int, trials: int) -> Estimate:
+    """By Wilson's score."""
+    return Estimate(
+        successes / trials, *stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    )
+
+
+def median(counts: Sequence[int | None]) -> Estimate:
+    """From order statistics, which assume no distribution. None, for never, ranks last."""
+    ranked = np.sort([0, *(math.inf if count is None else count for count in counts), math.inf])
+    rank = int(stats.binom.ppf(0.025, len(counts), 0.5))
+    return Estimate(float(np.median(ranked[1:-1])), ranked[rank], ranked[-1 - rank])

@@ -1,0 +1,90 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import qloom
+from qloom.mdp.mdp import MDP
+from qloom.tabular import job
+from qloom.tabular.formats import QFormat
+from qloom.tabular.settings import Settings
+from qloom_model.core import Core
+from qloom_model.state import RULES
+
+
+@pytest.mark.parametrize("backend", ["float", "model", "rtl"])
+@pytest.mark.parametrize("actors", [1, 7, 32])
+def test_no_update_is_lost_when_all_hit_one_cell(backend, actors):
+    cell = MDP.from_outcomes("cell", 1, 1, [(0, 0, 0, 1, 1, True)], [1])
+    report = qloom.train(cell, backend=backend, actors=actors, alpha=2**-8, updates=300, q_bits=24)
+    one_update = 2**-8 * (1 - 2**-8) ** 300
+    assert report.q[0, 0] == pytest.approx(1 - (1 - 2**-8) ** 300, abs=one_update / 20)
+
+
+@pytest.mark.parametrize(("rule", "actors"), list(itertools.product(RULES, [1, 16, 256])))
+def test_values_stay_within_the_returns_at_alpha_one(random_mdp, rule, actors):
+    mdp = random_mdp(3, states=2)
+    report = qloom.train(mdp, backend="float", rule=rule, actors=actors, alpha=1, updates=50_000)
+    assert 0 < np.abs(report.q[mdp.allowed]).max() <= np.abs(mdp.reward).max() / (1 - mdp.gamma)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_actors_learn_as_well_as_one_learner_over_100_seeds(rule):
+    report = qloom.sweep(
+        "jamming", rule=rule, actors=[None, 16], updates=100_000, seeds=100, curve_points=1
+    )
+    alone, together = (group["estimates"]["policy_value"] for group in report.groups)
+    assert together["high"] >= alone["low"]
+    assert together["value"] >= 1.01 * report.optimal_value
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_rtl_trains_12000_episodes_into_one_table_as_the_model_does(cli, rule):
+    words = "train jamming --actors 16 --episodes 12000 --no-exploring-starts --json --rule"
+    rtl, model = (
+        cli(*words.split(), rule, "--backend", backend, "--out", backend)[1]
+        for backend in ("rtl", "model")
+    )
+    assert np.array_equal(np.load("rtl/q.npy"), np.load("model/q.npy"))
+    assert rtl["curve"] == model["curve"]
+    assert rtl["episodes"] == 12_000
+    assert rtl["updates"] / rtl["cycles"] > (0.85 if rule == "target" else 0.9)
+    assert rtl["cycles"] < 200_000
+
+
+def test_a_run_ends_at_its_exact_length_whatever_its_legs():
+    runs = [
+        qloom.train("jamming", rule="target", actors=13, updates=30_001, curve_points=points)
+        for points in (1, 50)
+    ]
+    assert [run.updates for run in runs] == [30_001, 30_001]
+    assert np.array_equal(runs[0].q, runs[1].q)
+
+
+def test_more_actors_than_updates_is_still_a_run():
+    assert qloom.train("jamming", actors=256, updates=3).updates == 3
+
+
+@pytest.mark.parametrize("actors", [None, 5])
+@pytest.mark.parametrize("rule", RULES)
+def test_a_frozen_run_changes_nothing_and_takes_the_lowest_best_action(random_mdp, rule, actors):
+    mdp = random_mdp(1)
+    run = Settings(
+        rule, actors=actors, updates=99, alpha=(1, 0.1), gamma=1, q_bits=8, target_period=2
+    )
+    loaded = job.build(mdp, [run], QFormat(8, 4))
+    loaded = replace(loaded, config=loaded.config._replace(frozen=1))
+    start = loaded.first(np.random.default_rng(0).integers(2, size=(2, 6, 3)))
+    keys = start.q[0].sum(axis=0) if rule == "double" else start.q[0, 0]
+    best = np.where(mdp.allowed, keys, -1).argmax(axis=1)
+    core = Core(loaded, start)
+    for step in range(1, 99):
+        before = core.learners.copy()
+        core.run(step)
+        # A learner's last action was taken in its last state, and an actor's in its present one.
+        acted = (core.learners if actors else before)[["state", "in_episode"]].tolist()
+        for (state, in_episode), action in zip(acted, core.learners["action"], strict=True):
+            assert action == best[state] or not in_episode
+    assert np.array_equal(core.snapshot().q, start.q)
+    assert np.array_equal(core.learners[["alpha", "epsilon"]], start.learners[["alpha", "epsilon"]])

@@ -1,0 +1,23 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from qloom.hw import design, tools
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_a_verilog_environment_is_learned_with_no_python(tmp_path):
+    icarus = tools.require(tools.ICARUS)
+    sources = [*design.sources(), *EXAMPLES.glob("corridor/*.v")]
+    icarus.run(["-g2005", "-I", design.RTL / "bus", "-s", "corridor_bench", *sources], tmp_path)
+    printed = tools.run("vvp", ["vvp", "a.out"], tmp_path, icarus.environment())
+    assert "120 steps forward and 0 back\nPASS" in printed
+
+
+def test_the_rtl_learns_blackjack_from_gymnasium():
+    printed = subprocess.check_output([sys.executable, EXAMPLES / "blackjack.py"], text=True)
+    exploring, frozen = map(float, re.findall(r"worth (\S+)", printed))
+    assert exploring < -0.2  # random play is worth about -0.39, and the best about -0.04
+    assert frozen > -0.08
