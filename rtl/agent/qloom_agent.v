@@ -13,7 +13,8 @@ module qloom_agent #(
     parameter SLOTS       = 32,
     parameter SLOT_BITS   = 5,
     parameter Q_BITS      = 18,
-    parameter SHARED      = 0
+    parameter SHARED      = 0,
+    parameter IMAGES      = ""
 ) (
     input  wire                  clk_i,
     input  wire                  rst_ni,
@@ -132,7 +133,7 @@ module qloom_agent #(
 
   qloom_q_tables #(
       .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS),
-      .ROWS(ROWS), .TRANSPARENT(SHARED)
+      .ROWS(ROWS), .TRANSPARENT(SHARED), .IMAGES(IMAGES)
   ) u_tables (
       .clk_i(clk_i), .rst_ni(rst_ni), .row_i(row_2), .copy_i(copy_2), .clear_i(clear_2),
       .row_a_o(row_a_4), .row_b_o(row_b_4), .allowed_o(allowed_4), .we_i(write), .in_b_i(write_b),

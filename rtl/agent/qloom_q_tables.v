@@ -11,6 +11,7 @@ module qloom_q_tables #(
     parameter Q_BITS      = 18,
     parameter ROWS        = 512,  // as in qloom_table
     parameter TRANSPARENT = 0,
+    parameter IMAGES      = "",
     parameter ROW_BITS    = $clog2(ROWS)
 ) (
     input  wire                      clk_i,
@@ -49,7 +50,7 @@ module qloom_q_tables #(
 
   qloom_table #(
       .ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS),
-      .TRANSPARENT(TRANSPARENT)
+      .TRANSPARENT(TRANSPARENT), .IMAGES(IMAGES), .IMAGE("q.hex")
   ) u_a (
       .clk_i(clk_i), .raddr_i(row_i), .row_o(row_a_o),
       .we_i(clear ? ~NONE : in_b_i ? NONE : one_cell),
@@ -59,7 +60,7 @@ module qloom_q_tables #(
 
   qloom_table #(
       .ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(Q_BITS),
-      .TRANSPARENT(TRANSPARENT)
+      .TRANSPARENT(TRANSPARENT), .IMAGES(IMAGES), .IMAGE("q.hex")
   ) u_b (
       .clk_i(clk_i), .raddr_i(row_i), .row_o(row_b_o),
       .we_i(clear || copy ? ~NONE : in_b_i ? one_cell : NONE),
@@ -67,7 +68,10 @@ module qloom_q_tables #(
       .host_sel_i(q_b_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(q_b_rdata_o));
 
-  qloom_rom #(.ROWS(1 << STATE_BITS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(1)) u_allowed (
+  qloom_rom #(
+      .ROWS(1 << STATE_BITS), .CELLS(ACTIONS), .CELL_BITS(ACTION_BITS), .WIDTH(1), .IMAGES(IMAGES),
+      .IMAGE("allowed.hex")
+  ) u_allowed (
       .clk_i(clk_i), .raddr_i(row_i[STATE_BITS-1:0]), .row_o(allowed_o),
       .host_sel_i(allowed_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
       .host_wdata_i(host_wdata_i), .host_rdata_o(allowed_rdata_o));

@@ -6,6 +6,8 @@ module qloom_rom #(
     parameter CELLS     = 1,
     parameter CELL_BITS = 0,
     parameter WIDTH     = 18,
+    parameter IMAGES    = "",
+    parameter IMAGE     = "",
     parameter ROW_BITS  = $clog2(ROWS)
 ) (
     input  wire                   clk_i,
@@ -19,7 +21,9 @@ module qloom_rom #(
     output wire [31:0]            host_rdata_o
 );
   // Giving the idle write port the bus's own address and data leaves no multiplexer to build.
-  qloom_table #(.ROWS(ROWS), .CELLS(CELLS), .CELL_BITS(CELL_BITS), .WIDTH(WIDTH)) u_table (
+  qloom_table #(
+      .ROWS(ROWS), .CELLS(CELLS), .CELL_BITS(CELL_BITS), .WIDTH(WIDTH), .IMAGES(IMAGES), .IMAGE(IMAGE)
+  ) u_table (
       .clk_i(clk_i), .raddr_i(raddr_i), .row_o(row_o), .we_i({CELLS{1'b0}}),
       .waddr_i(host_index_i[CELL_BITS+:ROW_BITS]), .wdata_i({CELLS{host_wdata_i[WIDTH-1:0]}}),
       .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),

@@ -1,4 +1,4 @@
-// A RAM of rows that starts as zeros. The pipeline reads a whole row each clock and writes any of
+// A RAM of rows, first zeros or an image. The pipeline reads a whole row each clock and writes any of
 // a row's cells. While `host_sel_i` is high the bus has both ports, a cell at a time.
 //
 // `row_o` is that of `raddr_i` two clocks before. A write is seen by a `raddr_i` given two clocks
@@ -11,6 +11,8 @@ module qloom_table #(
     parameter CELL_BITS   = 0,    // the low bits of a bus index, which choose the cell
     parameter WIDTH       = 18,   // of a cell, at most 32
     parameter TRANSPARENT = 0,    // 1: a write is seen a clock sooner, for a RAM to each cell
+    parameter IMAGES      = "",   // if not empty, the rows start as the hex file {IMAGES, IMAGE}
+    parameter IMAGE       = "",
     parameter ROW_BITS    = $clog2(ROWS)
 ) (
     input  wire                   clk_i,
@@ -58,7 +60,26 @@ module qloom_table #(
       reg [BITS-1:0] read_q, held_q;
 
       integer n;
-      initial for (n = 0; n < ROWS; n = n + 1) rows[n] = 0;
+      if (IMAGES == "") begin : g_zeros
+        initial for (n = 0; n < ROWS; n = n + 1) rows[n] = 0;
+      end else begin : g_image
+        initial $readmemh({IMAGES, IMAGE}, rows);
+`ifndef SYNTHESIS
+        // Simulators go on without a file that they cannot find.
+        integer file;
+        initial begin
+          file = $fopen({IMAGES, IMAGE}, "r");
+          if (file == 0) begin
+            $display("FAIL: cannot read %0s; set the parameter IMAGES", {IMAGES, IMAGE});
+`ifdef __ICARUS__
+            $fatal;
+`else
+            $stop;
+`endif
+          end else $fclose(file);
+        end
+`endif
+      end
 
       always @(posedge clk_i) begin
         // A block RAM's output is slow, so it goes to a register and to nothing else.

@@ -13,7 +13,8 @@ module qloom_core #(
     parameter Q_BITS  = 24,   // 8 to 32: the width of Q values and rewards
     parameter COLUMNS = 512,  // 2 to 2^20: room for outcomes, each pair's rounded up to a power of two
     parameter LANES   = 1,    // 1 to 32; more than one only for learners on the on-chip environment
-    parameter SHARED  = 0     // 1 makes the slots actors
+    parameter SHARED  = 0,    // 1 makes the slots actors
+    parameter IMAGES  = ""    // learners' tables start as {IMAGES, "q.hex"} and {IMAGES, "allowed.hex"}
 ) (
     input  wire        aclk,
     input  wire        aresetn,        // synchronous; keeps tables and per-learner registers
@@ -76,6 +77,9 @@ module qloom_core #(
     if (SHARED != 0 && (SHARED != 1 || LANES > 1)) begin : g_check_shared
       qloom_error_SHARED_must_be_0_or_else_1_with_one_lane u_error ();
     end
+    if (SHARED && IMAGES != "") begin : g_check_images
+      qloom_error_IMAGES_must_be_empty_when_SHARED u_error ();
+    end
     if (STATE_BITS + ACTION_BITS > 20
         || !SHARED && $clog2(LANES) + SLOT_BITS + STATE_BITS + ACTION_BITS > 22) begin : g_check_size
       qloom_error_SLOTS_times_STATES_times_ACTIONS_exceeds_the_address_map u_error ();
@@ -97,18 +101,18 @@ module qloom_core #(
       .request_o(request), .write_o(write), .partial_o(partial), .word_o(word), .wdata_o(wdata),
       .ack_i(ack), .refused_i(refused), .rdata_i(rdata));
 
-  // The ring of lanes. Element n goes into lane n, and the last one comes back.
-  wire [60:0] access[0:LANES];
-  wire [31:0] window_rdata[0:LANES];
-  wire [2:0] command[0:LANES];
-  wire [5:0] saturated[0:LANES];
+  // The ring of lanes. Part n of each vector goes into lane n, and the last one comes back.
+  wire [61*LANES+60:0] access;
+  wire [32*LANES+31:0] window_rdata;
+  wire [3*LANES+2:0] command;
+  wire [6*LANES+5:0] saturated;
   wire [LANES:0] working;
 
   wire start, stop, clear, busy, done, stream_error;
   wire [2:0] events;
   wire [39:0] saturations;
   wire [47:0] cycles;
-  wire unused = &{1'b0, access[LANES], command[LANES]};
+  wire unused = &{1'b0, access[61*LANES+:61], command[3*LANES+:3]};
 
   qloom_regs #(
       .STATES(STATES), .ACTIONS(ACTIONS), .SLOTS(SLOTS), .COLUMNS(COLUMNS), .LANES(LANES),
@@ -123,15 +127,15 @@ module qloom_core #(
       .saturations_i(saturations), .done_i(done), .done_o(events[0]),
       .bus_error_i(ack && refused), .bus_error_o(events[1]),
       .stream_error_i(stream_error), .stream_error_o(events[2]),
-      .access_o(access[0]), .window_rdata_i(window_rdata[LANES]));
+      .access_o(access[0+:61]), .window_rdata_i(window_rdata[32*LANES+:32]));
 
   qloom_control u_control (
       .clk_i(aclk), .rst_ni(aresetn), .start_i(start), .stop_i(stop), .clear_i(clear),
-      .start_o(command[0][2]), .clear_o(command[0][1]), .stopping_o(command[0][0]),
-      .working_i(working[LANES]), .saturated_i(saturated[LANES]), .busy_o(busy), .done_o(done),
+      .start_o(command[2]), .clear_o(command[1]), .stopping_o(command[0]),
+      .working_i(working[LANES]), .saturated_i(saturated[6*LANES+:6]), .busy_o(busy), .done_o(done),
       .cycles_o(cycles), .saturations_o(saturations));
 
-  assign {window_rdata[0], saturated[0], working[0]} = 0;
+  assign {window_rdata[0+:32], saturated[0+:6], working[0]} = 0;
 
   always @(posedge aclk) irq <= aresetn && |events;
 
@@ -144,12 +148,14 @@ module qloom_core #(
       qloom_lane #(
           .LANE(n), .LANES(LANES), .SHARED(SHARED), .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS),
           .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS),
-          .COLUMNS(COLUMNS)
+          .COLUMNS(COLUMNS), .IMAGES(IMAGES)
       ) u_lane (
-          .clk_i(aclk), .rst_ni(aresetn), .access_i(access[n]), .access_o(access[n+1]),
-          .rdata_i(window_rdata[n]), .rdata_o(window_rdata[n+1]), .command_i(command[n]),
-          .command_o(command[n+1]), .working_i(working[n]), .working_o(working[n+1]),
-          .saturated_i(saturated[n]), .saturated_o(saturated[n+1]),
+          .clk_i(aclk), .rst_ni(aresetn),
+          .access_i(access[61*n+:61]), .access_o(access[61*(n+1)+:61]),
+          .rdata_i(window_rdata[32*n+:32]), .rdata_o(window_rdata[32*(n+1)+:32]),
+          .command_i(command[3*n+:3]), .command_o(command[3*(n+1)+:3]),
+          .working_i(working[n]), .working_o(working[n+1]),
+          .saturated_i(saturated[6*n+:6]), .saturated_o(saturated[6*(n+1)+:6]),
           .m_axis_tdata(ports[31:0]), .m_axis_tid(ports[39:32]), .m_axis_tvalid(ports[40]),
           .m_axis_tready(m_axis_tready), .s_axis_tdata(s_axis_tdata), .s_axis_tid(s_axis_tid),
           .s_axis_tvalid(s_axis_tvalid && n == 0), .s_axis_tready(ports[41]),

@@ -14,7 +14,8 @@ module qloom_lane #(
     parameter SLOTS       = 32,
     parameter SLOT_BITS   = 5,
     parameter Q_BITS      = 18,
-    parameter COLUMNS     = 512
+    parameter COLUMNS     = 512,
+    parameter IMAGES      = ""
 ) (
     input  wire        clk_i,
     input  wire        rst_ni,
@@ -43,6 +44,7 @@ module qloom_lane #(
   reg own_reset_nq;
   wire rst_n = LANES > 1 ? own_reset_nq : rst_ni;
 
+  initial own_reset_nq = 1'b0;
   (* keep *) always @(posedge clk_i) own_reset_nq <= rst_ni;
 
   wire host_we, nearest, by_episode, frozen, wants_outside;
@@ -131,7 +133,7 @@ module qloom_lane #(
 
   qloom_agent #(
       .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS),
-      .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS), .SHARED(SHARED)
+      .SLOT_BITS(SLOT_BITS), .Q_BITS(Q_BITS), .SHARED(SHARED), .IMAGES(IMAGES)
   ) u_agent (
       .clk_i(clk_i), .rst_ni(rst_n),
       .observation_valid_i(observation_valid), .observation_slot_i(observation_slot),

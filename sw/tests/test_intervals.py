@@ -24,9 +24,10 @@ def test_too_few_seeds_set_no_bound():
     assert intervals.mean([2.0]) == (2, -math.inf, math.inf)
 
 
-def test_intervals_hold_the_truth_95_times_in_100():
-    rng = np.random.default_rng(0)
-    means = [intervals.mean(rng.normal(size=4)) for _ in range(600)]
-    shares = [intervals.share(int(rng.binomial(40, 0.2)), 40) for _ in range(600)]
-    for found, truth in (means, 0), (shares, 0.2):
-        assert 0.92 < np.mean([low <= truth <= high for _, low, high in found]) < 0.98
+@pytest.mark.parametrize("successes", [0, 1, 12, 40])
+def test_the_intervals_of_a_share_and_of_a_mean_are_scipys(successes):
+    expected = stats.binomtest(successes, 40).proportion_ci()
+    assert intervals.share(successes, 40) == pytest.approx((successes / 40, *expected))
+    sample = np.random.default_rng(successes).normal(size=successes + 2)
+    expected = stats.ttest_1samp(sample, 0).confidence_interval()
+    assert intervals.mean(sample) == pytest.approx((sample.mean(), *expected))

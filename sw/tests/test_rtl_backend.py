@@ -91,6 +91,18 @@ def test_a_run_stopped_and_moved_to_another_core_ends_as_if_unbroken(random_mdp,
         assert unbroken.snapshot().difference(backend.snapshot()) is None
 
 
+@pytest.mark.parametrize("rule", RULES)
+def test_actors_match_the_model_with_the_longest_pipeline_and_a_banked_table(random_mdp, rule):
+    core = Driver(Verilated(Parameters(20, 33, 70, 24, 4096, shared=True)))
+    for states, actions, actors in (1, 2, 70), (20, 33, 23):
+        loaded = build(random_mdp(0, states, actions), 1, rule=rule, updates=9000, actors=actors)
+        model = Core(loaded)
+        core.load(loaded)
+        for backend in core, model:
+            backend.run(9000)
+        assert model.snapshot().difference(core.snapshot()) is None
+
+
 def test_a_sweep_spreads_over_lanes(cli):
     words = "sweep jamming --seeds 32 --alpha 0.1 0.2 --updates 5000 --json"
     report = cli(*words.split(), "--lanes", 2, "--out", "lanes")[1]

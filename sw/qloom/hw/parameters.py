@@ -127,6 +127,5 @@ AWKWARD_SIZES = (
     Parameters(3, 17, 6, 32, 200),
     Parameters(5, 3, 2, 11, 37, lanes=3),
     Parameters(1, 1, 1, 8, 2, shared=True),
-    Parameters(5, 3, 19, 11, 37, shared=True),
-    Parameters(9, 33, 6, 32, 200, shared=True),
+    Parameters(5, 3, 19, 32, 37, shared=True),
 )

@@ -140,6 +140,11 @@ class MDP:
         return sparse.csr_array(entries, shape=(self.states * self.actions, self.states))
 
     @cached_property
+    def dense_onward(self) -> Array:
+        """`onward` as a plain array."""
+        return np.asarray(self.onward.toarray())
+
+    @cached_property
     def reachable(self) -> Array:
         """(states,): whether an episode can come to act in the state."""
         pair, after = self.onward.nonzero()

@@ -11,6 +11,7 @@ from qloom.errors import QloomError
 from qloom.mdp.mdp import MDP, reached
 from qloom_model.state import Array
 
+_DENSE_CELLS = 1 << 20
 _DENSE_STATES = 100  # up to here a dense solve is the fastest
 _DIRECT_STATES = 2000  # up to here even a factorisation that fills in is quick
 _LOOKAHEAD = 30  # value sweeps between two evaluations, which save most evaluations
@@ -62,10 +63,13 @@ def solve(mdp: MDP, gamma: float | None = None) -> Solution:
 def evaluate(mdp: MDP, policy: Array, gamma: float) -> Array:
     """Each state's value under a policy. At γ = 1 it is NaN where rewards may never stop."""
     pairs = np.arange(mdp.states) * mdp.actions + policy
-    onward, reward = mdp.onward[pairs], mdp.mean_reward.ravel()[pairs]
+    reward = mdp.mean_reward.ravel()[pairs]
     if gamma < 1:
-        return fixed_point(gamma * onward, reward)
+        # A sweep evaluates many policies, and picking sparse rows costs more than a small solve.
+        small = mdp.states <= _DENSE_STATES and mdp.states**2 * mdp.actions <= _DENSE_CELLS
+        return fixed_point(gamma * (mdp.dense_onward if small else mdp.onward)[pairs], reward)
 
+    onward = mdp.onward[pairs]
     _, component = csgraph.connected_components(onward, connection="strong")
     source, target = onward.nonzero()
     leaves = mdp.by_pair(mdp.terminated).ravel()[pairs] > 0
@@ -100,7 +104,7 @@ def fixed_point(onward: Any, reward: Array) -> Array:
     """Solve v = reward + onward · v."""
     size = len(reward)
     if size <= _DENSE_STATES:
-        return np.linalg.solve(np.eye(size) - onward.toarray(), reward)
+        return np.linalg.solve(np.eye(size) - onward, reward)
     system = sparse.eye_array(size, format="csr") - onward
     if size > _DIRECT_STATES:
         # Chains that mix fast fill a factorisation in but converge in a few iterations. Those

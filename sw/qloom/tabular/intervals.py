@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special  # scipy.stats would add most of a second to every sweep
 
 from qloom.tabular.results import Run
+
+_TAIL = 0.025
 
 
 class Estimate(NamedTuple):
@@ -34,19 +36,22 @@ def of_runs(runs: Sequence[Run]) -> dict[str, Estimate]:
 def mean(values: Sequence[float]) -> Estimate:
     """By Student's t."""
     middle, count = float(np.mean(values)), len(values)
-    margin = stats.t.ppf(0.975, count - 1) * stats.sem(values) if count > 1 else math.inf
+    if count == 1:
+        return Estimate(middle, -math.inf, math.inf)
+    margin = special.stdtrit(count - 1, 1 - _TAIL) * np.std(values, ddof=1) / math.sqrt(count)
     return Estimate(middle, middle - margin, middle + margin)
 
 
 def share(successes: int, trials: int) -> Estimate:
-    """By Wilson's score."""
-    return Estimate(
-        successes / trials, *stats.binomtest(successes, trials).proportion_ci(method="wilson")
-    )
+    """By Clopper and Pearson."""
+    failures = trials - successes
+    low = special.betaincinv(successes, failures + 1, _TAIL) if successes else 0
+    high = special.betaincinv(successes + 1, failures, 1 - _TAIL) if failures else 1
+    return Estimate(successes / trials, low, high)
 
 
 def median(counts: Sequence[int | None]) -> Estimate:
     """From order statistics, which assume no distribution. None, for never, ranks last."""
     ranked = np.sort([0, *(math.inf if count is None else count for count in counts), math.inf])
-    rank = int(stats.binom.ppf(0.025, len(counts), 0.5))
+    rank = int((special.bdtr(np.arange(len(counts)), len(counts), 0.5) <= _TAIL).sum())
     return Estimate(float(np.median(ranked[1:-1])), ranked[rank], ranked[-1 - rank])

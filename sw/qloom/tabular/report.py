@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from qloom import output
+from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings, spelled
 from qloom_model.state import Array
@@ -56,8 +57,6 @@ def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
 
 def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
     """The report of `sweep`. Its values are means over the runs."""
-    from qloom.tabular import intervals  # scipy.stats is slow to load
-
     groups = by_settings(result.runs)
     summaries = [
         {"label": label, "runs": len(runs), **summary(runs), "estimates": intervals.of_runs(runs)}

@@ -17,11 +17,12 @@ class _Sampler(BusMonitor):
     It samples in mid-clock, where every simulator has settled.
     """
 
-    def __init__(self, entity: Any, signals: dict[str, str], callback: Any, idle: Any) -> None:
-        self._signals, self._idle = signals, idle
+    def __init__(self, monitor: "Monitor", callback: Any) -> None:
+        self._signals, self._idle = monitor.signals, monitor.idle
         top: Any = cocotb.top
+        reset_n = top.aresetn if monitor.reset_n is None else monitor.reset_n
         super().__init__(
-            entity, "", top.aclk, reset_n=top.aresetn, callback=callback, case_insensitive=False
+            monitor.entity, "", top.aclk, reset_n=reset_n, callback=callback, case_insensitive=False
         )
 
     async def _monitor_recv(self) -> None:
@@ -43,6 +44,7 @@ class Monitor(uvm_monitor):
     signals: ClassVar[dict[str, str]]  # the name used here: the name in `entity`
     entity: Any  # set by the parent
     first_slot = 0  # of the entity's lane
+    reset_n: Any = None  # of that lane, if it is not the top's
 
     def build_phase(self) -> None:
         self.ap = uvm_analysis_port("ap", self)
@@ -55,7 +57,7 @@ class Monitor(uvm_monitor):
         """Called in reset, and when `valid` falls."""
 
     async def run_phase(self) -> None:
-        _Sampler(self.entity, self.signals, self._publish, self.idle)
+        _Sampler(self, self._publish)
 
     def _publish(self, bus: Any) -> None:
         if (item := self.decode(bus)) is not None:

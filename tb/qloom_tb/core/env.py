@@ -45,7 +45,11 @@ class CoreEnv(uvm_env):
 
         def monitor(kind: type[Monitor], name: str, entity: Any, **facts: Any) -> Monitor:
             made: Monitor = kind.create(f"{name}_{number}", self)
-            made.entity, made.first_slot = entity, number * self.size.slots
+            made.entity, made.reset_n, made.first_slot = (
+                entity,
+                lane.rst_n,
+                number * self.size.slots,
+            )
             for fact, value in facts.items():
                 setattr(made, fact, value)
             return made
@@ -79,6 +83,6 @@ class CoreEnv(uvm_env):
         """Hold the core in reset."""
         self.dut.aresetn.value = 0
         await ClockCycles(self.dut.aclk, clocks)
-        self.scoreboard.reset()
         self.dut.aresetn.value = 1
-        await ClockCycles(self.dut.aclk, 1)
+        await ClockCycles(self.dut.aclk, 1)  # which several lanes take to see it
+        self.scoreboard.reset()

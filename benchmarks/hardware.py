@@ -1,0 +1,55 @@
+"""Fmax, area and latency at several sizes, and the updates a second that follow. Takes an hour."""
+
+import qloom
+from qloom.hw import synthesis
+from qloom.hw.driver import Driver
+from qloom.hw.parameters import Parameters
+from qloom.hw.streams import Observation
+from qloom.hw.verilated import Verilated
+from qloom.tabular import job
+from qloom.tabular.formats import QFormat
+from qloom_model.state import RULES
+
+SIZES = [
+    Parameters(q_bits=18),
+    Parameters(q_bits=24),
+    Parameters(q_bits=18, shared=True),
+    Parameters(q_bits=24, shared=True),
+    Parameters(512, 8, 32, 18, 4096, shared=True),
+    Parameters(64, 32, 32, 18, 2048, shared=True),
+]
+CHIP = Parameters(q_bits=18, lanes=9)
+STEPS = 5000
+
+
+def clocks_a_step(size: Parameters) -> int:
+    """For one trajectory, against a plant on the stream ports that answers on the next clock."""
+    core, settings = Verilated(size), {"actors": 1} if size.shared else {}
+    driver = Driver(core)
+    q_format = QFormat(size.q_bits, 0)
+    driver.load(job.outside(size.states, size.actions, q_format, step_limit=2 * STEPS, **settings))
+    driver.start(STEPS)
+    core.serve(lambda beat: Observation(beat.slot, 0))
+    driver.finish()
+    return round(driver.get("cycles") / STEPS)
+
+
+def main() -> None:
+    for size in SIZES:
+        routed, clocks = synthesis.measure(size), clocks_a_step(size)
+        print(
+            f"{routed}\n  {clocks - 1} clocks from observation to action; one trajectory makes "
+            f"{routed['fmax_mhz'] / clocks:.1f} M steps/s",
+            flush=True,
+        )
+    for rule in RULES:
+        report = qloom.train("jamming", backend="rtl", rule=rule, actors=16, q_bits=18)
+        print(f"16 actors, {rule}: {report.updates / report.cycles:.3f} updates a clock")
+    report = qloom.sweep(
+        "jamming", lanes=CHIP.lanes, seeds=CHIP.learners, q_bits=18, updates=20_000
+    )
+    print(f"{synthesis.measure(CHIP)}\n  {report.updates / report.cycles:.3f} updates a clock")
+
+
+if __name__ == "__main__":
+    main()
