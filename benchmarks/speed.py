@@ -10,8 +10,8 @@ import numba
 import numpy as np
 
 import qloom
-from qloom import sources
 from qloom.mdp.mdp import MDP
+from qloom.sources import Source
 from qloom_model.state import RULES, Array
 
 REPEATS = 3
@@ -104,7 +104,10 @@ def wide() -> MDP:
 
 
 def main() -> None:
-    problems = [*map(sources.load, ("jamming", "gym:FrozenLake8x8-v1", "gym:Taxi-v4")), wide()]
+    problems = [
+        *(Source(name).table() for name in ("jamming", "gym:FrozenLake8x8-v1", "gym:Taxi-v4")),
+        wide(),
+    ]
     print(f"{'M updates/s':24}", *(f"{mdp.name:>21}" for mdp in problems))
     rows: dict[str, Callable[[MDP], float]] = {
         **{f"model, {rule}": partial(ours, rule=rule) for rule in RULES},

@@ -4,14 +4,12 @@ An update applies to its cell's newest value. Its bootstrap, and the action afte
 late tables, which lack that update and the LAG before it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from qloom_model import agent, episode, progress, q_tables, transfer
+from qloom_model import agent, environment, episode, progress, q_tables
 from qloom_model.jit import index, jit
 from qloom_model.q_tables import Tables
-from qloom_model.state import LAG, Array, Config, Learner, Transfer, Value
-
-RESET = -1
+from qloom_model.state import LAG, RESET, Array, Config, Learner, Value
 
 
 class Shared(NamedTuple):
@@ -63,14 +61,11 @@ def hold(actor: Learner, state: int, reward: Value, terminated: bool, truncated:
 
 @jit
 def run(
-    config: Config, actors: Array, shared: Shared, logs: Array, allowed: Array, tables: Transfer
+    config: Config, actors: Array, shared: Shared, logs: Array, allowed: Array, world: Any
 ) -> None:
-    """Train against the on-chip environment until the team reaches a limit."""
+    """Train until the team reaches a limit."""
     team = shared.counters[0]
     while not progress.finished(config, team):
-        actor = actors[index(team.turn)]
+        slot = index(team.turn)
         action = turn(config, actors, shared, logs, allowed)
-        if action == RESET:
-            hold(actor, transfer.reset(tables, actor), 0, False, False)
-        else:
-            hold(actor, *transfer.step(tables, actor, actor.state, action), False)
+        hold(actors[slot], *environment.answer(world, actors[slot], slot, action))

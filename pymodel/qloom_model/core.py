@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
-from qloom_model import actors, learners, q_tables
-from qloom_model.jit import jit
+from qloom_model import actors, learners, q_tables, streams
+from qloom_model.jit import inline, jit
 from qloom_model.state import DOUBLE, TARGET, Config, Job, Q, Snapshot, Team
 
 _WORTH_THREADS = 50_000  # updates for each learner
@@ -17,12 +16,10 @@ _WORTH_THREADS = 50_000  # updates for each learner
 
 def _train(config: Config, slots: Any, *rest: Any) -> None:
     """An array of slots is a team of actors, and one record is a learner."""
-    (actors.run if isinstance(slots, np.ndarray) else learners.run)(config, slots, *rest)
+    (actors if isinstance(slots, np.ndarray) else learners).run(config, slots, *rest)
 
 
-@overload(_train, strict=False, jit_options={"forceinline": True, "_nrt": False})
-def _choose(config: Any, slots: Any, *_: Any) -> Any:
-    return (actors if hasattr(slots, "ndim") else learners).run.py_func
+inline(_train, lambda _, slots, *rest: (actors if hasattr(slots, "ndim") else learners).run)
 
 
 @jit
@@ -50,10 +47,20 @@ class Core:
         self.q = [q_tables.pack(pair, job.allowed) for pair in seen]
         self.shared = start.team and actors.Shared(*start.team[:2], self.q[0], start.q[0])
 
-    def run(self, update_limit: int) -> None:
-        """Train until each learner, or the team, has so many updates or the limit of episodes."""
+    def run(self, update_limit: int, answer: streams.Answer | None = None) -> None:
+        """Train until each learner, or the team, has so many updates or the limit of episodes.
+
+        A job with no on-chip environment needs `answer`, and has one learner or a team.
+        """
+        if answer is None:
+            self._run(update_limit, self.job.transfer)
+        else:
+            with streams.calling(answer, self.log.dtype) as world:
+                self._run(update_limit, world)
+
+    def _run(self, update_limit: int, world: Any) -> None:
         config = self.job.config._replace(update_limit=update_limit)
-        problem = self.job.allowed, self.job.transfer
+        problem = self.job.allowed, world
 
         def train(slot: int) -> None:
             # A copy, so that two threads never write one cache line.

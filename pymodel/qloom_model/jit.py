@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,3 +40,9 @@ def jit(function: F) -> F:
 def index(value: int) -> int:
     """The same number, for use as an index. The mask spares Numba's test for a negative one."""
     return value & 0x7FFFFFFF
+
+
+def inline(function: F, choose: Callable[..., Any]) -> None:
+    """Compile a call of `function` as one of the compiled function that `choose` picks by types."""
+    options = {"forceinline": True, "_nrt": False}
+    overload(function, strict=False, jit_options=options)(lambda *kinds: choose(*kinds).py_func)

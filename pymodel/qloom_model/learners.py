@@ -1,9 +1,11 @@
 """A learner: the plain sequential algorithm."""
 
-from qloom_model import agent, episode, progress, q_tables, transfer
+from typing import Any
+
+from qloom_model import agent, environment, episode, progress, q_tables
 from qloom_model.jit import jit
 from qloom_model.q_tables import Tables
-from qloom_model.state import Array, Config, Learner, Transfer, Value
+from qloom_model.state import RESET, Array, Config, Learner, Value
 
 
 @jit
@@ -35,12 +37,11 @@ def learn(
 
 @jit
 def run(
-    config: Config, learner: Learner, q: Tables, log: Array, allowed: Array, tables: Transfer
+    config: Config, learner: Learner, q: Tables, log: Array, allowed: Array, world: Any
 ) -> None:
-    """Train against the on-chip environment until a limit is reached."""
+    """Train until a limit is reached."""
     while not progress.finished(config, learner):
         if not learner.in_episode:
-            episode.begin(learner, transfer.reset(tables, learner))
+            episode.begin(learner, environment.answer(world, learner, 0, RESET)[0])
         action = agent.act(config, learner, q, allowed)
-        state, reward, terminated = transfer.step(tables, learner, learner.state, action)
-        learn(config, learner, q, log, state, reward, terminated, False)
+        learn(config, learner, q, log, *environment.answer(world, learner, 0, action))

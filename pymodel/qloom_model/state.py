@@ -19,6 +19,7 @@ Q, TARGET, DOUBLE = range(3)
 FRACTION_BITS = 16  # of α, γ and ε
 ONE = 1 << FRACTION_BITS
 NO_LIMIT = 2**32 - 1
+RESET = -1  # in place of an action
 LOG_DEPTH = 16  # episodes that each learner's log keeps
 LAG = 16  # the latest updates, which actors do not see yet
 

@@ -7,24 +7,25 @@ half a start state.
 from qloom_model.jit import index, jit
 from qloom_model.lfsr import leap
 from qloom_model.sampler import sample
-from qloom_model.state import Learner, Transfer, Value
+from qloom_model.state import RESET, Learner, Transfer, Value
 
 
 @jit
-def reset(tables: Transfer, learner: Learner) -> int:
-    """Draw a start state."""
+def answer(
+    world: Transfer, learner: Learner, slot: int, action: int
+) -> tuple[int, Value, bool, bool]:
+    """As `environment.answer`. After termination the state is a new start."""
     word = learner.transfer_rng
     learner.transfer_rng = leap(word)
-    return sample(tables.starts, tables.start_span, word >> 32)[0] >> 1
+    if action == RESET:
+        return _start(world, word), 0, False, False
+    span = world.spans[index(learner.state), index(action)]
+    successor, reward = sample(world.outcomes, span, word)
+    if successor & 1:
+        return _start(world, word), reward, True, False
+    return successor >> 1, reward, False, False
 
 
 @jit
-def step(tables: Transfer, learner: Learner, state: int, action: int) -> tuple[int, Value, bool]:
-    """The next state, the reward and termination. After termination the state is a new start."""
-    successor, reward = sample(
-        tables.outcomes, tables.spans[index(state), index(action)], learner.transfer_rng
-    )
-    if successor & 1:
-        return reset(tables, learner), reward, True
-    learner.transfer_rng = leap(learner.transfer_rng)
-    return successor >> 1, reward, False
+def _start(world: Transfer, word: int) -> int:
+    return sample(world.starts, world.start_span, word >> 32)[0] >> 1

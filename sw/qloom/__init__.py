@@ -7,12 +7,14 @@ from qloom.errors import QloomError
 
 if TYPE_CHECKING:
     from qloom.api import solve, sweep, train
+    from qloom.exporting import export, load, verify
 
-__all__ = ["QloomError", "solve", "sweep", "train"]
+__all__ = ["QloomError", "export", "load", "solve", "sweep", "train", "verify"]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `qloom --help` does not wait for Numba.
     if name in __all__:
-        return getattr(import_module("qloom.api"), name)
+        home = "exporting" if name in ("export", "load", "verify") else "api"
+        return getattr(import_module(f"qloom.{home}"), name)
     raise AttributeError(f"module 'qloom' has no attribute {name!r}")

@@ -1,10 +1,10 @@
-"""The Python interface, which the command line calls."""
+"""The Python interface to solving and training, which the command line calls."""
 
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,37 +15,49 @@ from qloom.errors import QloomError
 from qloom.hw.driver import Driver
 from qloom.hw.serial_port import SerialPort
 from qloom.mdp import solver
-from qloom.mdp.solver import Solution
+from qloom.mdp.encoding import Labels
+from qloom.sources import Source
 from qloom.tabular import report, training
 from qloom.tabular.backends import Hardware
 from qloom.tabular.report import Report
 from qloom.tabular.results import Result
 from qloom.tabular.settings import SEEDS, Settings
+from qloom_model.state import Array
 
 _MAX_RUNS, _MAX_SWEEP_CELLS = 1 << 16, 1 << 27
 
 
-def solve(
-    source: Any,
-    gamma: float | None = None,
-    *,
-    start: int | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
-) -> Solution:
-    """The exact `values`, `q`, `policy` and `optimal_value` of a problem.
+@dataclass(frozen=True)
+class Solved:
+    """An exact solution. Rows and columns are in the order of `states` and `actions`."""
 
-    `source` is `"jamming"`, `"gym:ID"`, `"gym:module:ID"` or a Gymnasium environment.
-    """
-    checked = Settings(gamma=gamma)
-    return solver.solve(sources.load(source, env_kwargs, start), checked.gamma)
+    gamma: float
+    optimal_value: float  # from the start
+    values: Array
+    policy: Array  # labels of actions, and None for a state that has none
+    q: Array = field(repr=False)  # −inf for a missing action
+    states: Labels
+    actions: Labels
+
+
+def solve(source: Any, gamma: float | None = None, **options: Any) -> Solved:
+    """The exact values and policy of a problem. `options` are the fields of `Source`."""
+    where, others = Source.split(source, options)
+    for name in others:
+        raise QloomError(f"solve has no option {name!r}; leave it out")
+    checked, mdp = Settings(gamma=gamma), where.table()
+    best = solver.solve(mdp, checked.gamma)
+    policy = np.array(report.labelled_policy(best.policy, mdp.allowed, mdp.action_labels), object)
+    if isinstance(mdp.action_labels.names, range) and mdp.allowed.any(axis=1).all():
+        policy = policy.astype(int)
+    labels = mdp.state_labels, mdp.action_labels
+    return Solved(best.gamma, best.optimal_value, best.values, policy, best.q, *labels)
 
 
 def train(
     source: Any,
     out: str | Path | None = None,
     *,
-    start: int | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
     preset: str | None = None,
     port: str | None = None,
     force: bool = False,
@@ -53,12 +65,13 @@ def train(
 ) -> Report:
     """Train one table, and save it in the folder `out` if one is given.
 
-    `settings` are the fields of `Settings`. `train(**report.settings)` repeats a run.
-    With `port`, the board on that serial port does the training.
+    `settings` are the fields of `Settings` and of `Source`. `train(**report.settings)` repeats a
+    run. With `port`, the board on that serial port does the training.
     """
+    where, settings = Source.split(source, settings)
     run = Settings.of(_given(source, preset, bool(port), settings))
     with _hardware(port, None, out, force) as hardware:
-        return _saved(_train(report.of_run, [run], source, env_kwargs, start, hardware), out, force)
+        return _saved(_train(report.of_run, [run], where, hardware), out, force)
 
 
 def sweep(
@@ -68,8 +81,6 @@ def sweep(
     seeds: int | None = None,
     lanes: int | None = None,
     tables: bool = False,
-    start: int | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
     preset: str | None = None,
     port: str | None = None,
     force: bool = False,
@@ -83,10 +94,15 @@ def sweep(
     for name, number in ("seeds", seeds), ("lanes", lanes):
         if number is not None and not (isinstance(number, int | np.integer) and number >= 1):
             raise QloomError(f"{name} is {number!r}; give a whole number from 1 up")
+    where, settings = Source.split(source, settings)
     if tables:
+        if where != Source("jamming"):
+            raise QloomError(
+                "the tables are of jamming as it stands; give no other problem or start"
+            )
         from qloom.stacks.jamming import tables as study  # its plots are slow to load
 
-        seeds, settings = seeds or study.SEEDS, study.settings(source, env_kwargs, start, settings)
+        seeds, settings = seeds or study.SEEDS, study.settings(settings)
     seeds = seeds or SEEDS
     schedules = {
         setting.name for setting in fields(Settings) if setting.metadata["kind"] == "schedule"
@@ -110,8 +126,7 @@ def sweep(
     with _hardware(port, lanes, out, force) as hardware:
         if tables:
             return _saved(study.redo(grid, seeds, hardware), out, force)
-        done = _train(report.of_sweep, list(runs), source, env_kwargs, start, hardware)
-        return _saved(done, out, force)
+        return _saved(_train(report.of_sweep, list(runs), where, hardware), out, force)
 
 
 def _given(
@@ -135,20 +150,15 @@ def _hardware(
 def _train(
     write_up: Callable[[Result, Mapping[str, Any]], Report],
     runs: list[Settings],
-    source: Any,
-    env_kwargs: Mapping[str, Any] | None,
-    start: int | None,
+    where: Source,
     hardware: Hardware,
 ) -> Report:
-    mdp = sources.load(source, env_kwargs, start)
-    if len(runs) * mdp.states * mdp.actions > _MAX_SWEEP_CELLS:
+    problem = where.load()
+    if len(runs) * problem.states * problem.actions > _MAX_SWEEP_CELLS:
         raise QloomError(
-            f"{len(runs):,} tables of {mdp.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
+            f"{len(runs):,} tables of {problem.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
-    # An object's name alone would load another problem, so it is recorded in a form that cannot.
-    name = source if isinstance(source, str) else f"a Python object ({mdp.name})"
-    problem = {"source": name, "env_kwargs": env_kwargs or {}, "start": start}
-    return write_up(training.train(mdp, runs, hardware), problem)
+    return write_up(training.train(problem, runs, hardware), where.recorded(problem.name))
 
 
 def _saved(done: Report, out: str | Path | None, force: bool) -> Report:

@@ -1,13 +1,16 @@
 """Output folders, which appear whole or not at all and are never overwritten unasked."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from qloom.errors import QloomError
 
+MANIFEST = "manifest.json"
 _OUR_FILES = {"q.npy", "report.json", "report.html", "qloom.bit"}
 
 
@@ -15,8 +18,9 @@ def check(out: Path, force: bool) -> None:
     """Refuse now what could not be written after the work."""
     try:
         if out.is_dir():
-            held = {path.name for path in out.iterdir()}
-            if held - _OUR_FILES:
+            ours, held = _our_files(out), any(out.iterdir())
+            files = (path for path in out.rglob("*") if not path.is_dir() or path.is_symlink())
+            if any(path.relative_to(out).as_posix() not in ours for path in files):
                 raise QloomError(
                     f"{out} holds files that qloom did not write; choose another folder"
                 )
@@ -49,3 +53,31 @@ def folder(out: Path, force: bool) -> Iterator[Path]:
             new.rename(target)
     except OSError as error:
         raise QloomError(f"cannot write {out} ({error.strerror}); choose another folder") from error
+
+
+def read_json(path: Path, newest: int, wanted: str) -> dict[str, Any]:
+    """A file that qloom stored, unless its format is later than `newest`."""
+    if not path.is_file():
+        raise QloomError(f"{path.parent} has no {path.name}; give {wanted}")
+    try:
+        stored: dict[str, Any] = json.loads(path.read_bytes())
+        later = stored["format_version"] > newest
+    except (ValueError, KeyError, TypeError) as error:
+        raise QloomError(
+            f"{path} is cut short or not qloom's ({error!s:.60}); give {wanted}"
+        ) from error
+    if later:
+        raise QloomError(
+            f"{path} has the format version {stored['format_version']}, and this qloom reads up "
+            f"to {newest}; install a newer one"
+        )
+    return stored
+
+
+def _our_files(out: Path) -> set[str]:
+    """A bundle's are those that its manifest lists."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        if "qloom_version" in manifest:
+            return {MANIFEST, *manifest["files"]}
+    return _OUR_FILES

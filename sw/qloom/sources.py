@@ -1,19 +1,118 @@
 """What a SOURCE may be."""
 
+import os
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
 
 from qloom.errors import QloomError
+from qloom.mdp.encoding import as_label
+from qloom.mdp.files import arrays, outcomes, sheets, toolbox
+from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
+from qloom.mdp.stepped import NeedsBinsError, Stepped, checked_bins
 from qloom.stacks import jamming
 
 
-def load(source: Any, env_kwargs: Mapping[str, Any] | None = None, start: int | None = None) -> MDP:
-    """The problem for `jamming`, `gym:ID`, `gym:module:ID`, an environment or an MDP."""
-    if env_kwargs and not isinstance(source, str):
-        raise QloomError("env_kwargs needs a source given by name; make the environment with them")
-    mdp = _read(source, env_kwargs or {})
-    return mdp if start is None else mdp.starting_from(start)
+@dataclass(frozen=True)
+class Source:
+    """`jamming`, `gym:ID`, `gym:module:ID`, a file, an environment or an MDP, and how to take it."""
+
+    source: Any
+    env_kwargs: Mapping[str, Any] | None = None
+    start: Any = None  # a state's label
+    bins: Any = None
+    stepped: bool = False
+    decimal: str | None = None
+    axes: str | None = None
+
+    @classmethod
+    def split(cls, source: Any, given: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The source with those keyword arguments that are its own, and the others."""
+        own = {field.name for field in fields(cls)} & given.keys()
+        rest = {name: value for name, value in given.items() if name not in own}
+        return cls(source, **{name: given[name] for name in own}), rest
+
+    @property
+    def path(self) -> Path | None:
+        """The file or folder that it names, if it does."""
+        named = isinstance(self.source, str) and not self._is("jamming") and not self._is("gym:")
+        return Path(self.source) if named or isinstance(self.source, os.PathLike) else None
+
+    def load(self) -> MDP | Stepped:
+        """The problem."""
+        problem = self._read()
+        if self.start is None:
+            return problem
+        if isinstance(problem, Stepped):
+            raise QloomError(f"{problem.name} starts where its reset does; leave out the start")
+        return problem.starting_from(self.start)
+
+    def table(self) -> MDP:
+        """The problem, which must have a transition table."""
+        try:
+            problem: MDP | Stepped | None = self.load()
+        except NeedsBinsError:
+            problem = None
+        if not isinstance(problem, MDP):
+            raise QloomError(f"{self.source} has no transition table; use train, which can step it")
+        return problem
+
+    def recorded(self, name: str) -> dict[str, Any]:
+        """The arguments that load it again, for a report."""
+        # An object's name alone would load another problem, so it is given in a form that cannot.
+        named = isinstance(self.source, str | os.PathLike)
+        source = os.fspath(self.source) if named else f"a Python object ({name})"
+        start = as_label(self.start) if isinstance(self.start, str) else self.start
+        return vars(self) | {"source": source, "env_kwargs": self.env_kwargs or {}, "start": start}
+
+    def _is(self, name: str) -> bool:
+        text = self.source if isinstance(self.source, str) else ""
+        return text.startswith(name) if name.endswith(":") else text == name
+
+    def _read(self) -> MDP | Stepped:
+        source, kwargs = self.source, self.env_kwargs or {}
+        reading = Reading(self.decimal, self.axes)
+        if kwargs and not (self._is("jamming") or self._is("gym:")):
+            raise QloomError("env_kwargs needs a source given by name, jamming or gym:ID")
+        if not (self.path or self._is("jamming") or isinstance(source, MDP)):
+            return self._environment()
+        if self.bins is not None or self.stepped:
+            raise QloomError("bins and stepped are for a Gymnasium environment; leave them out")
+        if self.path:
+            return _file(self.path, reading)
+        if isinstance(source, MDP):
+            return source
+        if set(kwargs) - {"penalty"} or not isinstance(kwargs.get("penalty", 0), int | float):
+            raise QloomError("jamming takes one number, as in --env-kwargs '{\"penalty\": 3}'")
+        return jamming.jamming(**kwargs)
+
+    def _environment(self) -> MDP | Stepped:
+        import gymnasium
+
+        from qloom.mdp import gym
+
+        source = self.source
+        how: dict[str, Any] = {"stepped": self.stepped}
+        how["bins"] = None if self.bins is None else checked_bins(self.bins)
+        if self._is("gym:"):
+            return gym.from_id(source.removeprefix("gym:"), self.env_kwargs or {}, **how)
+        if not isinstance(source, gymnasium.Env):
+            raise QloomError(f"unknown source {source!r:.80}; {_CHOICES}")
+        name = f"gym:{source.spec.id}" if source.spec else type(source.unwrapped).__name__
+        return gym.from_env(source, name, **how)
+
+
+_CHOICES = "use jamming, gym:ID, gym:module:ID, or a .csv, .tsv, .npz or .mat file"
+
+
+def _file(path: Path, reading: Reading) -> MDP:
+    if path.suffix.lower() in sheets.SUFFIXES:
+        return outcomes.read(path, reading)
+    if path.suffix.lower() in arrays.SUFFIXES:
+        return toolbox.read(path, reading)
+    raise QloomError(f"unknown source {str(path)!r:.80}; {_CHOICES}")
 
 
 def with_preset(source: Any, name: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -24,24 +123,3 @@ def with_preset(source: Any, name: str | None, given: Mapping[str, Any]) -> dict
         raise QloomError(f"{source} has no preset {name!r}; only jamming has one, 'paper'")
     length = {"episodes": None} if given.get("updates") is not None else {}
     return {**jamming.PRESETS[name], **length, **given}
-
-
-def _read(source: Any, kwargs: Mapping[str, Any]) -> MDP:
-    if isinstance(source, MDP):
-        return source
-    if isinstance(source, str) and source == "jamming":
-        if set(kwargs) - {"penalty"} or not isinstance(kwargs.get("penalty", 0), int | float):
-            raise QloomError("jamming takes one number, as in --env-kwargs '{\"penalty\": 3}'")
-        return jamming.jamming(**kwargs)
-
-    import gymnasium
-
-    from qloom.mdp import gym
-
-    if isinstance(source, gymnasium.Env):
-        return gym.from_env(
-            source, f"gym:{source.spec.id}" if source.spec else type(source.unwrapped).__name__
-        )
-    if isinstance(source, str) and source.startswith("gym:"):
-        return gym.from_id(source.removeprefix("gym:"), kwargs)
-    raise QloomError(f"unknown source {source!r:.80}; use jamming, gym:ID or gym:module:ID")

@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
 from qloom.cli import main
+from qloom.hw import tools
 from qloom.mdp.mdp import MDP
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -38,5 +40,26 @@ def cli(capsys, tmp_path, monkeypatch):
         status = main([str(word) for word in words])
         out, err = capsys.readouterr()
         return status, json.loads(out) if "--json" in words and not status else out, err
+
+    return run
+
+
+@pytest.fixture
+def run_c(tmp_path_factory):
+    """Compiles statements under a header, with every warning an error, and gives what they print."""
+
+    def run(header, body):
+        folder, verilator = tmp_path_factory.mktemp("c"), tools.require(tools.VERILATOR)
+        source = (
+            f'#include "{Path(header).resolve()}"\n#include <stdio.h>\nint main(void) {{{body}}}\n'
+        )
+        (folder / "use.c").write_text(source)
+        compiler = next(verilator.program.parent.glob("*-gcc")) if verilator.fetched else "cc"
+        tools.run(
+            "cc",
+            [compiler, "-std=c11", "-Wall", "-Wextra", "-pedantic", "-Werror", "use.c"],
+            folder,
+        )
+        return tools.run("program", [folder / "a.out"])
 
     return run

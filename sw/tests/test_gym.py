@@ -5,7 +5,7 @@ from gymnasium import wrappers
 from gymnasium.spaces import Discrete
 
 import qloom
-from qloom import sources
+from qloom.sources import Source
 
 
 class Corridor(gym.Env):
@@ -72,10 +72,10 @@ def negated(env):
 
 
 def test_a_reward_out_of_reach_is_trusted_only_without_unknown_wrappers():
-    assert sources.load(wrappers.TimeLimit(Chain(40, odds=0.5), 100)).reward.max() == 1
+    assert Source(wrappers.TimeLimit(Chain(40, odds=0.5), 100)).load().reward.max() == 1
     with pytest.raises(qloom.QloomError, match=r"highest reward.*TransformReward"):
-        sources.load(negated(Chain(40, odds=0.5)))
-    assert sources.load(gym.Wrapper(Chain(300, odds=1))).reward.max() == 1
+        Source(negated(Chain(40, odds=0.5))).load()
+    assert Source(gym.Wrapper(Chain(300, odds=1))).load().reward.max() == 1
 
 
 def test_the_report_of_an_environment_object_cannot_load_another_problem():
@@ -85,13 +85,13 @@ def test_the_report_of_an_environment_object_cannot_load_another_problem():
 
 
 def test_offsets_and_an_undeclared_start_are_read():
-    mdp = sources.load(Corridor())
+    mdp = Source(Corridor()).load()
     assert mdp.start == pytest.approx([0.75, 0.25, 0], abs=0.01)
     assert qloom.solve(mdp, 1).values == pytest.approx([3, 2, 1])
 
 
 def test_a_wrapper_that_moves_the_start_is_followed():
-    assert sources.load(StartAtFour(gym.make("FrozenLake-v1"))).start.argmax() == 4
+    assert Source(StartAtFour(gym.make("FrozenLake-v1"))).load().start.argmax() == 4
 
 
 def test_a_harmless_wrapper_changes_nothing():

@@ -70,7 +70,7 @@ def test_generated_files_are_current():
     assert not stale, "run make generate"
 
 
-def test_the_c_header_compiles_and_agrees_with_python(tmp_path):
+def test_the_c_header_compiles_and_agrees_with_python(run_c):
     schedule, stride, registers = regmap.BANKS["schedule"]
     facts = {
         "QLOOM_RULE": regmap.REGISTERS["rule"][0],
@@ -78,12 +78,10 @@ def test_the_c_header_compiles_and_agrees_with_python(tmp_path):
         "QLOOM_Q_B(1 + 2)": regmap.TABLES["q_b"][0] + 12,
         "QLOOM_SCHEDULE_GAMMA(2)": schedule + 4 * (2 * stride + registers["gamma"][0]),
     }
-    checks = "".join(f'_Static_assert({name} == {value}, "");\n' for name, value in facts.items())
-    (tmp_path / "use.c").write_text(f'#include "qloom_regs.h"\n{checks}')
-    verilator = tools.require(tools.VERILATOR)
-    compiler = next(verilator.program.parent.glob("*-gcc")) if verilator.fetched else "cc"
-    command = [compiler, "-Wall", "-fsyntax-only", "-I", design.RTL / "bus", tmp_path / "use.c"]
-    assert tools.run("cc", command) == ""
+    printed = run_c(
+        design.RTL / "bus/qloom_regs.h", "".join(f'printf("%u ", {name});' for name in facts)
+    )
+    assert list(map(int, printed.split())) == list(facts.values())
 
 
 @pytest.mark.parametrize(
@@ -135,7 +133,9 @@ def test_xilinx_synthesis_infers_block_rams_and_dsps(tmp_path):
     script = (
         "synth_xilinx -family xc7 -flatten -noiopad -run :map_ffram; tee -o cells.json stat -json"
     )
-    design.yosys(tmp_path, design.CORE, Parameters().verilog(), script)
+    design.yosys(
+        tmp_path, design.copy_sources(tmp_path), design.CORE, Parameters().verilog(), script
+    )
     cells = json.loads((tmp_path / "cells.json").read_bytes())["design"]["num_cells_by_type"]
     assert cells["DSP48E1"] >= 7
     assert 2 * cells.get("RAMB36E1", 0) + cells.get("RAMB18E1", 0) >= 12

@@ -3,8 +3,8 @@ import pytest
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import qloom
-from qloom import sources
 from qloom.mdp.mdp import MDP
+from qloom.sources import Source
 from qloom.tabular import defaults
 from qloom.tabular.settings import Settings
 
@@ -93,8 +93,8 @@ def test_a_hard_problem_gets_a_longer_run_and_a_wider_format():
         return defaults.resolve(mdp, Settings(), qloom.solve(mdp))
 
     easy, hard = (
-        resolved(sources.load("jamming")),
-        resolved(sources.load("gym:FrozenLake-v1", lake)),
+        resolved(Source("jamming").load()),
+        resolved(Source("gym:FrozenLake-v1", lake).load()),
     )
     assert (easy.updates, easy.alpha, easy.q_bits, easy.target_period) == (
         4_000_000,

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import NoReturn
 
-from qloom.cli import bitstream, doctor, solve, sweep, synth, train
+from qloom.cli import bitstream, doctor, export, solve, sweep, synth, train, verify
 from qloom.errors import QloomError
 
 _COMMANDS = {
     "solve": solve,
     "train": train,
     "sweep": sweep,
+    "export": export,
+    "verify": verify,
     "synth": synth,
     "bitstream": bitstream,
     "doctor": doctor,
@@ -42,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with redirect_stdout(sys.stderr):  # a user's environment may print
             result = module.run(args)
         print(json.dumps(result) if args.json else module.describe(result, args), flush=True)
+        if result.get("passed") is False:
+            return 1
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (QloomError, OSError) as error:

@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> dict[str, Any]:
     from qloom.hw.bitstream import build
 
-    return build(options.size(args), args.out, args.force)
+    return build(options.size(args), args.out, args.force, args.block_registers)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qloom.hw.parameters import Parameters
+from qloom.mdp.files.options import Reading
 from qloom.tabular.settings import Schedule, Settings, spelled
 
 _SIZES = {
@@ -21,22 +22,43 @@ _SIZES = {
 }
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
+def add_source(parser: argparse.ArgumentParser, stepping: bool = True) -> None:
     """The problem."""
-    parser.add_argument("source", metavar="SOURCE", help="jamming, gym:ID or gym:module:ID")
+    parser.add_argument(
+        "source", metavar="SOURCE", help="jamming, gym:ID, gym:module:ID, or a .csv, .npz or .mat"
+    )
+    parser.add_argument("--start", metavar="STATE", help="start here, not as the problem does")
+    add_reading(parser, "decimal", "axes")
+    if stepping:
+        parser.add_argument(
+            "--bins",
+            type=_commas(bins),
+            nargs="+",
+            action="extend",
+            metavar="N[:LOW:HIGH]",
+            help="for a Box: the bins of every part, or of each",
+        )
+        parser.add_argument(
+            "--stepped", action="store_true", help="step an environment even if it has a table"
+        )
+
+
+def add_reading(parser: argparse.ArgumentParser, *names: str) -> None:
+    """How to make an environment, and what settles an ambiguous file."""
     parser.add_argument(
         "--env-kwargs", type=json_object, metavar="JSON", help="arguments of the environment"
     )
-    parser.add_argument(
-        "--start", type=int, metavar="STATE", help="start here, not as the problem does"
-    )
+    for option in fields(Reading):
+        if option.name in names:
+            details = {"choices": option.metadata["allowed"], "help": option.metadata["help"]}
+            parser.add_argument(f"--{option.name}", **details)
 
 
 def source(args: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments for `add_source`'s options."""
-    if args.source.count(":") > 1:
+    """The keyword arguments for those of `add_source`'s options that were given."""
+    if args.source.startswith("gym:") and args.source.count(":") > 1:
         sys.path.append(str(Path.cwd()))  # the module may be a file in the working folder
-    return {"source": args.source, "env_kwargs": args.env_kwargs, "start": args.start}
+    return given(args, "source", "start", "env_kwargs", "bins", "stepped", "decimal", "axes")
 
 
 def add_out(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +79,11 @@ def add_size(parser: argparse.ArgumentParser, defaults: Parameters) -> None:
         group.add_argument(flag, type=int, default=default, metavar="N", help=text)
     kinds.add_argument(
         "--actors", type=int, metavar="N", help="so many actors, in place of learners"
+    )
+    parser.add_argument(
+        "--block-registers",
+        action="store_true",
+        help="use the registers inside DSP blocks and block RAMs, which Yosys alone does not",
     )
 
 
@@ -90,11 +117,16 @@ def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
 
 def training(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for those of `add_training`'s options that were given."""
-    names = [setting.name for setting in fields(Settings)] + ["out", "force", "port", "preset"]
-    given = {name: value for name in names if (value := getattr(args, name)) is not None}
+    names = [setting.name for setting in fields(Settings)]
+    return given(args, *names, "out", "force", "port", "preset")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were given."""
+    found = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     return {
         name: [item for group in value for item in group] if isinstance(value, list) else value
-        for name, value in given.items()
+        for name, value in found.items()
     }
 
 
@@ -118,6 +150,10 @@ def number(text: str) -> float:
 def schedule(text: str) -> Schedule:
     first, colon, last = text.partition(":")
     return (float(first), float(last)) if colon else float(first)
+
+
+def bins(text: str) -> Any:
+    return tuple(map(float, text.split(":"))) if ":" in text else int(text)
 
 
 def _commas(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:

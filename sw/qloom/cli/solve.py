@@ -11,7 +11,7 @@ _MOST_STATES = 64
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_source(parser)
+    options.add_source(parser, stepping=False)
     parser.add_argument(
         "--gamma", type=float, metavar="X", help="discount (default: the problem's)"
     )
@@ -23,20 +23,25 @@ def run(args: Namespace) -> dict[str, Any]:
         "source": args.source,
         "gamma": solution.gamma,
         "optimal_value": solution.optimal_value,
+        "states": solution.states.stored(),
+        "actions": solution.actions.stored(),
         "values": [None if math.isnan(value) else value for value in solution.values.tolist()],
         "policy": solution.policy.tolist(),
     }
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    rows = list(zip(result["policy"], result["values"], strict=True))
+    from qloom.mdp.encoding import restored
+
+    states, rows = restored(result["states"]), result["policy"]
+    table = [("state", "action", "value")] + [
+        (wording.label(states.label(state)), wording.label(action), wording.value(value))
+        for state, action, value in zip(range(_MOST_STATES), rows, result["values"], strict=False)
+    ]
+    left, middle, _ = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [
         "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
-        "state  action  value",
-        *(
-            f"{state:5}  {action:6}  {wording.value(value)}"
-            for state, (action, value) in enumerate(rows[:_MOST_STATES])
-        ),
+        *(f"{state:>{left}}  {action:>{middle}}  {value}" for state, action, value in table),
     ]
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")

@@ -1,13 +1,16 @@
-"""Route the core on the reference ECP5, and give its Fmax and area."""
+"""Route a bundle or the core on the reference ECP5, and give its Fmax and area."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from qloom.cli import options, wording
+from qloom.errors import QloomError
 from qloom.hw.parameters import Parameters
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("bundle", nargs="?", metavar="BUNDLE", help="default: the core itself")
     options.add_size(parser, Parameters())
     parser.add_argument(
         "--seeds", type=int, default=3, metavar="N", help="placer seeds (default: 3)"
@@ -15,9 +18,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> dict[str, Any]:
-    from qloom.hw.synthesis import measure
+    if args.bundle is None:
+        from qloom.hw.synthesis import measure
 
-    return measure(options.size(args), args.seeds)
+        return measure(options.size(args), args.seeds, args.block_registers)
+    if options.size(args) != Parameters():
+        raise QloomError("a bundle has its own size; leave out the options that set one")
+    from qloom.bundle.checking import route
+
+    return route(Path(args.bundle), args.seeds, args.block_registers)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

@@ -17,11 +17,15 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
-    return "\n".join(
-        [
-            wording.totals(result),
-            f"Policy value {wording.against_optimum(result)}: {verdict}.",
-            f"Report: {args.out / 'report.html'}",
-        ]
-    )
+    if sampled := result["sampled"]:
+        value, total = (
+            wording.estimate(sampled[key]) for key in ("policy_value", "episode_return")
+        )
+        judged = (
+            f"Over {sampled['episodes']:,} episodes, with 95% intervals: policy value {value}, "
+            f"return {total}."
+        )
+    else:
+        verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
+        judged = f"Policy value {wording.against_optimum(result)}: {verdict}."
+    return "\n".join([wording.totals(result), judged, f"Report: {args.out / 'report.html'}"])

@@ -19,6 +19,18 @@ def value(number: float | None) -> str:
     return "unbounded" if number is None else f"{number:.6g}"
 
 
+def label(name: object) -> str:
+    """A state or an action, with nothing in it that a terminal would act on."""
+    text = "none" if name is None else str(name)
+    return text if text.isprintable() else repr(text)
+
+
+def estimate(found: Mapping[str, Any]) -> str:
+    """With its 95% interval, if it has one."""
+    bounded = found["low"] is not None
+    return ("{value:.4g} ({low:.4g} to {high:.4g})" if bounded else "{value:.4g}").format(**found)
+
+
 def against_optimum(report: Mapping[str, Any]) -> str:
     """A policy's value beside the optimal one."""
     return f"{value(report['policy_value'])}, optimum {value(report['optimal_value'])}"
@@ -26,6 +38,8 @@ def against_optimum(report: Mapping[str, Any]) -> str:
 
 def over_seeds(group: Mapping[str, Any]) -> str:
     """How a sweep's runs of one setting did."""
+    if group["near_optimal"] is None:
+        return f"mean policy value {estimate(group['estimates']['policy_value'])}"
     count = "{near_optimal_runs} of {runs}".format(**group)
     return f"mean policy value {against_optimum(group)}; {count} seeds within 1%"
 
@@ -41,9 +55,10 @@ def table(redone: Mapping[str, Any]) -> list[str]:
 
 
 def routed(result: Mapping[str, Any]) -> str:
-    """A routed core's size, Fmax and area."""
-    slots = "{slots} actors" if result["shared"] else "{slots} learners"
-    slots = "{lanes} lanes of " + slots if result["lanes"] > 1 else slots
+    """A routed design's size, Fmax and area."""
+    slots = "{slots} actors" if result.get("shared") else "{slots} learners"
+    slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
+    slots = result.get("kind", slots)
     return (
         "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q, on the {part}\n"
         "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "

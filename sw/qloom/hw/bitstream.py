@@ -16,14 +16,18 @@ _BOARD = design.CONSTRAINTS / "ulx3s"
 _OPTIONS = "--speed=6", "--package=CABGA381", f"--lpf={_TOP}.lpf"
 
 
-def build(size: Parameters, out: Path, force: bool) -> dict[str, Any]:
+def build(
+    size: Parameters, out: Path, force: bool, block_registers: bool = False
+) -> dict[str, Any]:
     """Write `qloom.bit` into a new folder, and give Fmax and area."""
     output.check(out, force)
+    ecp5.check_core(size)
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
         folder = Path(name)
-        ecp5.synthesise(folder, _TOP, size, _BOARD / f"{_TOP}.v")
+        files = design.copy_sources(folder, _BOARD / f"{_TOP}.v")
+        netlist = ecp5.synthesise(folder, files, _TOP, size.verilog(), block_registers)
         shutil.copy(_BOARD / f"{_TOP}.lpf", folder)
-        routed = ecp5.route(folder, 1, *_OPTIONS, "--textcfg=qloom.config")
+        routed = ecp5.route(netlist, 1, *_OPTIONS, "--textcfg=qloom.config")
         ecp5.yowasp("ecppack", folder, "--compress", "qloom.config", "qloom.bit")
         with output.folder(out, force) as made:
             shutil.copy(folder / "qloom.bit", made)

@@ -1,7 +1,7 @@
 """The Verilog sources and their build keys, for simulation, synthesis and the bench alike."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from qloom.hw import cache, tools
@@ -33,10 +33,9 @@ def build_folder(
 
 
 def yosys(
-    folder: Path, top: str, parameters: Mapping[str, int], script: str, *others: Path
+    folder: Path, files: Sequence[str], top: str, parameters: Mapping[str, int], script: str
 ) -> None:
-    """Read the sources and any other files, set the top's parameters, and run a Yosys script."""
-    files = " ".join(copy_sources(folder, *others))
+    """Read files in a folder, set the top's parameters, and run a Yosys script there."""
     settings = " ".join(f"-chparam {name} {value}" for name, value in parameters.items())
-    commands = f"read_verilog -defer {files}; hierarchy -top {top} {settings}; {script}"
+    commands = f"read_verilog -defer {' '.join(files)}; hierarchy -top {top} {settings}; {script}"
     tools.require(tools.YOSYS).run(["-q", "-p", commands], folder)

@@ -50,14 +50,7 @@ class Driver:
         self.set("command", regmap.CLEAR)
         self.finish()
 
-        settings = job.config._asdict() | {
-            "learners": len(job.learners),
-            "states": len(job.allowed),
-            "start_bits": transfer.start_span >> BASE_BITS if transfer else 0,
-            "outside": transfer is None,
-        }
-        del settings["q_bits"]
-        for register, value in settings.items():
+        for register, value in settings(job).items():
             self.set(register, value)
 
         for table, values in self.problem_tables(job).items():
@@ -103,3 +96,15 @@ class Driver:
             saturations=saturations + self.get("saturations"),
             cycles=cycles + self.get("cycles"),
         )
+
+
+def settings(job: Job) -> dict[str, int]:
+    """What the shared registers must hold for a job."""
+    values = job.config._asdict() | {
+        "learners": len(job.learners),
+        "states": len(job.allowed),
+        "start_bits": job.transfer.start_span >> BASE_BITS if job.transfer else 0,
+        "outside": job.transfer is None,
+    }
+    del values["q_bits"]
+    return values

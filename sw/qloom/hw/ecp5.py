@@ -2,14 +2,17 @@
 
 import json
 import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qloom.errors import QloomError
-from qloom.hw import design, tools
+from qloom.hw import block_registers, design, tools
 from qloom.hw.parameters import Parameters
 
 _BLOCK_RAM_BITS = 208 * 18 * 1024
+_MOST_LANES = 24  # by their multipliers, at the narrowest
 _AREA = {
     "luts": "TRELLIS_COMB",
     "flip_flops": "TRELLIS_FF",
@@ -17,29 +20,58 @@ _AREA = {
     "dsps": "MULT18X18D",
 }
 # The DSP blocks and block RAMs set the clock, so their registers must be placed beside them.
-_PLACER = "--placer-heap-timingweight=100", "--placer-heap-critexp=10", "--placer-heap-beta=0.6"
+_PLACER = "--placer-heap-timingweight=100", "--placer-heap-critexp=10"
+_LOOSE, _ROOM_FOR_IT = (
+    "--placer-heap-beta=0.6",
+    40_000,
+)  # cells; a larger design cannot be spread so thin
 
 
-def check_fit(size: Parameters) -> None:
-    """Refuse at once a core whose Q tables alone exceed the LFE5U-85F."""
-    table_bits = 2 * size.tables * size.states * size.actions * size.q_bits
+@dataclass(frozen=True)
+class Netlist:
+    """A synthesised design, as netlist.json in a folder."""
+
+    folder: Path
+    cells: int
+
+
+def check_fit(table_bits: int, fix: str) -> None:
+    """Refuse at once a design whose tables alone exceed the LFE5U-85F."""
     if table_bits > _BLOCK_RAM_BITS:
         raise QloomError(
-            f"the Q tables take {table_bits:,} bits and the LFE5U-85F has {_BLOCK_RAM_BITS:,}; "
-            "give fewer --slots or --q-bits"
+            f"the Q tables take {table_bits:,} bits and the LFE5U-85F has {_BLOCK_RAM_BITS:,}; {fix}"
         )
 
 
-def synthesise(folder: Path, top: str, size: Parameters, *others: Path) -> None:
-    """Write the netlist that `route` reads."""
-    check_fit(size)
-    design.yosys(folder, top, size.verilog(), "synth_ecp5 -nowidelut -json netlist.json", *others)
+def check_core(size: Parameters) -> None:
+    """The same for a core, and for its lanes' logic."""
+    check_fit(
+        2 * size.tables * size.states * size.actions * size.q_bits, "give fewer --slots or --q-bits"
+    )
+    if size.lanes > _MOST_LANES:
+        raise QloomError(
+            f"{size.lanes} lanes do not fit the LFE5U-85F; give {_MOST_LANES} or fewer"
+        )
 
 
-def route(folder: Path, seed: int, *options: str) -> dict[str, Any]:
+def synthesise(
+    folder: Path, files: Sequence[str], top: str, parameters: Mapping[str, int], absorb: bool
+) -> Netlist:
+    """From files in `folder`. With `absorb`, the DSP blocks and block RAMs use their own registers."""
+    design.yosys(folder, files, top, parameters, "synth_ecp5 -nowidelut -json netlist.json")
+    netlist = json.loads((folder / "netlist.json").read_bytes())
+    (module,) = (one for one in netlist["modules"].values() if "top" in one["attributes"])
+    if absorb:
+        block_registers.absorb(module)
+        (folder / "netlist.json").write_text(json.dumps(netlist), encoding="utf-8")
+    return Netlist(folder, len(module["cells"]))
+
+
+def route(netlist: Netlist, seed: int, *options: str) -> dict[str, Any]:
     """Place and route on the LFE5U-85F, and give Fmax and area."""
-    files = "--json=netlist.json", f"--report={seed}.json"
-    yowasp("nextpnr-ecp5", folder, "--85k", f"--seed={seed}", *files, *_PLACER, *options)
+    folder, files = netlist.folder, ("--json=netlist.json", f"--report={seed}.json")
+    placer = *_PLACER, *[_LOOSE] * (netlist.cells < _ROOM_FOR_IT)
+    yowasp("nextpnr-ecp5", folder, "--85k", f"--seed={seed}", *files, *placer, *options)
     report = json.loads((folder / f"{seed}.json").read_bytes())
     (clock,) = report["fmax"].values()
     area = {name: report["utilization"][cell]["used"] for name, cell in _AREA.items()}

@@ -2,38 +2,11 @@
 #include <cstdint>
 
 #include "Vqloom_core.h"
+#include "simulation.h"
 
-namespace {
+using Core = Simulation<Vqloom_core>;
 
-constexpr int kPatience = 1000;  // clocks that one bus access may take
-constexpr int kQuiet = 64;       // more clocks than an observation needs to become an action
-
-struct Core {
-  VerilatedContext context;
-  struct OneThread {
-    explicit OneThread(VerilatedContext& context) { context.threads(1); }
-  } one_thread{context};
-  Vqloom_core top{&context};
-
-  void clock() {
-    top.aclk = 0;
-    top.eval();
-    top.aclk = 1;
-    top.eval();
-  }
-
-  // Clocks until `signal` is high, and once more for the handshake. False if it never rises.
-  bool handshake(const CData& signal) {
-    for (int waited = 0; !signal; ++waited) {
-      if (waited == kPatience) return false;
-      clock();
-    }
-    clock();
-    return true;
-  }
-};
-
-}  // namespace
+constexpr int kQuiet = 64;  // more clocks than an observation needs to become an action
 
 extern "C" {
 
@@ -41,16 +14,10 @@ Core* qloom_open() {
   auto* core = new Core;
   core->top.s_axi_wstrb = 0xF;
   core->top.s_axi_bready = core->top.s_axi_rready = 1;
-  core->top.aresetn = 0;
-  core->clock();
-  core->top.aresetn = 1;
   return core;
 }
 
-void qloom_close(Core* core) {
-  Verilated::threadContextp(&core->context);
-  delete core;
-}
+void qloom_close(Core* core) { delete core; }
 
 // This and the next return how many words went through before one was refused.
 uint32_t qloom_write(Core* core, uint32_t address, const uint32_t* words, uint32_t count) {

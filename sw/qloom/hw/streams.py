@@ -21,6 +21,11 @@ class Action(NamedTuple):
         """From `tid` and `tdata`."""
         return cls(slot, data & _STATE, data >> 24 & 0x7F, bool(data >> 31))
 
+    @property
+    def data(self) -> int:
+        """As `tdata`."""
+        return self.reset << 31 | self.action << 24 | self.state
+
 
 class Observation(NamedTuple):
     """A beat from an environment. After termination, `state` starts the next episode."""

@@ -3,6 +3,7 @@
 import os
 import statistics
 import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -15,21 +16,33 @@ from qloom.hw.parameters import Parameters
 _OPTIONS = "--speed=8", "--freq=200", "--timing-allow-fail"
 
 
-def measure(size: Parameters, seeds: int = 3) -> dict[str, Any]:
-    """The median Fmax over so many placer seeds, and the area, of a core with registered ports."""
+def measure(size: Parameters, seeds: int = 3, block_registers: bool = False) -> dict[str, Any]:
+    """The figures of a core with registered ports."""
+    ecp5.check_core(size)
+    top = design.TIMING_TOP
+    return asdict(size) | routed(design.copy_sources, top, size.verilog(), seeds, block_registers)
+
+
+def routed(
+    fill: Callable[[Path], Sequence[str]],
+    top: str,
+    parameters: Mapping[str, int],
+    seeds: int,
+    block_registers: bool,
+) -> dict[str, Any]:
+    """The area, and the median Fmax over placer seeds. `fill` puts sources in a folder."""
     if seeds < 1:
         raise QloomError(f"seeds is {seeds}; give 1 or more")
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
-        folder = Path(name)
-        ecp5.synthesise(folder, design.TIMING_TOP, size)
+        netlist = ecp5.synthesise(Path(name), fill(Path(name)), top, parameters, block_registers)
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             routes = list(
-                pool.map(lambda seed: ecp5.route(folder, seed + 1, *_OPTIONS), range(seeds))
+                pool.map(lambda seed: ecp5.route(netlist, seed + 1, *_OPTIONS), range(seeds))
             )
     fmax = [route["fmax_mhz"] for route in routes]
     return {
         "part": "LFE5U-85F, speed grade 8",
-        **asdict(size),
+        "block_registers": block_registers,
         **routes[0],
         "fmax_mhz": statistics.median(fmax),
         "fmax_mhz_by_seed": fmax,

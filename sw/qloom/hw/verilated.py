@@ -1,9 +1,10 @@
 """The core compiled by Verilator, as a transport. No Python runs in its clock loop."""
 
 import ctypes
+import shutil
 import sys
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 from threading import Event
@@ -17,7 +18,7 @@ from qloom.hw.streams import Action, Observation
 from qloom.hw.transport import BusError
 from qloom_model.state import Array
 
-_SHIM = Path(__file__).with_name("shim.cpp")
+SHIM, _HEADER = Path(__file__).with_name("shim.cpp"), Path(__file__).with_name("simulation.h")
 _BINARY = "verilated"
 _OPTIONS = (
     *("--cc", "--exe", "--build", "-j", "0", "-O3", "-Wno-fatal"),
@@ -30,8 +31,11 @@ _OPTIONS = (
 _CLOCKS_A_CALL = 1 << 18  # Python sees Ctrl-C between calls
 
 
-def build(top: str, parameters: Mapping[str, int], shim: Path, *extra: str) -> Path:
-    """A module linked with a C++ file, compiled now unless it is cached."""
+def build(
+    top: str, parameters: Mapping[str, int], shim: Path, *extra: str, sources: Sequence[Path] = ()
+) -> Path:
+    """A module of qloom's or of `sources`, linked with a C++ file and compiled unless it is cached."""
+    files = [*(sources or design.sources()), shim, _HEADER]
     verilator = tools.require(tools.VERILATOR)
     # Worth 7%, but an older Verilator from PATH may not know it.
     options = [*_OPTIONS, *extra, *["-fno-ico-change-detect"] * verilator.fetched]
@@ -40,22 +44,35 @@ def build(top: str, parameters: Mapping[str, int], shim: Path, *extra: str) -> P
         print(f"Compiling {top} at this size, once", file=sys.stderr)
         settings = [f"-G{name}={value}" for name, value in parameters.items()]
         target = ["--top-module", top, "--Mdir", ".", "-o", _BINARY]
-        verilator.run([*options, *target, *settings, *design.copy_sources(folder, shim)], folder)
+        *names, _ = (Path(shutil.copy(path, folder)).name for path in files)
+        verilator.run([*options, *target, *settings, *names], folder)
         for path in folder.iterdir():
             if path.name != _BINARY:
                 path.unlink()
 
-    folder = design.build_folder(top, parameters, verilator, options, shim.read_bytes())
+    folder = design.build_folder(
+        top, parameters, verilator, options, [path.read_bytes() for path in files]
+    )
     return cache.ensure(folder, make) / _BINARY
+
+
+def opened(owner: object, library: ctypes.CDLL) -> ctypes.c_void_p:
+    """A new simulation from a built library, which is closed with its owner."""
+    library.qloom_open.restype = ctypes.c_void_p
+    simulation = ctypes.c_void_p(library.qloom_open())
+    weakref.finalize(owner, library.qloom_close, simulation)
+    return simulation
 
 
 class Verilated:
     """One simulated core, just out of reset. Another thread ends its `wait` by setting `cancel`."""
 
-    def __init__(self, size: Parameters, cancel: Event | None = None) -> None:
+    def __init__(self, size: Parameters | ctypes.CDLL, cancel: Event | None = None) -> None:
+        """In place of a size, it takes a library built from SHIM and a top with the core's ports."""
         self._cancel = cancel or Event()
-        path = build(design.CORE, size.verilog(), _SHIM, "-LDFLAGS", "-shared")
-        library = self._library = ctypes.CDLL(str(path))
+        if isinstance(size, Parameters):
+            size = ctypes.CDLL(str(build(design.CORE, size.verilog(), SHIM, "-LDFLAGS", "-shared")))
+        library = self._library = size
         block: list[Any] = [
             ctypes.c_void_p,
             ctypes.c_uint32,
@@ -63,9 +80,7 @@ class Verilated:
             ctypes.c_uint32,
         ]
         library.qloom_read.argtypes = library.qloom_write.argtypes = block
-        library.qloom_open.restype = ctypes.c_void_p
-        self._core = ctypes.c_void_p(library.qloom_open())
-        weakref.finalize(self, library.qloom_close, self._core)
+        self._core = opened(self, library)
 
     def read(self, address: int, words: int) -> Array:
         data = np.empty(words, np.uint32)

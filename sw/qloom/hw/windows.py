@@ -18,12 +18,7 @@ _ENTRY = {"used": (31, 1), "table": (30, 1), "action": (24, 6), "state": (0, 24)
 
 def write(bus: Transport, size: Parameters, state: Snapshot) -> None:
     """Put a core that has just been cleared into this state."""
-    for address, stride, registers in _banks(size):
-        words = np.zeros((len(state.learners), stride), np.int64)
-        for name, (word, bits) in registers.items():
-            words[:, word] = state.learners[name]
-            if bits > 32:
-                words[:, word + 1] = state.learners[name] >> 32
+    for address, words in slot_words(size, state.learners):
         write_words(bus, address, words)
 
     if state.learners["episodes"].any():
@@ -69,6 +64,17 @@ def read(bus: Transport, size: Parameters, job: Job) -> Snapshot:
         words = read_words(bus, address, len(rows), size.row_words)
         rows[:] = signed(words[:, : rows.shape[1]], size.q_bits)
     return state
+
+
+def slot_words(size: Parameters, learners: Array) -> Iterator[tuple[int, Array]]:
+    """The address of each bank of per-slot registers, and its words (slots, stride)."""
+    for address, stride, registers in _banks(size):
+        words = np.zeros((len(learners), stride), np.int64)
+        for name, (word, bits) in registers.items():
+            words[:, word] = learners[name]
+            if bits > 32:
+                words[:, word + 1] = learners[name] >> 32
+        yield address, words
 
 
 def padded(size: Parameters, rows: Array) -> Array:

@@ -1,8 +1,9 @@
-"""An MDP from a Gymnasium environment's transition table `P`."""
+"""A problem from a Gymnasium environment: an MDP, if it has a transition table `P`."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -11,38 +12,52 @@ from gymnasium.spaces import Discrete
 
 from qloom.errors import QloomError
 from qloom.mdp import audit
+from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size
 from qloom.mdp.probe import Probe
+from qloom.mdp.stepped import Bins, Stepped, users_code
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
 
 
-def from_id(env_id: str, kwargs: Mapping[str, Any]) -> MDP:
+def from_id(env_id: str, kwargs: Mapping[str, Any], **how: Any) -> MDP | Stepped:
     """Read a registered environment. `module:ID` imports the module first."""
     name = f"gym:{env_id}"
-    with _users_code(f"cannot make {name}", "check the ID and --env-kwargs"):
-        env = gymnasium.make(env_id, **kwargs)
-    with closing(env):
-        return from_env(env, name)
+
+    def make() -> gymnasium.Env[Any, Any]:
+        with users_code(f"cannot make {name}", "check the ID and --env-kwargs"):
+            return gymnasium.make(env_id, **kwargs)
+
+    with closing(make()) as env:
+        return from_env(env, name, make, **how)
 
 
-def from_env(env: gymnasium.Env[Any, Any], name: str) -> MDP:
-    """Read the table, and refuse it unless steps taken through all the wrappers agree with it."""
+def from_env(
+    env: gymnasium.Env[Any, Any],
+    name: str,
+    make: Callable[[], Any] | None = None,
+    bins: Sequence[Bins] | None = None,
+    stepped: bool = False,
+) -> MDP | Stepped:
+    """By its table if it has one, and otherwise to be stepped, in copies that `make` makes."""
     observations, actions = env.observation_space, env.action_space
-    if not (
-        env.has_wrapper_attr("P")
-        and isinstance(observations, Discrete)
-        and isinstance(actions, Discrete)
-    ):
-        raise QloomError(
-            f"{name} has no transition table; use an environment with Discrete spaces and a "
-            "table P, such as gym:FrozenLake-v1"
-        )
+    by_table = env.has_wrapper_attr("P") and not stepped and bins is None
+    if by_table and isinstance(observations, Discrete) and isinstance(actions, Discrete):
+        return _tabled(env, name, observations, actions)
+    with users_code(f"cannot step {name}", "correct its reset and step"):
+        return Stepped.of(env, make or partial(copy.deepcopy, env), name, bins)
+
+
+def _tabled(
+    env: gymnasium.Env[Any, Any], name: str, observations: Discrete[Any], actions: Discrete[Any]
+) -> MDP:
+    """Read the table, and refuse it unless steps taken through all the wrappers agree with it."""
     shape = int(observations.n), int(actions.n)
     check_size(name, *shape)
+    states, moves = (Labels.counting(int(one.n), int(one.start)) for one in (observations, actions))
     layout = "P[state][action] must list (probability, next state, reward, terminated)"
-    with _users_code(f"cannot read the table of {name}", layout):
+    with users_code(f"cannot read the table of {name}", layout):
         rows = [
             (state, action, after, probability, reward, terminated)
             for state, row in _items(env.get_wrapper_attr("P"))
@@ -52,25 +67,11 @@ def from_env(env: gymnasium.Env[Any, Any], name: str) -> MDP:
         outcomes = np.array(rows, float).reshape(-1, 6)
     outcomes[:, :3] -= observations.start, actions.start, observations.start
 
-    with _users_code(f"cannot step {name}", "correct its reset and step"):
+    with users_code(f"cannot step {name}", "correct its reset and step"):
         probe = Probe(env, name, observations, actions)
-        mdp = MDP.from_outcomes(name, *shape, outcomes, _start(probe, shape[0]))
+        mdp = MDP.from_outcomes(name, states, moves, outcomes, _start(probe, shape[0]))
         audit.check_table(probe, mdp)
     return mdp
-
-
-@contextmanager
-def _users_code(failure: str, fix: str) -> Iterator[None]:
-    """Turn whatever an environment raises into one line, and keep its warnings off that line."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except QloomError:
-        raise
-    except Exception as error:
-        raise QloomError(
-            f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
-        ) from error
 
 
 def _items(table: Any) -> Iterable[tuple[Any, Any]]:

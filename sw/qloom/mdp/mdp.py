@@ -10,12 +10,13 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from qloom.errors import QloomError
+from qloom.mdp.encoding import Labels, as_label
 from qloom_model.state import Array
 
 DEFAULT_GAMMA = 0.99
 MAX_PAIRS = 1 << 24
 _MAX_REWARD = 1e100  # so that its square is still finite
-_ROUNDING = 1e-3  # how far a row's probabilities may sum from 1
+_ROUNDING = 1e-3, 0.05  # the least and the most that probabilities may sum away from 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,54 +33,41 @@ class MDP:
     terminated: Array  # (outcomes,) bool
     start: Array  # (states,) probabilities
     gamma: float  # the discount to use unless told otherwise
+    state_labels: Labels
+    action_labels: Labels
 
     @classmethod
     def from_outcomes(
         cls,
         name: str,
-        states: int,
-        actions: int,
+        states: int | Labels,
+        actions: int | Labels,
         outcomes: ArrayLike,
-        start: ArrayLike,
+        start: ArrayLike | None,
         gamma: float = DEFAULT_GAMMA,
+        rows: Array | None = None,
     ) -> Self:
-        """Check and merge rows of (state, action, next state, probability, reward, terminated)."""
+        """Check and merge rows of (state, action, next state, probability, reward, terminated).
+
+        They hold indices. With no `start` it is uniform. `rows` numbers them as their file does.
+        """
+        labels = [
+            one if isinstance(one, Labels) else Labels.counting(one) for one in (states, actions)
+        ]
+        states, actions = (one.count for one in labels)
         check_size(name, states, actions)
-        rows = np.asarray(outcomes, float).reshape(-1, 6)
-        indices = rows[:, :3]
-        outside = (
-            (indices < 0) | (indices >= (states, actions, states)) | (indices != np.floor(indices))
-        )
-        for bad, fault in [
-            (~np.isfinite(rows).all(axis=1), "holds a value that is not a finite number"),
-            (np.abs(rows[:, 4]) > _MAX_REWARD, f"has a reward beyond {_MAX_REWARD:g}"),
-            (outside.any(axis=1), f"lies outside {states} states × {actions} actions"),
-            (rows[:, 3] < 0, "has a negative probability"),
-        ]:
-            if bad.any():
-                state, action = rows[bad.argmax(), :2]
-                raise QloomError(
-                    f"{name}: an outcome of state {state:g}, action {action:g} {fault}; correct it"
-                )
-        if not len(rows):
-            raise QloomError(f"{name}: the transition table is empty; fill it")
+        listed = np.asarray(outcomes, float).reshape(-1, 6)
+        pair, total = _checked(name, *labels, listed, rows)
 
-        pair = (rows[:, 0] * actions + rows[:, 1]).astype(np.int64)
-        total = np.bincount(pair, rows[:, 3])[pair]
-        if (off := np.abs(total - 1) > _ROUNDING).any():
-            state, action = divmod(pair[off.argmax()], actions)
-            raise QloomError(
-                f"{name}: the probabilities of state {state}, action {action} sum to "
-                f"{total[off.argmax()]:g}; make them sum to 1"
-            )
-
-        next_state = rows[:, 2].astype(np.int64)
+        next_state = listed[:, 2].astype(np.int64)
         dead_end = np.bincount(pair // actions, minlength=states) == 0
-        keys = np.stack([pair, next_state, rows[:, 4], (rows[:, 5] != 0) | dead_end[next_state]])
-        order = np.flatnonzero(rows[:, 3] > 0)
+        keys = np.stack(
+            [pair, next_state, listed[:, 4], (listed[:, 5] != 0) | dead_end[next_state]]
+        )
+        order = np.flatnonzero(listed[:, 3] > 0)
         order = order[np.lexsort(keys[::-1, order])]
         first = np.flatnonzero(np.r_[True, np.diff(keys[:, order]).any(axis=0)])
-        probability = np.add.reduceat((rows[:, 3] / total)[order], first)
+        probability = np.add.reduceat((listed[:, 3] / total)[order], first)
         kept = order[first]
         ends = keys[3, kept] != 0
         mdp = cls(
@@ -89,21 +77,22 @@ class MDP:
             pair[kept],
             next_state[kept],
             probability,
-            rows[kept, 4],
+            listed[kept, 4],
             ends,
             np.zeros(states),
             gamma,
+            *labels,
         )
-        return mdp.starting_from(start)
+        return mdp.starting_from(1.0 - dead_end if start is None else start)
 
     def starting_from(self, start: ArrayLike) -> Self:
-        """The same problem from one start state, or from a weight for each state."""
+        """The same problem from the state with one label, or from a weight for each state."""
         weights = np.asarray(start)
         if weights.ndim == 0:
-            weights = (np.arange(self.states) == weights.item()).astype(float)
+            weights = (np.arange(self.states) == self.state_labels.find(start)).astype(float)
             if not weights.any():
                 raise QloomError(
-                    f"{self.name} has no state {start!r}; start in one of 0 to {self.states - 1}"
+                    f"{self.name} has no state {as_label(str(start))!r:.60}; start in one of {self.state_labels}"
                 )
         if weights.shape != (self.states,) or not (
             weights.min() >= 0 and 0 < weights.sum() < np.inf
@@ -113,7 +102,7 @@ class MDP:
             )
         if (stuck := (weights > 0) & ~self.allowed.any(axis=1)).any():
             raise QloomError(
-                f"{self.name}: start state {stuck.argmax()} has no action; start elsewhere"
+                f"{self.name}: start state {self.state_labels.label(stuck.argmax())} has no action; start elsewhere"
             )
         return replace(self, start=weights / weights.sum())
 
@@ -158,6 +147,45 @@ class MDP:
     def expected(self, values: Array) -> Array:
         """(states, actions): the expectation of a value of the next state, zero on termination."""
         return np.asarray(self.onward @ values).reshape(self.states, -1)
+
+
+def _checked(
+    name: str, states: Labels, actions: Labels, listed: Array, rows: Array | None
+) -> tuple[Array, Array]:
+    """Each outcome's pair, and the sum of that pair's probabilities."""
+
+    def refuse(bad: Array, fault: str) -> None:
+        for at in np.flatnonzero(bad)[:1]:
+            state, action = (
+                labels.label(int(index)) if index in range(labels.count) else f"{index:g}"
+                for labels, index in zip((states, actions), listed[at, :2].tolist(), strict=True)
+            )
+            place = name if rows is None else f"{name}, row {rows[at]}"
+            raise QloomError(f"{place}: {fault.format(f'state {state}, action {action}')}")
+
+    if not len(listed):
+        raise QloomError(f"{name}: the transition table is empty; fill it")
+    indices, probability = listed[:, :3], listed[:, 3]
+    sizes = states.count, actions.count, states.count
+    outside = (indices < 0) | (indices >= sizes) | (indices != np.floor(indices))
+    for bad, fault in [
+        (~np.isfinite(listed).all(axis=1), "holds a value that is not a finite number"),
+        (np.abs(listed[:, 4]) > _MAX_REWARD, f"has a reward beyond {_MAX_REWARD:g}"),
+        (outside.any(axis=1), f"lies outside {states.count} states × {actions.count} actions"),
+        (probability < 0, "has a negative probability"),
+    ]:
+        refuse(bad, f"an outcome of {{}} {fault}; correct it")
+
+    pair = (listed[:, 0] * actions.count + listed[:, 1]).astype(np.int64)
+    total, outcomes = np.bincount(pair, probability)[pair], np.bincount(pair)[pair]
+    # Probabilities written to two or three places may each be half a unit of the last one out.
+    allowance = np.full(len(pair), _ROUNDING[0])
+    for places in 3, 2:
+        finer = np.bincount(pair, np.abs(probability.round(places) - probability) > 1e-7)[pair]
+        allowance[finer == 0] = np.clip(outcomes[finer == 0] * 0.50001 / 10**places, *_ROUNDING)
+    off = np.abs(total - 1) > allowance
+    refuse(off, f"the probabilities of {{}} sum to {total[off.argmax()]:g}; make them sum to 1")
+    return pair, total
 
 
 def reached(graph: Any, sources: Array) -> Array:

@@ -1,30 +1,31 @@
 """Where a job runs: on the model, on the Verilated core, or on a board."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
-from typing import Protocol
+from typing import NamedTuple
 
 from qloom.errors import QloomError
 from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
+from qloom.hw.streams import Action, Observation
 from qloom.hw.verilated import Verilated
-from qloom.mdp.mdp import MDP
-from qloom.tabular import alias
 from qloom.tabular.settings import Settings
 from qloom_model.core import Core
-from qloom_model.state import Job, Snapshot
+from qloom_model.state import RESET, Job, Snapshot
+from qloom_model.streams import Answer
 
 
-class Backend(Protocol):
+class Backend(NamedTuple):
     """A core, real or modelled, with a job loaded."""
 
-    def run(self, update_limit: int) -> None:
-        """Train until each learner, or the team, has so many updates or the limit of episodes."""
+    run: Callable[[int], None]  # until each learner, or the team, has so many updates
+    snapshot: Callable[[], Snapshot]
 
-    def snapshot(self) -> Snapshot:
-        """Read everything back."""
+
+class RescaleError(Exception):
+    """A reward does not fit the format, so the run must begin again in a wider one."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,12 @@ class Hardware:
 class Backends:
     """The backends for one problem."""
 
-    def __init__(self, mdp: MDP, hardware: Hardware) -> None:
+    def __init__(self, states: int, actions: int, columns: int | None, hardware: Hardware) -> None:
+        """An environment that is stepped from Python has no columns."""
         self._board, self._lanes = hardware.board, hardware.lanes
-        self._problem = mdp.states, mdp.actions, int(alias.widths(mdp.outcome_counts).sum())
-        self.at_once = 1 if self._board else len(os.sched_getaffinity(0))  # jobs
+        self._problem = states, actions, columns or 0
+        self._stepped = columns is None
+        self.at_once = 1 if self._board or self._stepped else len(os.sched_getaffinity(0))  # jobs
         self.cancel = Event()  # ends the jobs that other threads are running
 
     def admit(self, runs: Sequence[Settings]) -> Sequence[Settings]:
@@ -62,19 +65,33 @@ class Backends:
 
     def capacity(self, settings: Settings) -> int:
         """How many runs one job may have."""
-        if settings.actors:
+        if settings.actors or self._stepped:
             return 1
         return self._size(settings).learners if settings.backend == "rtl" else Parameters.slots
 
-    def load(self, settings: Settings, job: Job) -> Backend:
-        """A backend that holds the job, with all compiling done."""
-        if settings.backend == "rtl":
-            driver = self._board or Driver(Verilated(self._size(settings), self.cancel))
-            driver.load(job)
-            return driver
-        core = Core(job)
-        core.run(0)
-        return core
+    def load(self, settings: Settings, job: Job, answer: Answer | None = None) -> Backend:
+        """A backend that holds the job, with all compiling done. `answer` is its environment."""
+        if settings.backend != "rtl":
+            core = Core(job)
+            core.run(0, answer)
+            return Backend(lambda limit: core.run(limit, answer), core.snapshot)
+        if self._board:
+            self._board.load(job)
+            return Backend(self._board.run, self._board.snapshot)
+        simulated = Verilated(self._size(settings), self.cancel)
+        driver = Driver(simulated)
+        driver.load(job)
+
+        def observe(beat: Action) -> Observation:
+            assert answer
+            return Observation(beat.slot, *answer(beat.slot, RESET if beat.reset else beat.action))
+
+        def served(limit: int) -> None:
+            driver.start(limit)
+            simulated.serve(observe)
+            driver.finish()
+
+        return Backend(served if answer else driver.run, driver.snapshot)
 
     def _size(self, settings: Settings) -> Parameters:
         if self._board:

@@ -9,14 +9,18 @@ from qloom.hw.parameters import Parameters
 from qloom.mdp import solver
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.solver import Solution
-from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, Settings
+from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, MAX_STEPS, Settings
 from qloom_model.state import Array
+
+EPSILON, STEP_LIMIT = (1.0, 0.25), 100
 
 _FEWEST_UPDATES, _UPDATES_A_PAIR, _LONGEST = 4_000_000, 4000, 256_000_000
 _LOSS = 0.002  # of the optimal value, that noise or slowness may be expected to cost
-_LAST_EPSILON = 0.25
+_LAST_EPSILON = EPSILON[1]
 _MEAN_ALPHA = 0.06  # over a default run
 _E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
+_STEPS, _STEPS_A_PAIR, _ENDLESS_EPISODE = (500_000, 5_000_000), 400, 1000
+_STEPPED_ALPHA, _STEPPED_EPSILON = (0.5, 0.004), (0.5, 0.05)
 
 
 def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:
@@ -41,9 +45,26 @@ def by_size(pairs: int, settings: Settings) -> Settings:
         updates=updates,
         gamma=DEFAULT_GAMMA if settings.gamma is None else settings.gamma,
         alpha=settings.alpha or (0.5, _last_alpha((updates or usual) / usual)),
+        epsilon=EPSILON if settings.epsilon is None else settings.epsilon,
+        step_limit=settings.step_limit or STEP_LIMIT,
         target_period=settings.target_period or min(4 * pairs, MAX_PERIOD),
         q_bits=settings.q_bits or Parameters.q_bits,
     )
+
+
+def for_stepping(pairs: int, time_limit: int | None, settings: Settings) -> Settings:
+    """The same for an environment in Python, whose steps are dear and which has one start."""
+    length = int(np.clip(_STEPS_A_PAIR * pairs, *_STEPS))
+    given = replace(
+        settings,
+        updates=settings.updates or (None if settings.episodes else length),
+        alpha=settings.alpha or _STEPPED_ALPHA,
+        epsilon=_STEPPED_EPSILON if settings.epsilon is None else settings.epsilon,
+        exploring_starts=False,
+        step_limit=settings.step_limit or min(time_limit or _ENDLESS_EPISODE, MAX_STEPS),
+        q_bits=settings.q_bits or 32,
+    )
+    return by_size(pairs, given)
 
 
 def _usual_length(pairs: int) -> int:

@@ -9,7 +9,7 @@ from fxpmath import Fxp
 
 from qloom_model.state import Array
 
-_HEADROOM = 4  # early estimates overshoot the optimum
+HEADROOM = 4  # early estimates overshoot the optimum
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,13 @@ class QFormat:
     @classmethod
     def fitting(cls, bits: int, optimal_q: Array, rewards: Array) -> Self:
         """The finest format that holds every reward and four times every optimal value."""
-        reach = max(_HEADROOM * np.nanmax(np.abs(optimal_q)), 2 * np.abs(rewards).max()) or 1.0
-        return cls(bits, bits - 1 - math.ceil(math.log2(reach)))
+        reach = max(HEADROOM * np.nanmax(np.abs(optimal_q)), 2 * np.abs(rewards).max())
+        return cls.holding(bits, reach)
+
+    @classmethod
+    def holding(cls, bits: int, reach: float) -> Self:
+        """The finest format whose range runs from −reach to reach, or to a code short of it."""
+        return cls(bits, bits - 1 - math.ceil(math.log2(reach or 1)))
 
     def codes(self, values: Array) -> Array:
         """Round real values to the nearest code."""

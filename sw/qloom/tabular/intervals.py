@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special  # scipy.stats would add most of a second to every sweep
 
 from qloom.tabular.results import Run
+from qloom_model.state import Array
 
 _TAIL = 0.025
 
@@ -25,15 +26,17 @@ class Estimate(NamedTuple):
 
 def of_runs(runs: Sequence[Run]) -> dict[str, Estimate]:
     """The mean policy value, the share within 1%, and the median of each measure of convergence."""
+    value = {"policy_value": mean([run.policy_value for run in runs])}
+    if runs[0].near_optimal is None:
+        return value
     counts = [run.convergence for run in runs]
-    return {
-        "policy_value": mean([run.policy_value for run in runs]),
-        "near_optimal_share": share(sum(run.near_optimal for run in runs), len(runs)),
+    return value | {
+        "near_optimal_share": share(sum(bool(run.near_optimal) for run in runs), len(runs)),
         **{name: median([one[name] for one in counts]) for name in counts[0]},
     }
 
 
-def mean(values: Sequence[float]) -> Estimate:
+def mean(values: Sequence[float] | Array) -> Estimate:
     """By Student's t."""
     middle, count = float(np.mean(values)), len(values)
     if count == 1:

@@ -30,21 +30,26 @@ def build(mdp: MDP, runs: Sequence[Settings], q_format: QFormat | None) -> Job:
 
     With no format, the job is in floating point.
     """
-    # No episode acts in a state that has no action, but the core needs a row there all the same.
-    allowed = mdp.allowed | ~mdp.allowed.any(axis=1, keepdims=True)
-    return _job(runs, q_format, allowed, _transfer(mdp, runs[0].exploring_starts, q_format))
+    return _job(runs, q_format, mdp.allowed, _transfer(mdp, runs[0].exploring_starts, q_format))
 
 
 def outside(states: int, actions: int, q_format: QFormat, **settings: Any) -> Job:
     """One run against an environment on the stream ports. `settings` are those of `train`."""
     run = Settings.of({"q_bits": q_format.bits} | settings)
-    allowed = np.ones((states, actions), bool)
-    return _job([defaults.by_size(allowed.size, run)], q_format, allowed, None)
+    run = defaults.by_size(states * actions, run)
+    return on_ports(np.ones((states, actions), bool), run, q_format)
+
+
+def on_ports(allowed: Array, run: Settings, q_format: QFormat | None) -> Job:
+    """The same from settings with no gaps, and the actions that each state has."""
+    return _job([run], q_format, allowed, None)
 
 
 def _job(
     runs: Sequence[Settings], q_format: QFormat | None, allowed: Array, transfer: Transfer | None
 ) -> Job:
+    # No episode acts in a state that has no action, but the core needs a row there all the same.
+    allowed = allowed | ~allowed.any(axis=1, keepdims=True)
     common = config(allowed.shape[1], runs[0])
     learners = np.concatenate([_slots(run, common.schedule_period, q_format) for run in runs])
     return Job(common, learners, allowed, transfer, shared=bool(runs[0].actors))
@@ -61,7 +66,7 @@ def config(actions: int, settings: Settings) -> Config:
         nearest=int(settings.rounding == "nearest"),
         by_episode=int(settings.episodes is not None),
         actions=actions,
-        step_limit=settings.step_limit,
+        step_limit=settings.step_limit or defaults.STEP_LIMIT,
         target_period=settings.target_period,
         schedule_period=max(1, _length(settings) // _SCHEDULE_STEPS),
         update_limit=settings.updates or NO_LIMIT,
@@ -88,7 +93,10 @@ def _set_schedules(slots: Array, settings: Settings, period: int) -> None:
     """Reach the last α and ε for the run's last whole period."""
     assert settings.alpha
     steps = _length(settings) // period - 1
-    (alpha, last_alpha), (epsilon, last_epsilon) = ends(settings.alpha), ends(settings.epsilon)
+    (alpha, last_alpha), (epsilon, last_epsilon) = (
+        ends(settings.alpha),
+        ends(defaults.EPSILON if settings.epsilon is None else settings.epsilon),
+    )
     # Half a unit in the guard bits makes dropping them round to nearest.
     half = 1 << (GUARD_BITS - 1)
     slots["alpha"] = round(alpha * _FINE) + half

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from qloom.tabular import plots
-from qloom.tabular.results import Run
+from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import spelled
 
 _MOST_CURVES = 10  # in a plot: as many as there are colours
@@ -26,7 +26,7 @@ def fill(template: str, **values: Any) -> str:
     return templates.get_template(template).render(values)
 
 
-def render(data: Mapping[str, Any], groups: Mapping[str, Sequence[Run]]) -> str:
+def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequence[Run]]) -> str:
     """The page for a report, whose runs are grouped by their settings."""
     runs = [run for group in groups.values() for run in group]
     first = data.get("runs", [data])[0]["settings"]
@@ -45,11 +45,13 @@ def render(data: Mapping[str, Any], groups: Mapping[str, Sequence[Run]]) -> str:
             panels = {
                 title: {label: row[name] for label, row in rows.items()}
                 for name, title in _COMPARED.items()
+                if name in data["groups"][0]["estimates"]
             }
             compared.append(plots.estimates(panels))
     return fill(
         "tabular/report.html.j2",
         report=data,
+        result=result,
         runs=runs,
         settings=settings,
         curves=curves,

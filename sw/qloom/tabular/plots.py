@@ -15,7 +15,7 @@ from qloom.tabular.results import Run
 from qloom_model.state import Array
 
 _PANELS = {
-    "policy_value": "Exact value of the greedy policy",
+    "policy_value": "Value of the greedy policy",
     "episode_return": "Return of a training episode",
     "episode_length": "Steps in a training episode",
 }
@@ -36,7 +36,7 @@ def curves(groups: Mapping[str, Sequence[Run]]) -> str:
             axes.fill_between(updates, low, high, color=f"C{index}", alpha=0.15, linewidth=0)
         spans += [updates[0], updates[-1]]
         optima.add(runs[0].optimal_value)
-    for index, value in enumerate(optima):
+    for index, value in enumerate(filter(np.isfinite, optima)):
         panels[0].axhline(
             value, color="0.3", linestyle="--", linewidth=1, label=None if index else "optimum"
         )

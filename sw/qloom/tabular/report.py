@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from qloom import output
+from qloom.mdp.encoding import Labels
 from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings, spelled
@@ -51,7 +52,7 @@ class Report:
 def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
     """The report of `train`. `problem` holds the arguments that named the MDP."""
     (run,) = result.runs
-    data = totals(result, "run", problem) | entry(run, problem)
+    data = totals(result, "run", problem) | entry(result, run, problem)
     return Report(plain(data), run.q, result, _page)
 
 
@@ -62,7 +63,7 @@ def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
         {"label": label, "runs": len(runs), **summary(runs), "estimates": intervals.of_runs(runs)}
         for label, runs in groups.items()
     ]
-    runs = [entry(run, problem) for run in result.runs]
+    runs = [entry(result, run, problem) for run in result.runs]
     data = (
         totals(result, "sweep", problem)
         | summary(result.runs)
@@ -85,7 +86,7 @@ def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
 def _page(report: Report) -> str:
     from qloom.tabular import page  # matplotlib is slow to load
 
-    return page.render(report.data, by_settings(report.result.runs))
+    return page.render(report.data, report.result, by_settings(report.result.runs))
 
 
 def totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,17 +96,20 @@ def totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, A
         "kind": kind,
         "qloom_version": version("qloom"),
         "source": problem["source"],
+        "states": result.states.stored(),
+        "actions": result.actions.stored(),
         "seconds": result.seconds,
         "saturations": result.saturations,
     }
 
 
-def entry(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
+def entry(result: Result, run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
     """What a report says of one run."""
     return {
         **_work([run]),
-        "policy": run.policy,
+        "policy": labelled_policy(run.policy, run.q != -np.inf, result.actions),
         "policy_value": run.policy_value,
+        "sampled": _sampled(run.worth.returns),
         "optimal_value": run.optimal_value,
         "near_optimal": run.near_optimal,
         "advice": run.advice,
@@ -118,14 +122,28 @@ def entry(run: Run, problem: Mapping[str, Any]) -> dict[str, Any]:
 
 def summary(runs: Sequence[Run]) -> dict[str, Any]:
     """What a report says of several runs."""
+    known = runs[0].near_optimal is not None
     return {
         **_work(runs),
         "policy_value": np.mean([run.policy_value for run in runs]),
         "worst_policy_value": np.min([run.policy_value for run in runs]),
         "optimal_value": np.mean([run.optimal_value for run in runs]),
-        "near_optimal": all(run.near_optimal for run in runs),
-        "near_optimal_runs": sum(run.near_optimal for run in runs),
+        "near_optimal": all(run.near_optimal for run in runs) if known else None,
+        "near_optimal_runs": sum(bool(run.near_optimal) for run in runs) if known else None,
     }
+
+
+def labelled_policy(policy: Array, allowed: Array, actions: Labels) -> list[Any]:
+    """The label of each state's action, or None if it has no action."""
+    labels = actions.labels(policy).astype(object)
+    return list(np.where(allowed.any(axis=1), labels, np.array(None)).tolist())
+
+
+def _sampled(returns: Array | None) -> dict[str, Any] | None:
+    if returns is None:
+        return None
+    value, total = map(intervals.mean, returns.T)
+    return {"episodes": len(returns), "policy_value": value, "episode_return": total}
 
 
 def _work(runs: Sequence[Run]) -> dict[str, Any]:

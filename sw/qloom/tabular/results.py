@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from qloom.mdp.encoding import Encoding, Labels
 from qloom.mdp.solver import Solution
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
@@ -24,6 +26,15 @@ class Curve:
     episode_length: list[float] = field(default_factory=list)
 
 
+class Worth(NamedTuple):
+    """A policy's value from the start: exact beside the optimum, or else the mean of a sample."""
+
+    value: float
+    optimum: Solution | None
+    returns: Array | None = None  # (episodes, 2): discounted and not
+    coarse: bool = False  # the format rounds some reward to zero
+
+
 @dataclass(frozen=True)
 class Run:
     """One table's outcome."""
@@ -32,8 +43,7 @@ class Run:
     q_format: QFormat | None  # None on the float backend
     q: Array = field(repr=False)  # (states, actions) real values, −inf for a missing action
     curve: Curve = field(repr=False)
-    optimum: Solution = field(repr=False)
-    coarse: bool  # the format rounds some reward to zero
+    worth: Worth = field(repr=False)
     cycles: float | None  # on the rtl backend: the core's clocks, shared out by updates
 
     @property
@@ -59,26 +69,27 @@ class Run:
 
     @property
     def policy_value(self) -> float:
-        """Exact, from the start distribution. NaN if γ = 1 and the policy may never end."""
+        """From the start distribution. NaN if γ = 1 and the policy may never end."""
         return self.curve.policy_value[-1]
 
     @property
     def optimal_value(self) -> float:
-        return self.optimum.optimal_value
+        """NaN if it is unknown."""
+        return self.worth.optimum.optimal_value if self.worth.optimum else np.nan
 
     @property
-    def near_optimal(self) -> bool:
-        """Whether the policy's value is within 1% of the optimum."""
-        return self.settled is not None
+    def near_optimal(self) -> bool | None:
+        """Whether the policy's value is within 1% of the optimum, if that is known."""
+        return self.settled is not None if self.worth.optimum else None
 
     @property
     def advice(self) -> str | None:
         """What to try, if the policy is not near the optimum."""
-        if self.near_optimal:
+        if self.near_optimal is not False:
             return None
         if self.settings.gamma == 1:
             return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
-        if self.coarse:
+        if self.worth.coarse:
             return (
                 "some rewards round to zero beside the largest; use more bits, or the float backend"
             )
@@ -106,7 +117,8 @@ class Run:
 
     @cached_property
     def _good(self) -> Array:
-        rounding = 1e-12 * np.nanmax(np.abs(self.optimum.values))
+        optimum = self.worth.optimum
+        rounding = 1e-12 * np.nanmax(np.abs(optimum.values)) if optimum else 0
         bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
         return np.asarray(np.array(self.curve.policy_value) >= bar)
 
@@ -118,3 +130,5 @@ class Result:
     runs: tuple[Run, ...]
     seconds: float  # of training alone: no compiling, loading or evaluating
     saturations: int
+    states: Encoding
+    actions: Labels

@@ -11,8 +11,11 @@ from qloom.hw.parameters import MAX_SLOTS
 Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first and the last value
 
 MAX_COUNT = 2**32 - 1
+MAX_STEPS = 2**16 - 1
 MAX_PERIOD = 2**24 - 1
 SEEDS = 10  # in a sweep
+# What a bundle learns with, where neither its run nor its user says.
+LEARNING: dict[str, Any] = {"rule": "q", "alpha": 0.0625, "gamma": None, "epsilon": 0.05, "seed": 0}
 
 
 def _option(default: Any, kind: str, text: str, allowed: Any = None) -> Any:
@@ -49,14 +52,14 @@ class Settings:
     gamma: float | None = _option(
         None, "number", "discount (default: 0.8125 for jamming, else 0.99)", (0, 1)
     )
-    epsilon: Schedule = _option(
-        (1.0, 0.25), "schedule", "exploration: constant, or falling linearly", (0, 1)
+    epsilon: Schedule | None = _option(
+        None, "schedule", "exploration: constant, or falling linearly (default: 1:0.25)", (0, 1)
     )
     exploring_starts: bool = _option(
         True, "flag", "start training episodes in every reachable state"
     )
-    step_limit: int = _option(
-        100, "integer", "truncate an episode after so many steps", (1, 2**16 - 1)
+    step_limit: int | None = _option(
+        None, "integer", "truncate an episode after so many steps (default: 100)", (1, MAX_STEPS)
     )
     target_period: int | None = _option(
         None,
@@ -80,9 +83,12 @@ class Settings:
                 object.__setattr__(self, setting.name, _checked(setting.name, value, kind, allowed))
         if self.updates and self.episodes:
             raise QloomError("updates and episodes both set the length; give one of them")
-        if self.episodes and (self.episodes + (self.actors or 0)) * self.step_limit > MAX_COUNT:
+        if (
+            self.episodes
+            and (self.episodes + (self.actors or 0)) * (self.step_limit or 1) > MAX_COUNT
+        ):
             raise QloomError(
-                f"{self.episodes:,} episodes of up to {self.step_limit} steps could pass the "
+                f"{self.episodes:,} episodes of up to {self.step_limit or 1} steps could pass the "
                 f"limit of {MAX_COUNT:,} updates; give fewer, or give updates"
             )
 

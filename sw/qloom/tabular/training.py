@@ -1,33 +1,36 @@
-"""Map runs onto cores, train them, and judge each by the exact value of its greedy policy."""
+"""Map runs onto cores, train them, and judge each by the value of its greedy policy."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import replace
-from functools import cache, lru_cache
+from contextlib import suppress
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
-from qloom.tabular import defaults, job
-from qloom.tabular.backends import Backends, Hardware
-from qloom.tabular.formats import QFormat
+from qloom.mdp.stepped import Stepped
+from qloom.tabular import job
+from qloom.tabular.backends import Hardware, RescaleError
+from qloom.tabular.problems import Problem, Tabled
 from qloom.tabular.results import Curve, Result, Run
+from qloom.tabular.sampled import Sampled
 from qloom.tabular.settings import Settings
-from qloom_model.state import LOG_DEPTH, Array, Snapshot
+from qloom_model.state import LOG_DEPTH, NO_LIMIT, Array, Snapshot
 
 _SHORTEST_LEG, _LONGEST_LEG = 500, 50_000_000  # updates between two points of a curve
 
 
-def train(mdp: MDP, wanted: Sequence[Settings], hardware: Hardware | None = None) -> Result:
+def train(
+    source: MDP | Stepped, wanted: Sequence[Settings], hardware: Hardware | None = None
+) -> Result:
     """Train one table for each of the settings. A run's result does not depend on the others."""
-    backends = Backends(mdp, hardware or Hardware())
-    trainer = _Trainer(mdp, backends)
-    runs = [trainer.resolve(settings) for settings in backends.admit(wanted)]
+    hardware = hardware or Hardware()
+    problem = Tabled(source, hardware) if isinstance(source, MDP) else Sampled(source, hardware)
+    trainer, backends = _Trainer(problem), problem.backends
+    runs = [problem.resolve(settings) for settings in backends.admit(wanted)]
     done: dict[int, Run] = {}
     console = Console(stderr=True)
     with (
@@ -51,7 +54,13 @@ def train(mdp: MDP, wanted: Sequence[Settings], hardware: Hardware | None = None
         finally:
             backends.cancel.set()  # after Ctrl-C or an error, the pool would wait for the rest
     ordered = tuple(done[index] for index in range(len(runs)))
-    return Result(ordered, _covered(trainer.spans), sum(trainer.saturations))
+    return Result(
+        ordered,
+        _covered(trainer.spans),
+        sum(trainer.saturations),
+        source.state_labels,
+        source.action_labels,
+    )
 
 
 def _covered(spans: Sequence[tuple[float, float]]) -> float:
@@ -61,29 +70,24 @@ def _covered(spans: Sequence[tuple[float, float]]) -> float:
 
 
 class _Trainer:
-    """What the batches on one problem share, and their totals."""
+    """The batches on one problem, and their totals."""
 
-    def __init__(self, mdp: MDP, backends: Backends) -> None:
-        self.mdp, self.backends = mdp, backends
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
         self.spans: list[tuple[float, float]] = []  # of training alone
         self.saturations: list[int] = []
-        self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
-        self.optimum = cache(lambda gamma: solver.solve(mdp, gamma))
-        self._resolved = cache(lambda run: defaults.resolve(mdp, run, self.optimum(run.gamma)))
-        self._fitted = cache(self._fit)
-        self._value = lru_cache(max(64, 2**20 // mdp.states))(self._evaluate)
-
-    def resolve(self, settings: Settings) -> Settings:
-        """Fill in the defaults, which are the same for every seed."""
-        return replace(self._resolved(replace(settings, seed=0)), seed=settings.seed)
 
     def batches(self, runs: Sequence[Settings]) -> list[list[int]]:
         """The indices of runs that can share a core, a core's worth at a time."""
-        groups = defaultdict(list)
+        groups, problem = defaultdict(list), self.problem
         for index, run in enumerate(runs):
-            common = job.config(self.mdp.actions, run), self._format(run), run.curve_points
+            common = (
+                job.config(problem.allowed.shape[1], run),
+                problem.format(run),
+                run.curve_points,
+            )
             groups[*common, run.backend, run.exploring_starts, run.actors].append(index)
-        sizes = [self.backends.capacity(runs[group[0]]) for group in groups.values()]
+        sizes = [problem.backends.capacity(runs[group[0]]) for group in groups.values()]
         return [
             group[first : first + size]
             for size, group in zip(sizes, groups.values(), strict=True)
@@ -92,67 +96,51 @@ class _Trainer:
 
     def train(self, runs: Sequence[Settings]) -> Iterator[list[Run]]:
         """Train one batch, and yield its runs as they stand after each leg."""
-        q_format = self._format(runs[0])
-        loaded = job.build(self.mdp, runs, q_format)
-        backend = self.backends.load(runs[0], loaded)
+        while True:
+            with suppress(RescaleError):
+                yield from self._legs(runs)
+                return
+
+    def _legs(self, runs: Sequence[Settings]) -> Iterator[list[Run]]:
+        backend = self.problem.load(runs)
         curves = [Curve() for _ in runs]
         limit, finished = 0, False
         growth = 10 ** (1 / runs[0].curve_points) - 1
         while not finished:
-            if self.backends.cancel.is_set():
+            if self.problem.backends.cancel.is_set():
                 raise CancelledError
             # Legs grow with the run, so that points lie evenly on a logarithmic axis.
             limit += int(np.clip(limit * growth, _SHORTEST_LEG, _LONGEST_LEG))
-            limit = min(limit, loaded.config.update_limit)
+            limit = min(limit, runs[0].updates or NO_LIMIT)
             began = time.perf_counter()
             backend.run(limit)
             self.spans.append((began, time.perf_counter()))
             state = backend.snapshot()
-            legs = [
-                self._judge(run, q_format, state, slot, curves[slot])
-                for slot, run in enumerate(runs)
-            ]
+            legs = [self._judge(run, state, slot, curves[slot]) for slot, run in enumerate(runs)]
             finished = all(run.share_done >= 1 for run in legs)
             yield legs
         self.saturations.append(state.saturations)
 
-    def _format(self, settings: Settings) -> QFormat | None:
-        return (
-            None if settings.backend == "float" else self._fitted(settings.q_bits, settings.gamma)
-        )
+    def _judge(self, settings: Settings, state: Snapshot, slot: int, curve: Curve) -> Run:
+        q_format = self.problem.format(settings)
 
-    def _fit(self, q_bits: int, gamma: float) -> QFormat:
-        return QFormat.fitting(q_bits, self.optimum(gamma).q[self.mdp.allowed], self.mdp.reward)
-
-    def _judge(
-        self, settings: Settings, q_format: QFormat | None, state: Snapshot, slot: int, curve: Curve
-    ) -> Run:
         def real(codes: Array) -> Array:
             return q_format.values(codes) if q_format else codes
 
         tables = real(state.q[slot])
-        q = np.where(
-            self.mdp.allowed,
-            tables.mean(axis=0) if settings.rule == "double" else tables[0],
-            -np.inf,
-        )
+        q = tables.mean(axis=0) if settings.rule == "double" else tables[0]
+        q = np.where(self.problem.allowed, q, -np.inf)
         own = slice(None) if settings.actors else slice(slot, slot + 1)
         counts = state.learners[own]
         updates, episodes = int(counts["updates"].sum()), int(counts["episodes"].sum())
+        last = updates == settings.updates or episodes == settings.episodes
+        worth = self.problem.worth(q.argmax(axis=1), settings, last)
         if not curve.updates or updates > curve.updates[-1]:
             logged = state.log[own][np.arange(LOG_DEPTH) < counts["episodes"][:, None]]
             curve.updates.append(updates)
             curve.episodes.append(episodes)
-            curve.policy_value.append(self._value(q.argmax(axis=1).tobytes(), settings.gamma))
+            curve.policy_value.append(worth.value)
             curve.episode_return.append(float(real(logged[:, 0]).mean()) if episodes else np.nan)
             curve.episode_length.append(float(logged[:, 1].mean()) if episodes else np.nan)
-        coarse = q_format is not None and self._finest_reward <= 2.0 ** -(
-            q_format.fraction_bits + 1
-        )
         cycles = state.cycles and state.cycles * updates / int(state.learners["updates"].sum())
-        return Run(settings, q_format, q, curve, self.optimum(settings.gamma), coarse, cycles)
-
-    def _evaluate(self, policy: bytes, gamma: float) -> float:
-        return solver.from_start(
-            self.mdp, solver.evaluate(self.mdp, np.frombuffer(policy, np.intp), gamma)
-        )
+        return Run(settings, q_format, q, curve, worth, cycles)

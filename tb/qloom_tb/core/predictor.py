@@ -6,7 +6,7 @@ from typing import Any
 from qloom.hw.parameters import Parameters
 from qloom_model import actors, agent, episode, learners, progress, q_tables, transfer
 from qloom_model.core import Core
-from qloom_model.state import LAG, TARGET, Job, Snapshot
+from qloom_model.state import LAG, RESET, TARGET, Job, Snapshot
 from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
 
 
@@ -44,12 +44,10 @@ class Predictor:
 
     def answer(self, action: Action) -> Observation:
         """The on-chip environment's answer."""
-        tables, learner = self.job.transfer, self.learners[action.slot]
-        assert tables
-        if action.reset:
-            return Observation(action.slot, transfer.reset(tables, learner))
+        assert self.job.transfer
+        slot, asked = action.slot, RESET if action.reset else action.action
         return Observation(
-            action.slot, *transfer.step(tables, learner, action.state, action.action)
+            slot, *transfer.answer(self.job.transfer, self.learners[slot], slot, asked)
         )
 
     def observe(self, seen: Observation) -> None:
@@ -122,7 +120,7 @@ class TeamPredictor(Predictor):
             return False
         oldest = self.shared.backlog[updates % LAG].item()
         action = actors.turn(self.config, core.learners, self.shared, core.log, self.job.allowed)
-        reset, state = action == actors.RESET, int(self.learners[slot]["state"])
+        reset, state = action == RESET, int(self.learners[slot]["state"])
         self._actions.append(
             Action(slot, 0, 0, True) if reset else Action(slot, state, action, False)
         )

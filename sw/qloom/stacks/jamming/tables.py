@@ -51,12 +51,8 @@ def _varied(base: Settings, penalty: float = PENALTY, **changes: Any) -> _Case:
     return _Case(replace(base, **changes), penalty)
 
 
-def settings(
-    source: Any, env_kwargs: Mapping[str, Any] | None, start: int | None, given: Mapping[str, Any]
-) -> dict[str, Any]:
+def settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The study's settings, under those that a user gave."""
-    if not (isinstance(source, str) and source == "jamming") or env_kwargs or start is not None:
-        raise QloomError("the tables are of jamming as it stands; give no other problem or start")
     for name in _VARIED & given.keys():
         raise QloomError(f"the tables set {name} themselves; leave it out")
     return {**_SETTINGS, **given}
@@ -115,7 +111,9 @@ def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
 
     entries = [
         report.entry(
-            run, {"source": "jamming", "env_kwargs": {"penalty": case.penalty}, "start": None}
+            result,
+            run,
+            {"source": "jamming", "env_kwargs": {"penalty": case.penalty}, "start": None},
         )
         | {"curve": None}
         for case, some in runs.items()
@@ -143,7 +141,7 @@ def _train(
         runs |= {case: result.runs[n * seeds :][:seeds] for n, case in enumerate(group)}
     every = tuple(run for result in results for run in result.runs)
     seconds, saturations = sum(r.seconds for r in results), sum(r.saturations for r in results)
-    return Result(every, seconds, saturations), runs
+    return replace(results[0], runs=every, seconds=seconds, saturations=saturations), runs
 
 
 def _ms_an_update(settings: Settings) -> float:

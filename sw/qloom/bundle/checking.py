@@ -1,0 +1,120 @@
+"""Check a bundle against the golden model, and route it."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from qloom.bundle import verilog, writing
+from qloom.bundle.golden import INPUTS, OUTPUTS, Golden, hex_lines
+from qloom.bundle.manifest import Manifest
+from qloom.errors import QloomError
+from qloom.hw import design, ecp5, synthesis, tools
+
+SIMULATORS = "icarus", "verilator"
+
+
+def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, Any]:
+    """Check the checksums and the images, and run the bundle's bench against answers made afresh."""
+    manifest = Manifest.read(folder)
+    damaged = manifest.damaged(folder)
+    faults = [f"{path} is missing, or does not match its checksum" for path in damaged]
+    passed: list[str] = []
+    beats = 0
+    if not faults:
+        golden = Golden.read(folder, manifest)
+        lines = re.findall(b"^[0-9a-f]{16}$", (folder / INPUTS).read_bytes(), re.MULTILINE)
+        beats, outputs = len(lines), golden.responses([int(line, 16) for line in lines])
+        made = golden.images() | {OUTPUTS: hex_lines(outputs, 64)}
+        faults += [
+            f"{path} is not what the golden model gives"
+            for path, text in made.items()
+            if path not in manifest.files or (folder / path).read_bytes() != text.encode()
+        ]
+        with tempfile.TemporaryDirectory(prefix="qloom-") as name:
+            _copy(folder, manifest, Path(name))
+            Path(name, OUTPUTS).write_text(made[OUTPUTS], encoding="utf-8")
+            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+                results = pool.map(
+                    lambda one: _simulate(one, Path(name), manifest, beats), simulators
+                )
+                for simulator, fault in zip(simulators, results, strict=True):
+                    faults += [f"on {simulator}, {fault}"] * (fault is not None)
+                    passed += [simulator] * (fault is None)
+    summary = {"bundle": str(folder), "files": len(manifest.files), "beats": beats}
+    return summary | {"simulators": passed, "faults": faults, "passed": not faults}
+
+
+def whole(folder: Path) -> Manifest:
+    """The manifest of a bundle that nothing has changed."""
+    manifest = Manifest.read(folder)
+    for path in manifest.damaged(folder):
+        raise QloomError(f"{folder / path} is missing or changed; export the bundle again")
+    return manifest
+
+
+def route(folder: Path, seeds: int, block_registers: bool) -> dict[str, Any]:
+    """Fmax and area on the reference ECP5, with registered ports."""
+    manifest = whole(folder)
+    learning = manifest.learning is not None
+    size = {"states": manifest.states.count, "actions": manifest.actions.count}
+    bits = size["states"] * size["actions"] * manifest.q_format.bits
+    ecp5.check_fit(bits * (4 if learning else 1), "export a smaller table, or fewer --q-bits")
+
+    def fill(scratch: Path) -> list[str]:
+        _copy(folder, manifest, scratch)
+        facts = {"top": manifest.top, "ports": verilog.ports(verilog.inner(learning))[1:]}
+        pins = (design.RTL / "top/qloom_timing_pins.v").read_text(encoding="utf-8")
+        (scratch / "timing.v").write_text(
+            writing.render("timing.v", facts) + pins, encoding="utf-8"
+        )
+        return ["timing.v", *manifest.sources]
+
+    about = {
+        "bundle": str(folder),
+        "kind": manifest.stored()["kind"],
+        "q_bits": manifest.q_format.bits,
+    }
+    return about | size | synthesis.routed(fill, "timing", {}, seeds, block_registers)
+
+
+def _copy(folder: Path, manifest: Manifest, scratch: Path) -> None:
+    """To where no tool meets a space in a path, and none can write into the bundle."""
+    for path in manifest.files:
+        if "/" in path:
+            (scratch / path).parent.mkdir(exist_ok=True)
+            shutil.copyfile(folder / path, scratch / path)
+
+
+def _simulate(simulator: str, folder: Path, manifest: Manifest, beats: int) -> str | None:
+    """What went wrong, if anything."""
+    bench = f"{manifest.name}_bench"
+    sources = [f"bench/{bench}.v", *manifest.sources]
+    if simulator == "icarus":
+        tool, program = tools.require(tools.ICARUS), ["vvp", "-n", "icarus"]
+        options = ["-g2005", "-s", bench, "-o", "icarus"]
+    else:
+        tool, program = tools.require(tools.VERILATOR), [f"obj_dir/V{bench}"]
+        options = ["--binary", "-j", "0", "-Wno-fatal", "--top-module", bench]
+        options += ["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]
+    try:
+        tool.run([*options, *sources], folder)
+    except QloomError as error:
+        return str(error)
+    done = subprocess.run(
+        program,
+        cwd=folder,
+        env=tool.environment(),
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if not done.returncode and f"PASS: {beats} beats" in done.stdout:
+        return None
+    failure = re.search("FAIL: (.*)", done.stdout)
+    return failure[1] if failure else f"the bench ended with status {done.returncode} and no PASS"

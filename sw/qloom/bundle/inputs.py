@@ -1,0 +1,90 @@
+"""A Policy from a run folder, a Q-table or a solved MDP."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qloom import output
+from qloom.bundle import sheet
+from qloom.bundle.policy import Policy
+from qloom.errors import QloomError
+from qloom.mdp import solver
+from qloom.mdp.encoding import Labels, restored
+from qloom.mdp.files import arrays, outcomes, sheets, toolbox
+from qloom.mdp.files.arrays import Variables
+from qloom.mdp.files.options import Reading
+from qloom.mdp.mdp import MDP
+from qloom.tabular.report import FORMAT_VERSION
+from qloom_model.state import Array
+
+_Q = {"Q": "q(table|values?|matrix)?"}
+
+
+def holds_mdp(path: Path) -> bool:
+    """Whether a file is a problem to solve, and not a Q-table."""
+    if path.suffix.lower() in sheets.SUFFIXES:
+        return outcomes.lists_outcomes(path)
+    if path.suffix.lower() in arrays.SUFFIXES and not path.is_dir():
+        variables = Variables(path)
+        return not variables.find(_Q) and {"P", "R"} <= variables.find(toolbox.NAMES).keys()
+    return False
+
+
+def of_mdp(mdp: MDP, gamma: float | None) -> Policy:
+    """The exact optimal table."""
+    best = solver.solve(mdp, gamma)
+    return of_solution(mdp.name, best.q, mdp.state_labels, mdp.action_labels, best.gamma)
+
+
+def of_solution(name: str, q: Array, states: Labels, actions: Labels, gamma: float) -> Policy:
+    """An action whose return has no bound counts as missing."""
+    return Policy(name, np.where(np.isnan(q), -np.inf, q), states, actions, {"gamma": gamma})
+
+
+def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
+    """A run folder, a sweep's folder with the number of a run, or a Q-table's file."""
+    if path.is_dir():
+        report = output.read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
+        return of_report(str(path), report, _array(path / "q.npy"), run)
+    if run is not None:
+        raise QloomError(f"{path} is no sweep's folder; leave out the run")
+    if path.suffix.lower() in sheets.SUFFIXES:
+        return sheet.read(path, reading)
+    if path.suffix.lower() in arrays.SUFFIXES:
+        return Policy.of_array(str(path), _array(path))
+    raise QloomError(f"cannot export {path}; give a run's folder, or a .npy, .csv or .mat file")
+
+
+def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -> Policy:
+    """From what `train` or `sweep` gave."""
+    try:
+        runs = report.get("runs")
+        if runs is None and run is not None:
+            raise QloomError(f"{name} is one run; leave out the run's number")
+        if runs is not None and run not in range(len(runs)):
+            raise QloomError(
+                f"{name} is a sweep; give --run with a number from 0 to {len(runs) - 1}"
+            )
+        entry, q = (report, q) if runs is None else (runs[run], q[run])
+        states, actions = restored(report["states"]), restored(report["actions"])
+        trained = {key: entry["settings"][key] for key in ("rule", "gamma")}
+        trained["q_format"] = entry["q_format"]
+    except (KeyError, TypeError, IndexError) as error:
+        raise QloomError(f"{name} is no whole run ({error!r}); train it again") from error
+    if q.shape != (states.count, actions.count) or not isinstance(actions, Labels):
+        raise QloomError(f"{name}: q.npy does not match report.json; train it again")
+    return Policy(name, q, states, actions, trained)
+
+
+def _array(path: Path) -> Array:
+    variables = Variables(path)
+    name = variables.find(_Q).get("Q")
+    if name is None and len(variables.names) != 1:
+        held = ", ".join(variables.names[:8]) or "nothing"
+        raise QloomError(f"{path} holds {held}; name the table Q, or save it alone")
+    table = variables.get(name or variables.names[0])
+    if isinstance(table, list):
+        raise QloomError(f"{path} holds a sparse matrix or a cell array; save the table in full")
+    return table

@@ -1,0 +1,49 @@
+"""A top's ports, and the modules that it needs under a prefix of the user's."""
+
+import re
+from typing import NamedTuple
+
+from qloom.hw import design
+
+_UNUSED = {"qloom_actors"}  # named only in a branch that a bundle's parameters never take
+
+
+class Port(NamedTuple):
+    name: str
+    output: bool
+    bits: int
+
+
+def inner(learning: bool) -> str:
+    """The module that a bundle's top wraps."""
+    return design.CORE if learning else "qloom_lookup"
+
+
+def ports(module: str) -> list[Port]:
+    """Those of a module that declares one a line, with literal widths."""
+    declared = re.findall(
+        r"^ +(in|out)put +\w+ +(?:\[(\d+):0\] +)?(\w+)", _texts()[module], re.MULTILINE
+    )
+    return [Port(name, way == "out", int(top or 0) + 1) for way, top, name in declared]
+
+
+def needed(top_text: str) -> dict[str, str]:
+    """The text of every module that this one instantiates, at any depth."""
+    texts, found, waiting = _texts(), dict[str, str](), [top_text]
+    while waiting:
+        names = set(re.findall(r"^ +(qloom_\w+) +(?:#|u_)", waiting.pop(), re.MULTILINE))
+        fresh = {name: texts[name] for name in (names & texts.keys()) - _UNUSED - found.keys()}
+        found |= fresh
+        waiting += fresh.values()
+    return dict(sorted(found.items()))
+
+
+def prefixed(text: str, name: str) -> str:
+    """With the prefix of every module and macro changed."""
+    return re.sub(
+        r"\b(?:(qloom)|QLOOM)_", lambda found: f"{name if found[1] else name.upper()}_", text
+    )
+
+
+def _texts() -> dict[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8") for path in design.sources()}

@@ -1,0 +1,183 @@
+"""How a user's states and actions map to the indices 0, 1, 2, … that tables and hardware use."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom_model.state import Array
+
+Label: TypeAlias = int | str
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A name or a number for each index."""
+
+    names: Sequence[Label]  # a range, if they count up
+
+    @classmethod
+    def counting(cls, count: int, first: int = 0) -> Self:
+        return cls(range(first, first + count))
+
+    @classmethod
+    def ordered(cls, distinct: Iterable[Label]) -> Self:
+        """In natural order. Numbers that count from 0 or 1 keep their places, even with some gaps."""
+        found = list(distinct)
+        numbers = sorted(name for name in found if isinstance(name, int))
+        if len(numbers) < len(found):
+            return cls(tuple(sorted(found, key=_natural)))
+        first, span = numbers[0], numbers[-1] - numbers[0] + 1
+        if span == len(numbers) or (first in (0, 1) and span <= 2 * len(numbers)):
+            return cls.counting(span, first)
+        return cls(tuple(numbers))
+
+    @property
+    def count(self) -> int:
+        return len(self.names)
+
+    def label(self, index: int) -> Any:
+        return self.names[index]
+
+    def labels(self, indices: Array) -> Array:
+        """The label of each index."""
+        if isinstance(self.names, range):
+            return np.asarray(indices + self.names.start)
+        return np.asarray(np.array(self.names, object)[indices])
+
+    def find(self, label: Any) -> int | None:
+        """The index of a label. A number may be given as text, and a name in another case."""
+        key = as_label(str(label))
+        if isinstance(self.names, range):
+            return key - self.names.start if isinstance(key, int) and key in self.names else None
+        return self._indices.get(key, self._indices.get(str(key).casefold()))
+
+    def indices(self, batch: Any) -> Array:
+        """The index of each label in an array of any shape."""
+        given = np.asarray(batch)
+        if isinstance(self.names, range) and given.dtype.kind in "iu":
+            found = given.astype(np.int64) - self.names.start
+        else:
+            each = (self.find(label) for label in given.ravel().tolist())
+            found = np.array([-1 if at is None else at for at in each], int).reshape(given.shape)
+        for label in given[(found < 0) | (found >= self.count)].tolist():
+            raise QloomError(f"there is no state {label!r:.60}; give one of {self}")
+        return found
+
+    def stored(self) -> dict[str, Any]:
+        """For JSON."""
+        if isinstance(self.names, range):
+            return {"count": self.count, "first": self.names.start}
+        return {"count": self.count, "labels": list(self.names)}
+
+    def __str__(self) -> str:
+        if isinstance(self.names, range):
+            return f"{self.names[0]} to {self.names[-1]}"
+        return ", ".join(f"{name!r:.30}" for name in self.names[:5]) + ", …" * (self.count > 5)
+
+    @cached_property
+    def _indices(self) -> dict[Label, int]:
+        folded = {str(name).casefold(): at for at, name in enumerate(self.names)}
+        return {**folded, **{name: at for at, name in enumerate(self.names)}}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Whole numbers from `low`, or if there is a `high`, equal bins whose ends take the excess."""
+
+    count: int
+    low: float = 0
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """States of several parts. The last part varies fastest, as in NumPy and C."""
+
+    axes: tuple[Axis, ...]
+
+    @property
+    def count(self) -> int:
+        return math.prod(axis.count for axis in self.axes)
+
+    @cached_property
+    def names(self) -> list[tuple[int, ...]]:
+        """For each index, each part's number or its bin's."""
+        firsts = (int(axis.low) if axis.high is None else 0 for axis in self.axes)
+        spans = (range(at, at + axis.count) for at, axis in zip(firsts, self.axes, strict=True))
+        return list(itertools.product(*spans))
+
+    def label(self, index: int) -> Any:
+        return self.names[index]
+
+    def index(self, parts: Sequence[float]) -> int:
+        """Of one observation. This and the C header compute in double precision, in this order."""
+        index = 0
+        for part, axis in zip(parts, self.axes, strict=True):
+            place = part - axis.low
+            if axis.high is not None and not math.isnan(place):
+                place = (
+                    min(max(place / (axis.high - axis.low) * axis.count, 0), axis.count - 1) // 1
+                )
+            if not (0 <= place < axis.count and place % 1 == 0):
+                raise QloomError(f"there is no state {tuple(parts)}; give {self}")
+            index = index * axis.count + int(place)
+        return index
+
+    def indices(self, batch: Any) -> Array:
+        """The index of each observation along the last axis."""
+        try:
+            given = np.asarray(batch, float)
+        except (TypeError, ValueError) as error:
+            raise QloomError(f"the observations are no array of numbers; give {self}") from error
+        if len(self.axes) == 1 and given.shape[-1:] != (1,):
+            given = given[..., None]
+        if given.size and given.shape[-1:] != (len(self.axes),):
+            raise QloomError(f"the observations have the shape {given.shape}; give {self}")
+        rows = given.reshape(-1, len(self.axes)).tolist()
+        found = np.fromiter(map(self.index, rows), np.int64, len(rows))
+        return found.reshape(given.shape[:-1] if rows else 0)
+
+    def stored(self) -> dict[str, Any]:
+        """For JSON."""
+        return {"count": self.count, "axes": [asdict(axis) for axis in self.axes]}
+
+    def __str__(self) -> str:
+        parts = (
+            f"{axis.low:g} to {axis.low + axis.count - 1:g}" if axis.high is None else "a number"
+            for axis in self.axes
+        )
+        return f"{len(self.axes)} parts each: {', '.join(parts)}"
+
+
+Encoding: TypeAlias = Labels | Grid
+
+
+def restored(stored: Mapping[str, Any]) -> Encoding:
+    """The inverse of `stored`."""
+    if "axes" in stored:
+        return Grid(tuple(Axis(**axis) for axis in stored["axes"]))
+    if "labels" in stored:
+        return Labels(tuple(stored["labels"]))
+    return Labels.counting(stored["count"], stored["first"])
+
+
+def as_label(text: str) -> Label:
+    """A whole number as an int, however a spreadsheet wrote it, and any other text trimmed."""
+    text = text.strip()
+    if whole := re.fullmatch(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+|\.000)?", text):
+        return int(whole[1])
+    if re.fullmatch(r"[-+]?[0-9]\.[0-9]{6,}[eE]\+[0-9]{1,2}", text) and float(text) % 1 == 0:
+        return int(float(text))  # as numpy.savetxt writes it
+    return text
+
+
+def _natural(name: Label) -> tuple[list[Any], str]:
+    parts = re.split(r"([0-9]{1,18})", str(name).casefold())
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], str(name)

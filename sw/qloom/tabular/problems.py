@@ -1,0 +1,74 @@
+"""What training needs of a problem, and an MDP as one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from qloom.mdp import solver
+from qloom.mdp.mdp import MDP
+from qloom.tabular import alias, defaults, job
+from qloom.tabular.backends import Backend, Backends, Hardware
+from qloom.tabular.formats import QFormat
+from qloom.tabular.results import Worth
+from qloom.tabular.settings import Settings
+from qloom_model.state import Array
+
+
+class Problem(Protocol):
+    """A problem with a table, or one that is stepped."""
+
+    backends: Backends
+    allowed: Array
+
+    def resolve(self, settings: Settings) -> Settings:
+        """Fill in the defaults, which are the same for every seed."""
+
+    def format(self, settings: Settings) -> QFormat | None:
+        """None for floating point."""
+
+    def load(self, runs: Sequence[Settings]) -> Backend:
+        """A backend that holds these runs."""
+
+    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+        """Judge a policy at a point of its curve."""
+
+
+class Tabled:
+    """An MDP, whose exact solution gives the defaults and judges every policy."""
+
+    def __init__(self, mdp: MDP, hardware: Hardware) -> None:
+        self._mdp, self.allowed = mdp, mdp.allowed
+        columns = int(alias.widths(mdp.outcome_counts).sum())
+        self.backends = Backends(mdp.states, mdp.actions, columns, hardware)
+        self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
+        self._optimum = cache(lambda gamma: solver.solve(mdp, gamma))
+        self._resolved = cache(lambda run: defaults.resolve(mdp, run, self._optimum(run.gamma)))
+        self._fitted = cache(self._fit)
+        self._value = lru_cache(max(64, 2**20 // mdp.states))(self._evaluate)
+
+    def resolve(self, settings: Settings) -> Settings:
+        return replace(self._resolved(replace(settings, seed=0)), seed=settings.seed)
+
+    def format(self, settings: Settings) -> QFormat | None:
+        return (
+            None if settings.backend == "float" else self._fitted(settings.q_bits, settings.gamma)
+        )
+
+    def load(self, runs: Sequence[Settings]) -> Backend:
+        return self.backends.load(runs[0], job.build(self._mdp, runs, self.format(runs[0])))
+
+    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+        q_format = self.format(settings)
+        coarse = q_format is not None and self._finest_reward <= 0.5 ** (q_format.fraction_bits + 1)
+        value = self._value(policy.tobytes(), settings.gamma)
+        return Worth(value, self._optimum(settings.gamma), coarse=coarse)
+
+    def _fit(self, q_bits: int, gamma: float) -> QFormat:
+        return QFormat.fitting(q_bits, self._optimum(gamma).q[self.allowed], self._mdp.reward)
+
+    def _evaluate(self, policy: bytes, gamma: float) -> float:
+        values = solver.evaluate(self._mdp, np.frombuffer(policy, np.intp), gamma)
+        return solver.from_start(self._mdp, values)

@@ -1,0 +1,109 @@
+"""A stepped environment as a problem to train on. Its policies' values can only be sampled."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom.mdp.stepped import Stepped, users_code
+from qloom.tabular import defaults, job
+from qloom.tabular.backends import Backend, Backends, Hardware, RescaleError
+from qloom.tabular.formats import QFormat
+from qloom.tabular.results import Worth
+from qloom.tabular.settings import Settings
+from qloom_model.state import RESET, Array, Value
+
+_SLACK = 4  # how many times the largest reward so far a format leaves room for
+# The fewest steps and episodes that judge a point of the curve, and the last one.
+_EFFORT = {False: (1000, 2), True: (50_000, 30)}
+
+
+class Sampled:
+    """The format follows the rewards that a run meets: one that does not fit restarts the run."""
+
+    def __init__(self, stepped: Stepped, hardware: Hardware) -> None:
+        if hardware != Hardware():
+            raise QloomError(
+                f"{stepped.name} is stepped from Python; leave out the port or the lanes"
+            )
+        self._stepped, self.allowed = stepped, stepped.allowed
+        self.backends = Backends(stepped.states, stepped.actions, None, hardware)
+        self._largest: dict[Settings, float] = {}  # reward that each run has met
+
+    def resolve(self, settings: Settings) -> Settings:
+        return defaults.for_stepping(self.allowed.size, self._stepped.time_limit, settings)
+
+    def format(self, settings: Settings) -> QFormat | None:
+        assert settings.q_bits
+        assert settings.step_limit
+        assert settings.gamma is not None
+        if settings.backend == "float":
+            return None
+        horizon = 1 / (1 - settings.gamma) if settings.gamma < 1 else settings.step_limit
+        return QFormat.holding(
+            settings.q_bits, _SLACK * max(horizon, 2) * self._largest.get(settings, 1)
+        )
+
+    def load(self, runs: Sequence[Settings]) -> Backend:
+        (run,) = runs
+        with self._stepping():
+            envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
+        q_format = self.format(run)
+        scale = q_format and 2.0**q_format.fraction_bits
+        answer = partial(self._answer, run, envs, scale, _SLACK * self._largest.get(run, 0))
+        return self.backends.load(run, job.on_ports(self.allowed, run, q_format), answer)
+
+    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+        assert settings.step_limit
+        assert settings.gamma is not None
+        actions, encode = self._stepped.action_labels.labels(policy).tolist(), self._stepped.encode
+        (steps, episodes), returns = _EFFORT[last], []
+        with self._stepping(), closing(self._seeded(settings, -1)) as env:
+            while steps > 0 or len(returns) < episodes:
+                seen, discounted, total = env.reset()[0], 0.0, 0.0
+                for step in range(settings.step_limit):
+                    seen, reward, terminated, truncated, _ = env.step(actions[encode(seen)])
+                    discounted += settings.gamma**step * float(reward)
+                    total, steps = total + float(reward), steps - 1
+                    if terminated or truncated:
+                        break
+                returns.append((discounted, total))
+        return Worth(float(np.mean(returns, axis=0)[0]), None, np.array(returns))
+
+    def _stepping(self) -> Any:
+        return users_code(f"cannot step {self._stepped.name}", "correct its reset and step")
+
+    def _seeded(self, settings: Settings, slot: int) -> Any:
+        env = self._stepped.make()
+        env.reset(seed=int(np.random.SeedSequence([settings.seed, slot + 1]).generate_state(1)[0]))
+        return env
+
+    def _answer(
+        self,
+        run: Settings,
+        envs: list[Any],
+        scale: float | None,
+        most: float,
+        slot: int,
+        action: int,
+    ) -> tuple[int, Value, bool, bool]:
+        env, stepped = envs[slot], self._stepped
+        try:
+            if action == RESET:
+                return stepped.encode(env.reset()[0]), 0, False, False
+            seen, reward, terminated, truncated, _ = env.step(stepped.action_labels.names[action])
+            state, reward = stepped.encode(env.reset()[0] if terminated else seen), float(reward)
+        except Exception:
+            with self._stepping():  # too slow to enter for every step
+                raise
+        if not abs(reward) <= most:
+            if not math.isfinite(reward):
+                raise QloomError(f"{stepped.name} gave the reward {reward}; correct its step")
+            if scale:
+                self._largest[run] = abs(reward)
+                raise RescaleError
+        return state, round(reward * scale) if scale else reward, bool(terminated), bool(truncated)

@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import io, sparse
+
+import qloom
+from qloom.mdp.files import arrays
+
+
+def problem(states, actions, seed=0):
+    """P and R as (action, state, next state), and Q* by value iteration at γ = 0.5."""
+    rng = np.random.default_rng(seed)
+    chances = rng.dirichlet(np.ones(states), (actions, states))
+    rewards, q = rng.normal(size=chances.shape), np.zeros((states, actions))
+    for _ in range(60):
+        q = (chances * (rewards + 0.5 * q.max(axis=1))).sum(axis=2).T
+    return chances, rewards, q
+
+
+def save(path, **variables):
+    io.savemat(path, variables) if str(path).endswith(".mat") else np.savez(path, **variables)
+    return path
+
+
+def cells(matrices):
+    found = np.empty(len(matrices), object)
+    found[:] = [sparse.csc_array(matrix) for matrix in matrices]
+    return found
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(1, 4),
+    st.integers(1, 4),
+    st.sampled_from(["ASN", "SNA", "SAN"]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_every_layout_gives_the_same_values(
+    tmp_path_factory, states, actions, layout, matlab, by_pair
+):
+    chances, rewards, q = problem(states, actions)
+    order = ["ASN".index(axis) for axis in layout]
+    paid = (chances * rewards).sum(axis=2).T if by_pair else rewards.transpose(order)
+    path = tmp_path_factory.mktemp("arrays") / ("p.mat" if matlab else "p.npz")
+    save(path, P=chances.transpose(order), R=paid, discount=0.5)
+    assert qloom.solve(path, axes=layout if states == actions else None).q == pytest.approx(q)
+
+
+def test_sparse_cells_other_names_and_a_reward_for_each_state(tmp_path):
+    chances, rewards, q = problem(3, 3)
+    path = save(tmp_path / "p.mat", transitions=cells(chances), Rewards=cells(rewards), note="text")
+    assert qloom.solve(path, 0.5).q == pytest.approx(q)
+    path = save(tmp_path / "p.mat", P=cells(chances), R=np.ones(3))
+    assert qloom.solve(path, 0.5).values == pytest.approx([2, 2, 2])
+
+
+def test_a_zero_row_or_a_reward_of_minus_infinity_is_a_missing_action(tmp_path):
+    chances, rewards = problem(3, 2)[0], np.zeros((3, 2))
+    chances[0, 1], rewards[2, 1] = 0, -np.inf
+    found = qloom.solve(save(tmp_path / "p.npz", P=chances, R=rewards))
+    assert np.argwhere(np.isneginf(found.q)).tolist() == [[1, 0], [2, 1]]
+
+
+P, R, _ = problem(3, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "cause"),
+    [
+        ("p.npz", dict(zip("PR", problem(3, 3), strict=False)), "give --axes ASN or SAN"),
+        ("p.npz", {"P": P}, "holds P; an MDP needs"),
+        ("p.npz", {"P": P[..., :1], "R": R}, "P has the shape"),
+        ("p.npz", {"P": P, "R": np.zeros(5)}, "R has the shape"),
+        ("p.npz", {"P": P * 1.5, "R": R}, "state 0, action 0 sum to 1.5"),
+        ("p.mat", {"P": P, "R": R * np.nan}, "not a finite number"),
+        ("p.npz", {"P": P, "R": R * 1j}, "no array of real numbers"),
+        ("p.npz", {"P": P.astype(object), "R": R}, "pickled"),
+        ("p.npz", {"P": P, "R": R, "gamma": 2}, "no discount"),
+    ],
+)
+def test_bad_arrays_are_refused_in_one_line(cli, name, variables, cause):
+    status, _, err = cli("solve", save(name, **variables))
+    assert (status, err.count("\n"), name in err) == (2, 1, True)
+    assert cause in err
+
+
+@pytest.mark.parametrize("name", ["p.npz", "p.mat"])
+def test_a_file_cut_anywhere_or_too_large_is_refused(tmp_path, monkeypatch, name):
+    path = Path(save(tmp_path / name, P=P, R=R))
+    whole = path.read_bytes()
+    for length in range(0, len(whole), 7):
+        path.write_bytes(whole[:length])
+        with pytest.raises(qloom.QloomError, match=name):
+            qloom.solve(path)
+    path.write_bytes(whole)
+    monkeypatch.setattr(arrays, "MAX_BYTES", 100)
+    with pytest.raises(qloom.QloomError, match="unpacks to"):
+        qloom.solve(path)

@@ -1,0 +1,253 @@
+import csv
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qloom
+from qloom.hw import tools
+
+NASTY = ['=cmd("x")', "*/ #error ??/", "<script>\\", "é\nendmodule", "-2+3"]
+
+
+def table(states=37, actions=5):
+    rng = np.random.default_rng(states)
+    q = rng.normal(size=(states, actions))
+    q[rng.random(q.shape) < 0.2] = -np.inf
+    q[0], q[-1] = -np.inf, 0.25  # no action, and a tie
+    return q
+
+
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two bundles")
+    qloom.export(table(), folder / "alpha", name="alpha")
+    qloom.export(table(), folder / "beta", name="beta", learn=True, rule="double", epsilon=0.1)
+    return folder
+
+
+def icarus(folder, *arguments):
+    """Compile and run in this folder, with no Python in the loop."""
+    tool = tools.require(tools.ICARUS)
+    tool.run(["-g2005", *arguments], folder)
+    return subprocess.run(
+        ["vvp", "-n", "a.out"], cwd=folder, env=tool.environment(), capture_output=True, text=True
+    )
+
+
+def change(bundle, path, edit, hide=False):
+    (bundle / path).write_text(edit((bundle / path).read_text()))
+    if hide:
+        manifest = json.loads((bundle / "manifest.json").read_text())
+        manifest["files"][path] = hashlib.sha256((bundle / path).read_bytes()).hexdigest()
+        (bundle / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("name", ["alpha", "beta"])
+def test_a_bundle_passes_on_both_simulators_lints_and_acts_as_its_table(cli, bundles, name):
+    status, report, _ = cli("verify", bundles / name, "--json")
+    assert (status, report["faults"], report["simulators"]) == (0, [], ["icarus", "verilator"])
+    assert report["beats"] > 1000
+    lint = ["--lint-only", "-Wall", "--top-module", f"{name}_top", "-F", f"{name}.f"]
+    assert "Warning" not in tools.require(tools.VERILATOR).run(lint, bundles / name)
+    for backend in "model", "rtl":
+        policy = qloom.load(bundles / name, backend)
+        for states in np.arange(37)[::-1], np.array([[3, 3], [36, 1]]), np.zeros(0, int):
+            assert np.array_equal(policy.act(states), table().argmax(axis=1)[states])
+        assert policy.act(5) == table()[5].argmax()
+        with pytest.raises(qloom.QloomError, match="no state 37"):
+            policy.act([1, 37])
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((1, 1), {}),
+        ((300, 70), {"q_bits": 32}),
+        ((1, 1), {"learn": True}),
+        ((9, 2), {"learn": True, "rule": "target"}),
+    ],
+)
+def test_odd_sizes_pass(tmp_path, shape, options):
+    qloom.export(table(*shape), tmp_path / "bundle", **options)
+    assert qloom.verify(tmp_path / "bundle", ["icarus"])["faults"] == []
+
+
+def test_two_bundles_build_in_one_design_from_another_folder(bundles, tmp_path):
+    sources = [
+        bundles / name / path
+        for name in ("alpha", "beta")
+        for path in (bundles / name / f"{name}.f").read_text().split()
+    ]
+    assert not [path for path in sources if "actors" in path.name or "alpha_core" in path.name]
+    instance = (bundles / "alpha/alpha_instance.vh").read_text()
+    (tmp_path / "mine.v").write_text(f"""
+        module mine(input aclk, aresetn, output [63:0] m_axis_tdata, output m_axis_tvalid, asks);
+          wire [31:0] s_axis_tdata = 5;
+          wire [31:0] beat;
+          wire s_axis_tvalid = 1, m_axis_tready = 1;
+          wire s_axis_tready, valid;
+          {instance}
+          beta_top b(.aclk(aclk), .aresetn(aresetn), .s_axi_awvalid(1'b0), .s_axi_wvalid(1'b0),
+                     .s_axi_arvalid(1'b0), .s_axis_tvalid(1'b0), .m_axis_tready(1'b0),
+                     .m_axis_tdata(beat), .m_axis_tvalid(valid));
+          assign asks = valid && beat[31];
+        endmodule""")
+    (tmp_path / "bench.v").write_text("""
+        module bench;
+          reg clk = 0, rst_n = 0;
+          wire [63:0] data;
+          wire valid, asks;
+          mine m(clk, rst_n, data, valid, asks);
+          initial begin
+            repeat (2000) #1 {rst_n, clk} = {rst_n || clk, !clk};
+            $display("%0d %0d %0d", valid, data[15:0], asks);
+          end
+        endmodule""")
+    assert (
+        icarus(tmp_path, "-s", "bench", "bench.v", "mine.v", *sources).stdout
+        == f"1 {table()[5].argmax()} 1\n"
+    )
+    script = "hierarchy -check -top mine; proc; memory_collect; tee -o stat.txt stat"
+    tools.require(tools.YOSYS).run(["-q", "-p", script, "mine.v", *sources], tmp_path)
+    assert {"alpha_lookup", "beta_core"} <= set(
+        re.findall(r"[a-z]+_[a-z]+", (tmp_path / "stat.txt").read_text())
+    )
+
+
+def test_fusesoc_runs_the_bench(bundles, tmp_path):
+    shutil.copytree(bundles / "alpha", tmp_path / "alpha")
+    command = [
+        sys.executable,
+        "-m",
+        "fusesoc.main",
+        "--cores-root",
+        "alpha",
+        "run",
+        "--target",
+        "sim",
+    ]
+    env = tools.require(tools.ICARUS).environment() | {"XDG_CACHE_HOME": str(tmp_path)}
+    assert "PASS" in tools.run("fusesoc", [*command, "::alpha_policy"], tmp_path, env)
+
+
+@pytest.mark.parametrize("name", ["alpha", "beta"])
+def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, name):
+    bundle, image = Path(shutil.copytree(bundles / name, "copy")), f"rtl/{name}_q.hex"
+    bench = "-s", f"{name}_bench", f"bench/{name}_bench.v", "-c", f"{name}.f"
+    assert "PASS" in icarus(bundle, *bench).stdout
+
+    change(bundle, image, lambda text: "\n".join(text.split()[::-1]) + "\n")
+    assert cli("verify", bundle)[:2] == (
+        1,
+        f"FAIL: {image} is missing, or does not match its checksum\n",
+    )
+    with pytest.raises(qloom.QloomError, match="missing or changed"):
+        qloom.load(bundle)
+    change(bundle, image, str, hide=True)
+    status, out, _ = cli("verify", bundle, "--sim", "icarus")
+    assert (status, "is not what the golden model gives" in out, "on icarus, beat" in out) == (
+        1,
+        True,
+        True,
+    )
+
+    for fault in "FAIL: beat", "FAIL: cannot read":
+        done = icarus(bundle, *bench)
+        assert (done.returncode, fault in done.stdout) == (1, True)
+        (bundle / image).unlink(missing_ok=True)
+
+
+def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundles):
+    bundle = Path(shutil.copytree(bundles / "alpha", "copy"))
+    change(
+        bundle, "rtl/alpha_lookup.v", lambda text: text.replace("owed_q < 15", "1'b1"), hide=True
+    )
+    assert cli("verify", bundle, "--sim", "icarus")[0] == 1
+
+
+def test_labels_stay_text_in_every_file(tmp_path, run_c):
+    q = {state: {action: float(action == state) for action in NASTY} for state in NASTY}
+    qloom.export(q, tmp_path / "b", name="Odd_1", learn=True)
+    policy = qloom.load(tmp_path / "b")
+    assert policy.act(NASTY).tolist() == NASTY
+    assert "<script>" not in (tmp_path / "b/report.html").read_text("utf-8")
+    with (tmp_path / "b/policy.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = {row["state"] for row in csv.DictReader(file)}
+    assert cells == {"'" + label if label[0] in "=-" else label for label in NASTY}
+    assert all(path.read_bytes().isascii() for path in (tmp_path / "b").rglob("*.v"))
+    body = """for (int n = 0; n < ODD_1_STATE_COUNT; ++n) printf("%s|", Odd_1_state_label(n));
+              printf("%llx %x", (unsigned long long)ODD_1_OBSERVATION(3, -2, 1, 0), ODD_1_FROZEN);"""
+    assert run_c(tmp_path / "b/Odd_1.h", body).split("|") == [
+        *policy.states.names,
+        "fffffffe01000003 4c",
+    ]
+
+
+def test_a_width_that_changes_the_policy_fails_and_names_one_that_does_not(cli):
+    np.save("q.npy", 100 + np.random.default_rng(0).random((200, 4)))
+    status, _, err = cli("export", "q.npy", "--q-bits", 8, "--out", "b")
+    assert (status, Path("b").exists()) == (2, False)
+    enough = int(re.search(r"--q-bits (\d+) would do", err)[1])
+    assert cli("export", "q.npy", "--q-bits", enough - 1, "--out", "b")[0] == 2
+    assert (
+        cli("export", "q.npy", "--q-bits", enough, "--out", "b", "--json")[1]["agreement"] >= 0.99
+    )
+    assert cli("export", "q.npy", "--out", "b", "--force", "--json")[1]["agreement"] == 1
+    assert (
+        cli("export", "q.npy", "--q-bits", 8, "--lossy", "--out", "c", "--json")[1]["agreement"]
+        < 0.7
+    )
+
+
+def test_a_huge_penalty_saturates_and_keeps_the_policy(tmp_path):
+    report = qloom.export([[-1e12, 0.1, 0.2], [0.3, -1e12, 0.2]], tmp_path / "b")
+    assert (report["saturated"], report["agreement"], report["q_format"]["bits"]) == (2, 1, 8)
+
+
+def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
+    Path("p.csv").write_text("s,a,to,p,r\n1,1,1,1,0\n1,2,2,1,0\n2,1,2,1,1\n")
+    cli("train", "p.csv", "--updates", 20_000, "--rule", "target", "--gamma", 0.5, "--out", "run")
+    cli("sweep", "p.csv", "--updates", 20_000, "--seeds", 2, "--out", "sweep")
+    for words in "p.csv", "sweep --run 1", "run --learn":
+        report = cli("export", *words.split(), "--out", "b", "--force", "--json")[1]
+        assert qloom.load("b").act([2, 1]).tolist() == [1, 2]
+    assert (report["learning"]["rule"], report["learning"]["gamma"]) == ("target", 0.5)
+    assert report["q_format"] == json.loads(Path("run/report.json").read_text())["q_format"]
+
+    Path("b/mine.v").touch()
+    for words, cause in [
+        ("sweep --out c", "--run with a number from 0 to 1"),
+        ("run --out run --force", "holds what is being exported"),
+        ("run --out b --force", "files that qloom did not write"),
+        ("run --out c --name 1st", "cannot prefix a module"),
+        ("run --out c --alpha 0.5", "give learn too"),
+        ("run --out c --learn --q-bits 4", "give 8 to 32"),
+        ("missing --out c", "cannot export missing"),
+    ]:
+        status, _, err = cli("export", *words.split())
+        assert (status, cause in err, Path("c").exists()) == (2, True, False), err
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (
+            lambda text: text.replace('"format_version": 1', '"format_version": 2'),
+            "format version 2",
+        ),
+        (lambda text: text[:200], "cut short"),
+        (lambda text: text.replace('"README.md"', '"../README.md"'), "is damaged"),
+    ],
+)
+def test_a_manifest_that_cannot_be_read_is_refused(cli, bundles, edit, cause):
+    change(Path(shutil.copytree(bundles / "alpha", "copy")), "manifest.json", edit)
+    for command in "verify", "synth":
+        status, _, err = cli(command, "copy")
+        assert (status, cause in err, "manifest.json" in err) == (2, True, True)
