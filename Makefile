@@ -42,6 +42,7 @@ generate: .venv/.dev
 figures: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/files.py
 
 clean:
 	rm -rf build

@@ -36,7 +36,7 @@ def export(
     """Write a bundle into the folder `out`, and give its report.
 
     `policy` is a run or its folder, a Q-table or its file, or an MDP, which is solved. `options`
-    are the fields of `Source`, `gamma`, and with `learn` also `rule`, `alpha`, `epsilon` and `seed`.
+    are the fields of `Source` and `gamma`, and with `learn` the other keys of LEARNING.
     """
     where, given = Source.split(policy, options)
     for option in given.keys() - (LEARNING if learn else ["gamma"]):

@@ -17,7 +17,7 @@ from qloom.stacks import jamming
 
 @dataclass(frozen=True)
 class Source:
-    """`jamming`, `gym:ID`, `gym:module:ID`, a file, an environment or an MDP, and how to take it."""
+    """`jamming`, `gym:ID`, `gym:module:ID`, a file, an environment or an MDP, with options."""
 
     source: Any
     env_kwargs: Mapping[str, Any] | None = None

@@ -46,7 +46,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def run_c(tmp_path_factory):
-    """Compiles statements under a header, with every warning an error, and gives what they print."""
+    """Compiles statements under a header, with no warning allowed, and gives what they print."""
 
     def run(header, body):
         folder, verilator = tmp_path_factory.mktemp("c"), tools.require(tools.VERILATOR)

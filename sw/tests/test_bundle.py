@@ -183,7 +183,8 @@ def test_labels_stay_text_in_every_file(tmp_path, run_c):
     assert cells == {"'" + label if label[0] in "=-" else label for label in NASTY}
     assert all(path.read_bytes().isascii() for path in (tmp_path / "b").rglob("*.v"))
     body = """for (int n = 0; n < ODD_1_STATE_COUNT; ++n) printf("%s|", Odd_1_state_label(n));
-              printf("%llx %x", (unsigned long long)ODD_1_OBSERVATION(3, -2, 1, 0), ODD_1_FROZEN);"""
+              unsigned long long word = ODD_1_OBSERVATION(3, -2, 1, 0);
+              printf("%llx %x", word, ODD_1_FROZEN);"""
     assert run_c(tmp_path / "b/Odd_1.h", body).split("|") == [
         *policy.states.names,
         "fffffffe01000003 4c",

@@ -2,13 +2,13 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import qloom
-from qloom.tabular import page
 
 SHORT = ["--updates", "2000"]
 
@@ -200,7 +200,7 @@ def test_a_failed_write_keeps_the_earlier_result(cli, monkeypatch):
 
 def test_a_users_text_stays_text_in_the_page():
     report = qloom.train("jamming", updates=10)
-    html = page.render(report.data | {"source": "<script>"}, {"runs": report.result.runs})
+    html = report.html(replace(report, data=report.data | {"source": "<script>"}))
     assert "<script>" not in html
     assert "&lt;script&gt;" in html
 

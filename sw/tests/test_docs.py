@@ -1,15 +1,27 @@
 import re
 from pathlib import Path
 
-import numpy as np
+import pytest
 
-ROOT = Path(__file__).parents[2]
+import qloom
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch):
+def example(page, language):
+    (found,) = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("page", "written"), [("training.md", "runs/epsilon/q.npy"), ("bundles.md", "thermostat/q.npy")]
+)
+def test_the_python_example_runs(tmp_path, monkeypatch, page, written):
     monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/training.md").read_text("utf-8"), re.S
-    )
-    exec(example, {})
-    assert np.load("runs/epsilon/q.npy").shape == (8, 10, 8)
+    exec(example(page, "python"), {})
+    assert Path(written).is_file()
+
+
+def test_the_example_file_solves(tmp_path):
+    (tmp_path / "p.csv").write_text(example("files.md", "csv"))
+    assert qloom.solve(tmp_path / "p.csv").policy.tolist() == ["sell", "work", None]

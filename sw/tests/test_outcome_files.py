@@ -58,6 +58,7 @@ SAVED = {
     "letter case": CLEAN.replace(HEAD, HEAD.upper())
     .replace("low,work,low", "Low,Work,LOW")
     .replace("true", "TRUE"),
+    "other forms of a name": CLEAN.replace("wait,low", "wait,\uff4cow."),
     "aliases": "From, Action, s', Prob (0-1), R, Done\n" + BODY,
     "padding": CLEAN.replace(",", " , "),
     "percent and fractions": CLEAN.replace("0.75", "75%")

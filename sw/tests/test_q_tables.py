@@ -45,6 +45,11 @@ SAVED = {
     ),
     "pandas": (",0,1,2\n" + beside(range(3)), range(3), range(3)),
     "R": ('"left","stay","right"\n' + beside([1, 2, 3]), range(1, 4), ACTIONS),
+    "the states last": (
+        "left,stay,right,State\n" + beside(PLAIN.split(), " ".join(STATES)),
+        STATES,
+        ACTIONS,
+    ),
     "names down the left": (beside(STATES), STATES, range(3)),
     "a cell a row": (
         "State,Action,Q\n"
@@ -85,6 +90,7 @@ def test_a_margin_that_counts_up_needs_the_option_that_is_named(read, text, labe
         (PLAIN[:-8], "row 3 has 2 cells"),
         (NAMED.replace("mid", "low"), "the state 'low' is blank or listed twice"),
         ("s,a,q\n0,0,1\n0,0,2\n", "row 3: .* listed twice"),
+        (NAMED + "Total,6,0,9", "row 5: 'Total' looks like no state"),
         ("\n", "is empty"),
         ("-inf,-inf\n", "no state an action"),
     ],

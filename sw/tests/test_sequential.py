@@ -78,7 +78,8 @@ def textbook(loaded, rule):
             if rule == "target" and updates % PERIOD == 0:
                 seen[1] = seen[0]
             if updates == UPDATES:
-                return newest if loaded.shared else seen
+                break
+    return newest if loaded.shared else seen
 
 
 @pytest.mark.parametrize("rule", ["q", "target", "double"])

@@ -120,6 +120,7 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
     verilog = {f"qloom/rtl/{path.relative_to(design.RTL)}" for path in design.sources()}
     others = {
         "qloom/hw/shim.cpp",
+        "qloom/bundle/stream_shim.cpp",
         "qloom/constraints/ulx3s/qloom_ulx3s.lpf",
         "qloom/tabular/report.html.j2",
         "qloom/stacks/jamming/tables.html.j2",

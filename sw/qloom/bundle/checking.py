@@ -20,7 +20,7 @@ SIMULATORS = "icarus", "verilator"
 
 
 def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, Any]:
-    """Check the checksums and the images, and run the bundle's bench against answers made afresh."""
+    """Check the checksums and the images, and run the bench against answers made afresh."""
     manifest = Manifest.read(folder)
     damaged = manifest.damaged(folder)
     faults = [f"{path} is missing, or does not match its checksum" for path in damaged]

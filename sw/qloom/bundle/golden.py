@@ -48,7 +48,8 @@ class Golden:
     @property
     def size(self) -> Parameters:
         """The learning core: one learner, and no room for an on-chip environment."""
-        return Parameters(*self.table.codes.shape, 1, self.manifest.q_format.bits, 2)
+        states, actions = self.table.codes.shape
+        return Parameters(states, actions, 1, self.manifest.q_format.bits, 2)
 
     def act(self, states: Array) -> Array:
         """The index of each state's greedy action."""

@@ -35,7 +35,7 @@ class Quantised:
 
     @cached_property
     def _losses(self) -> tuple[Array, Array]:
-        """For each state that has an action: what the fixed-point one gives up, and the best value."""
+        """For each state that acts: what the fixed-point action gives up, and the best value."""
         acting = self.policy.allowed.any(axis=1)
         q, chosen = self.policy.q[acting], self.codes[acting].argmax(axis=1)
         best = q.max(axis=1)
@@ -98,8 +98,8 @@ def choose(
         fix = f"--q-bits {enough} would do" if enough else "no width up to 32 would do"
         fix += " with no --fraction-bits" * bool(enough and fraction_bits is not None)
         raise QloomError(
-            f"at {found.q_format.bits} bits, {found.worse:,} of the {len(found._losses[0]):,} states "
-            f"of {policy.name} get a worse action; {fix}, or --lossy accepts the change"
+            f"at {found.q_format.bits} bits, {found.worse:,} of the {len(policy.q):,} states of "
+            f"{policy.name} get a worse action; {fix}, or --lossy accepts the change"
         )
     return found
 

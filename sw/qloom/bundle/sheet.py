@@ -15,6 +15,7 @@ from qloom.mdp.files.options import Reading
 
 _LONG = {name: outcomes.NAMES[name] for name in ("state", "action")} | {"value": "q|q?values?"}
 _INDEX = outcomes.NAMES["state"] + "|states|index|id|unnamed0|stateactions?|"
+_SUMMARY = "(grand)?totals?|sum|mean|average"
 
 
 def read(path: Path, reading: Reading) -> Policy:
@@ -24,7 +25,15 @@ def read(path: Path, reading: Reading) -> Policy:
         return _by_cell(path, header, reading)
     delimiter = _delimiter(path, reading)
     numbers, rows = _body(path, delimiter)
+    for at, cell in enumerate(rows[0]):
+        if at and sheets.matches("states?", cell):
+            rows = [[*row[at : at + 1], *row[:at], *row[at + 1 :]] for row in rows]
     top, left = _margins(path, rows, reading.labels)
+    if left and not reading.labels and sheets.matches(_SUMMARY, rows[-1][0]):
+        raise QloomError(
+            f"{path}, row {numbers[-1]}: {rows[-1][0]!r} looks like no state; delete the row, or "
+            f"give --labels {'both' if top else 'left'} to keep it"
+        )
     width = len(rows[-1 if top else 0])
     head = rows[0][-(width - left) :] if top else []
     numbers, rows = numbers[top:], rows[top:]
@@ -58,7 +67,7 @@ def read(path: Path, reading: Reading) -> Policy:
 def _by_cell(path: Path, header: sheets.Header, reading: Reading) -> Policy:
     """A cell that is not listed is a missing action."""
     sheets.check_header(path, header, _LONG)
-    table = columns.read(path, header)
+    table = columns.read(path, header, ["value"])
     (values,) = outcomes.values(table, header.delimiter, reading, "value")
     (states, (state,)), (actions, (action,)) = (
         outcomes.labelled(table, False, name) for name in ("state", "action")
@@ -100,19 +109,16 @@ def _body(path: Path, delimiter: str) -> tuple[list[int], list[list[str]]]:
     ((width, _),) = Counter(map(len, reversed(rows.values()))).most_common(1)
     for number, row in list(rows.items()):
         titled = len(row) - margin == 1 < width - margin and not looks_numeric(row[-1])
-        if not (titled or row[margin].startswith("#") and not _may_head(row, width)):
+        comment = row[margin].startswith("# ") or row[margin] == "#"
+        if not titled and (not comment or len(row) - (row[0] == "#") == width):
             break
         del rows[number]
     body = [row[margin:] for row in rows.values()]
     if not body:
         raise QloomError(f"{path} holds no table; fill it")
-    body[0][0] = body[0][0].removeprefix("#").strip()  # as numpy.savetxt writes a header
+    body[0][0] = re.sub(r"^#(\s+|$)", "", body[0][0])  # as numpy.savetxt writes a header
     body[0] = body[0][delimiter == " " and not body[0][0] :]
     return list(rows), body
-
-
-def _may_head(row: list[str], width: int) -> bool:
-    return len(row) - (row[0] == "#") == width
 
 
 def _margins(path: Path, rows: list[list[str]], given: str | None) -> tuple[bool, bool]:
@@ -120,16 +126,12 @@ def _margins(path: Path, rows: list[list[str]], given: str | None) -> tuple[bool
     if given:
         return given in ("top", "both"), given in ("left", "both")
     first, column = rows[0], [row[0] for row in rows[1:]]
-    corner = len(first) > 1 and sheets.matches(_INDEX, first[0]) and not looks_numeric(first[0])
-    words = [bool(cell) and not looks_numeric(cell) for cell in first[len(first) > 1 :]]
-    if column and (
-        corner
-        and (all(words) or _counts(first[1:]))
-        or all(words)
-        and len(first) + 1 == len(rows[1])
-    ):
-        return True, True
-    top = all(words)
+    # A name in the corner proves nothing, since it may be the first state's.
+    top = all(cell and not looks_numeric(cell) for cell in first[len(first) > 1 :])
+    if column:
+        corner = len(first) > 1 and sheets.matches(_INDEX, first[0]) and not looks_numeric(first[0])
+        if (corner and (top or _counts(first[1:]))) or (top and len(first) + 1 == len(rows[1])):
+            return True, True
     left = bool(column) and not any(map(looks_numeric, column))
     if not top and _counts(first[left:]) and column:
         _ambiguous(path, "first row", "both" if left else "top", "left" if left else "none")

@@ -101,7 +101,7 @@ def _rows(golden: Golden) -> list[tuple[Any, ...]]:
     chosen = zip(
         best.tolist(), manifest.actions.labels(best).tolist(), values.tolist(), strict=True
     )
-    acting = table.policy.allowed.any(axis=1)
+    acting = np.asarray(table.policy.allowed.any(axis=1))
     return [
         (state, label, *(action if acting[state] else ("", "", "")))
         for state, (label, action) in enumerate(zip(manifest.states.names, chosen, strict=True))

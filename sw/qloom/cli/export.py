@@ -43,7 +43,8 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     return "\n".join(
         [
             f"{result['top']}: {result['kind']}, {result['states']['count']:,} states × "
-            f"{result['actions']['count']} actions, {bits} bits with {fraction_bits} fraction bits.",
+            f"{result['actions']['count']} actions, "
+            f"{bits} bits with {fraction_bits} fraction bits.",
             f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
             f"{result['saturated']:,} saturate.",
             f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states, "

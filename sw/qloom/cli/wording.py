@@ -58,7 +58,7 @@ def routed(result: Mapping[str, Any]) -> str:
     """A routed design's size, Fmax and area."""
     slots = "{slots} actors" if result.get("shared") else "{slots} learners"
     slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
-    slots = result.get("kind", slots)
+    slots = str(result.get("kind", slots))
     return (
         "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q, on the {part}\n"
         "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "

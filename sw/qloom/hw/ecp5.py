@@ -39,7 +39,7 @@ def check_fit(table_bits: int, fix: str) -> None:
     """Refuse at once a design whose tables alone exceed the LFE5U-85F."""
     if table_bits > _BLOCK_RAM_BITS:
         raise QloomError(
-            f"the Q tables take {table_bits:,} bits and the LFE5U-85F has {_BLOCK_RAM_BITS:,}; {fix}"
+            f"the tables take {table_bits:,} bits and the LFE5U-85F has {_BLOCK_RAM_BITS:,}; {fix}"
         )
 
 
@@ -57,7 +57,7 @@ def check_core(size: Parameters) -> None:
 def synthesise(
     folder: Path, files: Sequence[str], top: str, parameters: Mapping[str, int], absorb: bool
 ) -> Netlist:
-    """From files in `folder`. With `absorb`, the DSP blocks and block RAMs use their own registers."""
+    """From files in `folder`. With `absorb`, DSPs and block RAMs use their own registers."""
     design.yosys(folder, files, top, parameters, "synth_ecp5 -nowidelut -json netlist.json")
     netlist = json.loads((folder / "netlist.json").read_bytes())
     (module,) = (one for one in netlist["modules"].values() if "top" in one["attributes"])

@@ -34,7 +34,7 @@ _CLOCKS_A_CALL = 1 << 18  # Python sees Ctrl-C between calls
 def build(
     top: str, parameters: Mapping[str, int], shim: Path, *extra: str, sources: Sequence[Path] = ()
 ) -> Path:
-    """A module of qloom's or of `sources`, linked with a C++ file and compiled unless it is cached."""
+    """A module of qloom's or of `sources`, linked with a C++ file. Builds are cached."""
     files = [*(sources or design.sources()), shim, _HEADER]
     verilator = tools.require(tools.VERILATOR)
     # Worth 7%, but an older Verilator from PATH may not know it.
@@ -68,7 +68,7 @@ class Verilated:
     """One simulated core, just out of reset. Another thread ends its `wait` by setting `cancel`."""
 
     def __init__(self, size: Parameters | ctypes.CDLL, cancel: Event | None = None) -> None:
-        """In place of a size, it takes a library built from SHIM and a top with the core's ports."""
+        """In place of a size it takes a library, built from SHIM and a top like the core."""
         self._cancel = cancel or Event()
         if isinstance(size, Parameters):
             size = ctypes.CDLL(str(build(design.CORE, size.verilog(), SHIM, "-LDFLAGS", "-shared")))

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -28,7 +29,7 @@ class Labels:
 
     @classmethod
     def ordered(cls, distinct: Iterable[Label]) -> Self:
-        """In natural order. Numbers that count from 0 or 1 keep their places, even with some gaps."""
+        """In natural order. Numbers that count from 0 or 1 keep their places across gaps."""
         found = list(distinct)
         numbers = sorted(name for name in found if isinstance(name, int))
         if len(numbers) < len(found):
@@ -56,7 +57,7 @@ class Labels:
         key = as_label(str(label))
         if isinstance(self.names, range):
             return key - self.names.start if isinstance(key, int) and key in self.names else None
-        return self._indices.get(key, self._indices.get(str(key).casefold()))
+        return self._indices.get(key, self._indices.get(folded(key)))
 
     def indices(self, batch: Any) -> Array:
         """The index of each label in an array of any shape."""
@@ -83,8 +84,8 @@ class Labels:
 
     @cached_property
     def _indices(self) -> dict[Label, int]:
-        folded = {str(name).casefold(): at for at, name in enumerate(self.names)}
-        return {**folded, **{name: at for at, name in enumerate(self.names)}}
+        loose = {folded(name): at for at, name in enumerate(self.names)}
+        return {**loose, **{name: at for at, name in enumerate(self.names)}}
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,13 @@ def as_label(text: str) -> Label:
     if re.fullmatch(r"[-+]?[0-9]\.[0-9]{6,}[eE]\+[0-9]{1,2}", text) and float(text) % 1 == 0:
         return int(float(text))  # as numpy.savetxt writes it
     return text
+
+
+def folded(label: Label) -> Label:
+    """What two spellings of one name share: they may differ in case, Unicode form or a last dot."""
+    if isinstance(label, int):
+        return label
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label
 
 
 def _natural(name: Label) -> tuple[list[Any], str]:

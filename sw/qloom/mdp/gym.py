@@ -10,7 +10,6 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from qloom.errors import QloomError
 from qloom.mdp import audit
 from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size

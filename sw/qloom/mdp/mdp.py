@@ -57,19 +57,21 @@ class MDP:
         states, actions = (one.count for one in labels)
         check_size(name, states, actions)
         listed = np.asarray(outcomes, float).reshape(-1, 6)
-        pair, total = _checked(name, *labels, listed, rows)
+        pair, total = _checked(name, labels[0], labels[1], listed, rows)
 
         next_state = listed[:, 2].astype(np.int64)
         dead_end = np.bincount(pair // actions, minlength=states) == 0
-        keys = np.stack(
-            [pair, next_state, listed[:, 4], (listed[:, 5] != 0) | dead_end[next_state]]
-        )
+        ends = (listed[:, 5] != 0) | dead_end[next_state]
+        key, reward = (pair * states + next_state) << 1 | ends, listed[:, 4]
         order = np.flatnonzero(listed[:, 3] > 0)
-        order = order[np.lexsort(keys[::-1, order])]
-        first = np.flatnonzero(np.r_[True, np.diff(keys[:, order]).any(axis=0)])
+        order = order[np.argsort(key[order], kind="stable")]
+        # Sorting by reward too is slow, so only outcomes that agree in all else have it done.
+        same = np.diff(key[order]) == 0
+        tied = np.r_[same, False] | np.r_[False, same]
+        order[tied] = order[tied][np.lexsort((reward[order[tied]], key[order[tied]]))]
+        first = np.flatnonzero(np.r_[True, ~same | (np.diff(reward[order]) != 0)])
         probability = np.add.reduceat((listed[:, 3] / total)[order], first)
         kept = order[first]
-        ends = keys[3, kept] != 0
         mdp = cls(
             name,
             states,
@@ -77,8 +79,8 @@ class MDP:
             pair[kept],
             next_state[kept],
             probability,
-            listed[kept, 4],
-            ends,
+            reward[kept],
+            ends[kept],
             np.zeros(states),
             gamma,
             *labels,
@@ -92,7 +94,8 @@ class MDP:
             weights = (np.arange(self.states) == self.state_labels.find(start)).astype(float)
             if not weights.any():
                 raise QloomError(
-                    f"{self.name} has no state {as_label(str(start))!r:.60}; start in one of {self.state_labels}"
+                    f"{self.name} has no state {as_label(str(start))!r:.60}; "
+                    f"start in one of {self.state_labels}"
                 )
         if weights.shape != (self.states,) or not (
             weights.min() >= 0 and 0 < weights.sum() < np.inf
@@ -102,7 +105,8 @@ class MDP:
             )
         if (stuck := (weights > 0) & ~self.allowed.any(axis=1)).any():
             raise QloomError(
-                f"{self.name}: start state {self.state_labels.label(stuck.argmax())} has no action; start elsewhere"
+                f"{self.name}: start state {self.state_labels.label(int(stuck.argmax()))} "
+                "has no action; start elsewhere"
             )
         return replace(self, start=weights / weights.sum())
 
@@ -154,7 +158,7 @@ def _checked(
 ) -> tuple[Array, Array]:
     """Each outcome's pair, and the sum of that pair's probabilities."""
 
-    def refuse(bad: Array, fault: str) -> None:
+    def refuse(bad: Any, fault: str) -> None:
         for at in np.flatnonzero(bad)[:1]:
             state, action = (
                 labels.label(int(index)) if index in range(labels.count) else f"{index:g}"

@@ -37,7 +37,7 @@ class Stepped:
 
     @classmethod
     def of(cls, env: Any, make: Callable[[], Any], name: str, bins: Sequence[Bins] | None) -> Self:
-        """Flatten a Discrete, MultiDiscrete, MultiBinary or Box space, or a Tuple or Dict of them."""
+        """Flatten Discrete, MultiDiscrete, MultiBinary and Box, alone or in a Tuple or Dict."""
         from gymnasium.spaces import Discrete
 
         space, moves = env.observation_space, env.action_space
@@ -126,6 +126,7 @@ def _binned(
     for (at, axis), given in zip(
         boxed.items(), list(bins) * (len(boxed) // len(bins)), strict=True
     ):
+        ends: Any
         count, *ends = given if isinstance(given, tuple) else (given, axis.low, axis.high)
         if max(map(abs, ends)) > _UNBOUNDED:
             seen = scout() if seen is None else seen

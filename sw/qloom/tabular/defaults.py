@@ -19,8 +19,8 @@ _LOSS = 0.002  # of the optimal value, that noise or slowness may be expected to
 _LAST_EPSILON = EPSILON[1]
 _MEAN_ALPHA = 0.06  # over a default run
 _E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
-_STEPS, _STEPS_A_PAIR, _ENDLESS_EPISODE = (500_000, 5_000_000), 400, 1000
-_STEPPED_ALPHA, _STEPPED_EPSILON = (0.5, 0.004), (0.5, 0.05)
+_STEPS, _STEPS_A_PAIR, _ENDLESS_EPISODE = (1_000_000, 5_000_000), 400, 1000
+_STEPPED_ALPHA, _STEPPED_EPSILON = (0.5, 0.01), (0.5, 0.02)
 
 
 def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:

@@ -53,7 +53,7 @@ class Sampled:
         with self._stepping():
             envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
         q_format = self.format(run)
-        scale = q_format and 2.0**q_format.fraction_bits
+        scale = 2.0**q_format.fraction_bits if q_format else None
         answer = partial(self._answer, run, envs, scale, _SLACK * self._largest.get(run, 0))
         return self.backends.load(run, job.on_ports(self.allowed, run, q_format), answer)
 
@@ -61,7 +61,7 @@ class Sampled:
         assert settings.step_limit
         assert settings.gamma is not None
         actions, encode = self._stepped.action_labels.labels(policy).tolist(), self._stepped.encode
-        (steps, episodes), returns = _EFFORT[last], []
+        (steps, episodes), returns = _EFFORT[last], list[tuple[float, float]]()
         with self._stepping(), closing(self._seeded(settings, -1)) as env:
             while steps > 0 or len(returns) < episodes:
                 seen, discounted, total = env.reset()[0], 0.0, 0.0

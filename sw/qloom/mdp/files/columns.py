@@ -18,7 +18,7 @@ _BLOCK = 512  # rows: few enough to die before the garbage collector has to walk
 
 
 class Column(NamedTuple):
-    """Each distinct cell once, and which of them each row holds."""
+    """Cells, and which of them each row holds. A column of labels has each distinct cell once."""
 
     texts: list[str]
     codes: Array
@@ -40,15 +40,18 @@ class Table(NamedTuple):
         self.refuse(int((codes == code).argmax()), f"the {name} {texts[code]!r:.40} {fault}")
 
 
-def read(path: Path, header: Header, optional: Collection[str] = ()) -> Table:
+def read(
+    path: Path, header: Header, numeric: Collection[str], optional: Collection[str] = ()
+) -> Table:
     """Blank rows, comments and repeats of the header are left out."""
     width = sheets.filled(header.cells)
     needed = 1 + max(at for name, at in header.columns.items() if name not in optional)
     first = min(header.columns.values())
     coders: dict[str, dict[str, int]] = {
-        name: defaultdict(count().__next__) for name in header.columns
+        name: defaultdict(count().__next__) for name in header.columns if name not in numeric
     }
-    codes: dict[str, list[Array]] = {name: [] for name in header.columns}
+    codes: dict[str, list[Array]] = {name: [] for name in coders}
+    texts: dict[str, list[str]] = {name: [] for name in numeric}
     numbers = []
 
     def fitted(row: list[str], number: int) -> list[str] | None:
@@ -78,8 +81,14 @@ def read(path: Path, header: Header, optional: Collection[str] = ()) -> Table:
                 cells = list(zip(*filter(None, tidy), strict=True)) or [()] * width
             numbers.append(kept)
             for name, at in header.columns.items():
-                codes[name].append(np.fromiter(map(coders[name].__getitem__, cells[at]), np.int32))
+                if name in texts:
+                    texts[name] += cells[at]
+                else:
+                    codes[name].append(
+                        np.fromiter(map(coders[name].__getitem__, cells[at]), np.int32)
+                    )
     if not sum(map(len, numbers)):
         raise QloomError(f"{path} has no rows below its header; fill it")
     columns = {name: Column(list(coders[name]), np.concatenate(codes[name])) for name in codes}
+    columns |= {name: Column(own, np.arange(len(own))) for name, own in texts.items()}
     return Table(path, np.concatenate(numbers), columns)

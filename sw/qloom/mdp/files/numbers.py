@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from qloom_model.state import Array
 
 _PLAIN = str.maketrans(
-    {"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys(" \u00a0\u202f\u2009'’$€£¥")
+    {"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys(" \u00a0\u202f\u2009'\u2019$€£¥")
 )
 _MARKS = {"point": ".", "comma": ","}
+_WITNESSES = 20_000  # cells of a column, with a mark, that are asked which it is
 _EITHER = r"[-+(]?[1-9]\d{0,2}[.,]\d{3}[%)]?"  # 1,234 and 1.234
 
 
@@ -26,22 +28,26 @@ class BadNumberError(ValueError):
 
 
 class Numbers:
-    """Reads the numbers of one file. A cell such as 1,234 is read as its other cells are written."""
+    """Reads the numbers of one file. A cell such as 1,234 is read like its other cells."""
 
     def __init__(
         self, columns: Sequence[Sequence[str]], delimiter: str, decimal: str | None
     ) -> None:
         self._columns, self._delimiter, self._given = columns, delimiter, _MARKS.get(decimal or "")
-        self._commas = any("," in "".join(cells) for cells in columns)
 
     def read(self, cells: Sequence[str]) -> Array:
         """The value of each cell."""
-        if not self._commas and self._given != "," and self._delimiter != ";":
-            try:
-                if "_" not in "".join(cells):  # which Python alone allows
-                    return np.fromiter(map(float, cells), float, len(cells))
-            except ValueError:
-                pass
+        text = "\n".join(cells)
+        mark, other = (",", ".") if "," in text else (".", ",")
+        # Most files have bare numbers with one mark. Python alone allows an underscore.
+        if (
+            other not in text
+            and "_" not in text
+            and (mark not in text or mark == (self._given or self._usual))
+        ):
+            with suppress(ValueError):
+                bare = cells if mark == "." else (cell.replace(",", ".") for cell in cells)
+                return np.fromiter(map(float, bare), float, len(cells))
         values = np.empty(len(cells))
         for index, cell in enumerate(cells):
             try:
@@ -67,9 +73,12 @@ class Numbers:
     @cached_property
     def _usual(self) -> str | None:
         """The mark that the other cells agree on, or that of a file with no comma in a number."""
-        cells = (cell.translate(_PLAIN) for column in self._columns for cell in column)
-        marks = {_mark(text) for text in cells if not re.fullmatch(_EITHER, text)} - {None}
-        if not (marks or self._commas or self._delimiter == ";"):
+        marked = (
+            (cell for cell in column if "," in cell or "." in cell) for column in self._columns
+        )
+        texts = [cell.translate(_PLAIN) for some in marked for cell in islice(some, _WITNESSES)]
+        marks = {_mark(text) for text in texts if not re.fullmatch(_EITHER, text)}
+        if not (marks or "," in "".join(texts) or (texts and self._delimiter == ";")):
             return "."
         return marks.pop() if len(marks) == 1 else None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Label, Labels, as_label
+from qloom.mdp.encoding import Label, Labels, as_label, folded
 from qloom.mdp.files import columns, sheets
 from qloom.mdp.files.columns import Column, Table
 from qloom.mdp.files.numbers import BadNumberError, Numbers
@@ -48,9 +48,10 @@ def read(path: Path, reading: Reading) -> MDP:
             "probability, reward and, if you wish, terminated"
         )
     sheets.check_header(path, header, NAMES)
-    table = columns.read(path, header, optional=["terminated"])
+    table = columns.read(path, header, ["probability", "reward"], optional=["terminated"])
     rows = np.zeros((len(table.numbers), 6))
     rows[:, 3:5] = np.transpose(values(table, header.delimiter, reading, "probability", "reward"))
+    del table.columns["probability"], table.columns["reward"]  # most of the memory
     if "terminated" in table.columns:
         rows[:, 5] = _flags(table)
         table = _without_blank_ends(table, rows[:, 5] != 0)
@@ -75,9 +76,8 @@ def values(table: Table, delimiter: str, reading: Reading, *names: str) -> list[
     numbers = Numbers([table.columns[name].texts for name in names], delimiter, reading.decimal)
     found = []
     for name in names:
-        texts, codes = table.columns[name]
         try:
-            found.append(numbers.read(texts)[codes])
+            found.append(numbers.read(table.columns[name].texts))
         except BadNumberError as error:
             table.refuse_cell(name, error.index, str(error))
     return found
@@ -95,7 +95,7 @@ def labelled(table: Table, fold: bool, *names: str) -> tuple[Labels, list[Array]
             uses[label] += counts[code]
 
     def key(label: Label) -> Label:
-        return label.casefold() if fold and isinstance(label, str) else label
+        return folded(label) if fold else label
 
     commonest = {key(label): label for label, used in reversed(uses.most_common()) if used}
     ordered = Labels.ordered(commonest.values())

@@ -87,4 +87,4 @@ def matches(pattern: str, cell: str) -> bool:
     """Whether a name fits, once in lower case with a prime spelt out and no mark or remark."""
     text = re.sub(r"(?<=\S)\s*[(\[].*", "", cell.casefold().strip())
     text = re.sub(r"^'(.*)'$", r"\1", text)
-    return bool(re.fullmatch(pattern, re.sub(r"[\W_]", "", re.sub("['′’]$", "prime", text))))
+    return bool(re.fullmatch(pattern, re.sub(r"[\W_]", "", re.sub("['′\u2019]$", "prime", text))))

@@ -105,7 +105,8 @@ def _rewards(path: Path, rewards: Any, states: int, actions: int, layout: str) -
         if by_action.shape == (actions, states, states):
             return list(by_action)
     raise QloomError(
-        f"{path}: R has the shape {rewards.shape}; give it ({states}, {actions}), ({states},) or P's"
+        f"{path}: R has the shape {rewards.shape}; give it P's, ({states}, {actions}) or "
+        f"({states},)"
     )
 
 

@@ -113,7 +113,7 @@ def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
         report.entry(
             result,
             run,
-            {"source": "jamming", "env_kwargs": {"penalty": case.penalty}, "start": None},
+            {"source": "jamming", "env_kwargs": {"penalty": case.penalty}},
         )
         | {"curve": None}
         for case, some in runs.items()
@@ -153,7 +153,7 @@ def _ms_an_update(settings: Settings) -> float:
 
 
 def judged(title: str, unit: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A table, with a verdict on the study's claim, which is that its fastest row is the fastest."""
+    """A table, with a verdict on the study's claim that its fastest row is the fastest."""
     claimed, *rivals = sorted(
         (row for row in rows if row["published"]), key=lambda row: row["published"]
     )
