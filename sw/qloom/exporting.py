@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qloom import output
 from qloom.api import Solved
 from qloom.bundle import checking, inputs, quantise, writing
@@ -49,6 +51,8 @@ def export(
     output.check(Path(out), force)
 
     table = _policy(where, Reading(where.decimal, where.axes, labels), run, checked.gamma)
+    if not learn and checked.gamma not in (None, table.trained.get("gamma")):
+        raise QloomError(f"{table.name} is a finished table; leave out gamma, or give learn too")
     learning = None
     if learn:
         known = {key: table.trained[key] for key in LEARNING.keys() & table.trained.keys()}
@@ -81,6 +85,8 @@ def verify(bundle: str | Path, simulators: Sequence[str] = checking.SIMULATORS) 
 
 def _policy(where: Source, reading: Reading, run: int | None, gamma: float | None) -> Policy:
     given = where.source
+    if run is not None and not (isinstance(given, Report) or (where.path and where.path.is_dir())):
+        raise QloomError("only a sweep has runs; leave out the run")
     if where.path and not inputs.holds_mdp(where.path):
         return inputs.of_path(where.path, reading, run)
     if isinstance(given, Report):
@@ -89,6 +95,12 @@ def _policy(where: Source, reading: Reading, run: int | None, gamma: float | Non
         return inputs.of_solution("a solution", given.q, given.states, given.actions, given.gamma)
     if isinstance(given, Mapping):
         return Policy.of_mapping("the dict", given)
+    if hasattr(given, "index") and hasattr(given, "columns"):  # a data frame
+        rows = (dict(zip(given.columns, row, strict=True)) for row in np.asarray(given))
+        table = dict(zip(given.index, rows, strict=True))
+        if len(table) < len(given.index) or len(set(given.columns)) < len(given.columns):
+            raise QloomError("the frame has a label twice; rename one")
+        return Policy.of_mapping("the frame", table)
     if isinstance(given, list | tuple) or hasattr(given, "__array__"):
         return Policy.of_array("the table", given)
     return inputs.of_mdp(where.table(), gamma)

@@ -11,7 +11,6 @@ from typing import Any
 from qloom.errors import QloomError
 
 MANIFEST = "manifest.json"
-_OUR_FILES = {"q.npy", "report.json", "report.html", "qloom.bit"}
 
 
 def check(out: Path, force: bool) -> None:
@@ -75,9 +74,10 @@ def read_json(path: Path, newest: int, wanted: str) -> dict[str, Any]:
 
 
 def _our_files(out: Path) -> set[str]:
-    """A bundle's are those that its manifest lists."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = json.loads((out / MANIFEST).read_bytes())
-        if "qloom_version" in manifest:
-            return {MANIFEST, *manifest["files"]}
-    return _OUR_FILES
+    """A bundle's are those that its manifest lists. A run's count only beside a report of ours."""
+    for name in MANIFEST, "report.json":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads((out / name).read_bytes())
+            if "qloom_version" in stored:
+                return {name, *(stored["files"] if name == MANIFEST else ["q.npy", "report.html"])}
+    return {"qloom.bit"}

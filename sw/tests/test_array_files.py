@@ -65,6 +65,15 @@ def test_a_zero_row_or_a_reward_of_minus_infinity_is_a_missing_action(tmp_path):
     assert np.argwhere(np.isneginf(found.q)).tolist() == [[1, 0], [2, 1]]
 
 
+def test_quantecons_names_are_an_mdp_and_no_q_table(tmp_path):
+    chances, rewards, q = problem(3, 3)
+    path = save(
+        tmp_path / "p.npz", Q=chances.swapaxes(0, 1), R=(chances * rewards).sum(axis=2).T, beta=0.5
+    )
+    qloom.export(path, tmp_path / "b")
+    assert np.load(tmp_path / "b/q.npy") == pytest.approx(q)
+
+
 P, R, _ = problem(3, 2)
 
 

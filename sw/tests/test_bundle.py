@@ -146,7 +146,7 @@ def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, 
     change(bundle, image, lambda text: "\n".join(text.split()[::-1]) + "\n")
     assert cli("verify", bundle)[:2] == (
         1,
-        f"FAIL: {image} is missing, or does not match its checksum\n",
+        f"FAIL: {image} is missing or changed\n",
     )
     with pytest.raises(qloom.QloomError, match="missing or changed"):
         qloom.load(bundle)
@@ -170,6 +170,12 @@ def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundle
         bundle, "rtl/alpha_lookup.v", lambda text: text.replace("owed_q < 15", "1'b1"), hide=True
     )
     assert cli("verify", bundle, "--sim", "icarus")[0] == 1
+
+
+def test_a_changed_encoding_fails(cli, bundles):
+    bundle = Path(shutil.copytree(bundles / "alpha", "copy"))
+    change(bundle, "manifest.json", lambda text: text.replace('"first": 0', '"first": 1', 1))
+    assert cli("verify", bundle)[:2] == (1, "FAIL: manifest.json is missing or changed\n")
 
 
 def test_labels_stay_text_in_every_file(tmp_path, run_c):
@@ -223,10 +229,15 @@ def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
     assert report["q_format"] == json.loads(Path("run/report.json").read_text())["q_format"]
 
     Path("b/mine.v").touch()
+    Path("mine").mkdir()
+    Path("mine/report.json").write_text("{}")
     for words, cause in [
         ("sweep --out c", "--run with a number from 0 to 1"),
         ("run --out run --force", "holds what is being exported"),
         ("run --out b --force", "files that qloom did not write"),
+        ("run --out mine --force", "files that qloom did not write"),
+        ("run --out c --gamma 0.7", "is a finished table"),
+        ("b --out c", "is a bundle already"),
         ("run --out c --name 1st", "cannot prefix a module"),
         ("run --out c --alpha 0.5", "give learn too"),
         ("run --out c --learn --q-bits 4", "give 8 to 32"),

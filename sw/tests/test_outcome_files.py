@@ -60,6 +60,7 @@ SAVED = {
     .replace("true", "TRUE"),
     "other forms of a name": CLEAN.replace("wait,low", "wait,\uff4cow."),
     "aliases": "From, Action, s', Prob (0-1), R, Done\n" + BODY,
+    "another name for the end": CLEAN.replace("terminated", "next_is_terminal"),
     "padding": CLEAN.replace(",", " , "),
     "percent and fractions": CLEAN.replace("0.75", "75%")
     .replace("0.25", "1/4")
@@ -97,6 +98,9 @@ def test_a_file_as_people_save_it_gives_the_clean_result(solve, way):
         (CLEAN[:-15], "row 6 has 3 cells .* cut short"),
         (CLEAN.replace("reward", "cost"), "no column reward"),
         (CLEAN.replace("terminated", "r"), "could both be the column reward"),
+        (CLEAN.replace("terminated", "last"), "the column 'last' holds true and false"),
+        (CLEAN.replace("false", '"false', 1), "check the quotes"),
+        (CLEAN + "#low,sell,low,1,50,false", "row 7: .* may be commented out"),
         (HEAD, "no rows"),
         ("", "no column state"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -124,6 +128,13 @@ def test_numbers_keep_their_places_and_rounding_is_normalised(solve):
     )
     assert (found.states.names, found.policy.tolist()) == (range(1, 5), [2, 1, None, None])
     assert found.values[0] == pytest.approx(7 / 3 / (1 - 0.5 / 3))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("100000", "1e+05"), ("0.5", "0.50"), ("(0, 1)", "(0,1)")]
+)
+def test_two_spellings_of_a_number_are_one_state(solve, one, other):
+    assert solve(f"s;a;to;p;r\n{one};go;{other};1;1\n").values.tolist() == [2]
 
 
 def test_names_that_differ_in_case_stay_apart_if_each_has_its_own_rows(solve):

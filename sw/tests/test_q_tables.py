@@ -44,6 +44,9 @@ SAVED = {
         ACTIONS,
     ),
     "pandas": (",0,1,2\n" + beside(range(3)), range(3), range(3)),
+    "numbers for actions": (",-1,0,1\n" + beside(STATES), STATES, range(-1, 2)),
+    "a title with a comma": ("My table, trained in May\n" + NAMED, STATES, ACTIONS),
+    "spaces and decimal commas": ("0,5 -inf 2,25\n-1,5 3,0 0\n7 1 1000,5\n", range(3), range(3)),
     "R": ('"left","stay","right"\n' + beside([1, 2, 3]), range(1, 4), ACTIONS),
     "the states last": (
         "left,stay,right,State\n" + beside(PLAIN.split(), " ".join(STATES)),
@@ -71,6 +74,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, way):
     ("text", "labels"),
     [
         ("0,1,2\n" + PLAIN, "top"),
+        ("price,5.5,10,20\n" + beside([1, 2, 3]), "both"),
         (beside(range(3)), "left"),
         ("level,a,b,c\n" + beside([1, 2, 3]), "both"),
     ],
@@ -86,11 +90,16 @@ def test_a_margin_that_counts_up_needs_the_option_that_is_named(read, text, labe
     [
         (PLAIN.replace("3", "nan"), "row 2: 'nan' is not finite"),
         (PLAIN.replace("3", ""), "row 2: '' is no number"),
-        (PLAIN.replace("0.5,-", "O.5,-"), "row 1: 'O.5' is no number"),
+        (PLAIN.replace("0.5,-", "O.5,-"), "could hold labels or values"),
+        (NAMED.replace("right", "right,notes"), "row 1 names 4 actions and the rows have 3"),
+        (NAMED.replace("right", "best"), "the column 'best' looks like no action"),
+        (NAMED + "\nSource: my run", "row 6 has 1 cells"),
+        ("row,col,up\n0,0,.1\n0,1,.4\n1,0,.2\n1,1,.3", "first column could hold labels"),
+        ("x,y,action,q\n0,0,0,.1\n0,0,1,.4", "the column 'action' looks like no action"),
         (PLAIN[:-8], "row 3 has 2 cells"),
         (NAMED.replace("mid", "low"), "the state 'low' is blank or listed twice"),
         ("s,a,q\n0,0,1\n0,0,2\n", "row 3: .* listed twice"),
-        (NAMED + "Total,6,0,9", "row 5: 'Total' looks like no state"),
+        (NAMED + "Total,6,0,9", "row 5, 'Total', looks like no state"),
         ("\n", "is empty"),
         ("-inf,-inf\n", "no state an action"),
     ],
@@ -130,6 +139,13 @@ def test_an_array_may_have_any_number_of_axes_before_the_actions(cli, name):
     assert np.array_equal(qloom.load("bundle").act(states), q.argmax(axis=-1))
 
 
+class Frame:
+    index, columns = ("a", "b"), ("y", "x")
+
+    def __array__(self, dtype=None, copy=None):
+        return np.eye(2)
+
+
 def test_a_dict_may_have_any_keys_and_rows(tmp_path):
     for n, (table, asked, best) in enumerate(
         [
@@ -143,6 +159,10 @@ def test_a_dict_may_have_any_keys_and_rows(tmp_path):
                 ["hot", "cold"],
                 ["wait", "heat"],
             ),
+            ({("a", 0.5): {True: 1, False: 0}, 3: {False: 0}}, [3, ("a", 0.5)], [False, True]),
+            ({0.5: {(0, 1): 2, (1, 0): 1}}, [0.5], [(0, 1)]),
+            (Frame(), ["b", "a"], ["x", "y"]),
+            (np.ma.masked_equal([[9, 1, 2]], 9), [0], [2]),
             ({10: [0, 1], 500: [2, 1, 3]}, [500, 10], [2, 1]),
         ]
     ):

@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit, TransformObservation, TransformReward
 
 import qloom
 
@@ -53,6 +54,23 @@ def test_every_backend_steps_it_and_the_rtl_equals_the_model(tmp_path, actors, p
     assert (model.optimal_value, model.near_optimal) == (None, None)
     qloom.export(model, tmp_path / "b")
     assert qloom.load(tmp_path / "b").act([[5, 1, 99.0], [6, -1, -0.1]]).tolist() == [4, 3]
+
+
+def test_a_bundle_takes_nested_observations_and_an_unbounded_count_is_scouted(tmp_path):
+    space = spaces.Dict(
+        z=spaces.MultiDiscrete([[7, 3]], start=[[0, -1]]), a=spaces.Box(0, np.inf, (1,), np.int32)
+    )
+    env = TransformObservation(Dial(), lambda seen: {"z": seen[0][None], "a": seen[0][:1]}, space)
+    report = qloom.train(TimeLimit(env, 2000), bins=3, updates=3000, gamma=0, curve_points=1)
+    assert (report.states["axes"][0]["high"], report.settings["step_limit"]) == (6, 2000)
+    qloom.export(report, tmp_path / "b")
+    seen = [env.reset(seed=seed)[0] for seed in range(8)]
+    policy = qloom.load(tmp_path / "b")
+    assert (
+        policy.act(seen).tolist()
+        == [policy.act(one) for one in seen]
+        == [3 + one["a"][0] % 2 for one in seen]
+    )
 
 
 def test_blackjack_is_learned_and_exported_with_its_encoding(cli):
@@ -117,6 +135,11 @@ def test_what_cannot_be_stepped_is_refused_in_one_line(cli, words, cause):
     [
         (Dial(fault=ValueError("oops")), qloom.QloomError, "cannot step Dial .ValueError: oops"),
         (Dial(fault=KeyboardInterrupt("stop")), KeyboardInterrupt, "stop"),
+        (
+            TransformReward(Dial(), lambda paid: -1e9 if paid > 1 else paid),
+            qloom.QloomError,
+            "vanish",
+        ),
         (Dial(prize=np.nan), qloom.QloomError, "the reward nan"),
     ],
 )

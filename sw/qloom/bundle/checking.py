@@ -23,7 +23,7 @@ def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, An
     """Check the checksums and the images, and run the bench against answers made afresh."""
     manifest = Manifest.read(folder)
     damaged = manifest.damaged(folder)
-    faults = [f"{path} is missing, or does not match its checksum" for path in damaged]
+    faults = [f"{path} is missing or changed" for path in damaged]
     passed: list[str] = []
     beats = 0
     if not faults:

@@ -49,7 +49,10 @@ class Golden:
     def size(self) -> Parameters:
         """The learning core: one learner, and no room for an on-chip environment."""
         states, actions = self.table.codes.shape
-        return Parameters(states, actions, 1, self.manifest.q_format.bits, 2)
+        try:
+            return Parameters(states, actions, 1, self.manifest.q_format.bits, 2)
+        except QloomError as error:
+            raise QloomError(f"{str(error).partition(';')[0]}; export the table frozen") from error
 
     def act(self, states: Array) -> Array:
         """The index of each state's greedy action."""

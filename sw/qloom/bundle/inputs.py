@@ -28,7 +28,8 @@ def holds_mdp(path: Path) -> bool:
         return outcomes.lists_outcomes(path)
     if path.suffix.lower() in arrays.SUFFIXES and not path.is_dir():
         variables = Variables(path)
-        return not variables.find(_Q) and {"P", "R"} <= variables.find(toolbox.NAMES).keys()
+        found = toolbox.find(variables)
+        return bool(found) and variables.find(_Q).get("Q", found["P"]) == found["P"]
     return False
 
 
@@ -45,11 +46,11 @@ def of_solution(name: str, q: Array, states: Labels, actions: Labels, gamma: flo
 
 def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
     """A run folder, a sweep's folder with the number of a run, or a Q-table's file."""
+    if (path / output.MANIFEST).exists():
+        raise QloomError(f"{path} is a bundle already; export its q.npy, or what it was made from")
     if path.is_dir():
         report = output.read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
         return of_report(str(path), report, _array(path / "q.npy"), run)
-    if run is not None:
-        raise QloomError(f"{path} is no sweep's folder; leave out the run")
     if path.suffix.lower() in sheets.SUFFIXES:
         return sheet.read(path, reading)
     if path.suffix.lower() in arrays.SUFFIXES:

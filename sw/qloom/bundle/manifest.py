@@ -75,7 +75,11 @@ class Manifest:
         try:
             actions, files = restored(stored["actions"]), dict(stored["files"])
             inside = all(re.fullmatch(r"(\w+/)?\w[\w.]*", path) for path in files)
-            if not (inside and isinstance(actions, Labels) and "q.npy" in files):
+            if not (
+                inside
+                and isinstance(actions, Labels)
+                and files.keys() >= {"q.npy", "report.json", "bench/inputs.hex"}
+            ):
                 raise ValueError("files")
             found = cls(
                 stored["name"],
@@ -92,12 +96,21 @@ class Manifest:
         return replace(found, files=files)
 
     def damaged(self, folder: Path) -> list[str]:
-        """The files that are missing or changed."""
-        return [
+        """The files that are missing or changed. The report repeats the manifest, to check it."""
+        found = [
             path
             for path, checksum in self.files.items()
             if not (folder / path).is_file() or _checksum(folder / path) != checksum
         ]
+        if "report.json" not in found:
+            report, own = (
+                json.loads((folder / name).read_bytes())
+                for name in ("report.json", output.MANIFEST)
+            )
+            found += [output.MANIFEST] * any(
+                own.get(key) != report.get(key) for key in own.keys() - {"files"}
+            )
+        return found
 
 
 def _checksum(path: Path) -> str:

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Axis, Encoding, Grid, Labels, as_label
+from qloom.mdp.encoding import Axis, Encoding, Grid, Labels, as_key
 from qloom_model.state import Array
 
-_MAX_CELLS, _MAX_ACTIONS, _MAX_VALUE = 1 << 22, 256, 1e100
+MAX_CELLS, _MAX_ACTIONS, _MAX_VALUE = 1 << 22, 256, 1e100
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Policy:
     def of_array(cls, name: str, table: Any) -> Self:
         """The last axis is the action's, and all the others make up the state."""
         try:
-            q = np.asarray(table)
+            masked = np.ma.isMaskedArray(table)
+            q = table.astype(float).filled(-np.inf) if masked else np.asarray(table)
         except ValueError as error:
             raise QloomError(f"{name} has rows of different lengths; pad them with -inf") from error
         if q.dtype.kind not in "iuf" or q.ndim < 2 or not q.size:
@@ -81,9 +82,9 @@ class Policy:
 
 def check_size(name: str, states: int, actions: int) -> None:
     """Refuse a table that no bundle holds."""
-    if states * actions > _MAX_CELLS or actions > _MAX_ACTIONS:
+    if states * actions > MAX_CELLS or actions > _MAX_ACTIONS:
         raise QloomError(
-            f"{name} has {states:,} states × {actions:,} actions; a bundle holds {_MAX_CELLS:,} "
+            f"{name} has {states:,} states × {actions:,} actions; a bundle holds {MAX_CELLS:,} "
             f"cells and {_MAX_ACTIONS} actions, which must be the last axis"
         )
 
@@ -99,7 +100,9 @@ def _encoded(name: str, keys: list[Any]) -> tuple[Encoding, Array]:
     whole = all(
         isinstance(key, tuple)
         and 0 < len(key) == len(keys[0])
-        and all(isinstance(part, int | np.integer | np.bool_) for part in key)
+        and all(
+            isinstance(part, int | np.integer | np.bool_) and abs(int(part)) < 2**31 for part in key
+        )
         for key in keys
     )
     if not whole:
@@ -112,7 +115,7 @@ def _encoded(name: str, keys: list[Any]) -> tuple[Encoding, Array]:
 
 
 def _labelled(name: str, keys: list[Any]) -> tuple[Labels, Array]:
-    spelt = [as_label(str(key)) for key in keys]
+    spelt = [as_key(key) for key in keys]
     if len(set(spelt)) < len(keys):
         raise QloomError(f"{name} has two keys that read the same as text; rename one")
     labels = Labels.ordered(spelt)

@@ -22,10 +22,11 @@ _MOST_NAMES = 1 << 16  # in the C header
 
 def write(folder: Path, golden: Golden) -> dict[str, Any]:
     """Fill an empty folder, and give the report."""
+    facts = _facts(golden)
     manifest, name, inputs = golden.manifest, golden.manifest.name, golden.stimulus()
     vectors = {INPUTS: inputs, OUTPUTS: golden.responses(inputs)}
     report: dict[str, Any] = plain(manifest.stored() | golden.table.report())
-    facts = _facts(golden) | {"report": report, "beats": len(inputs)}
+    facts |= {"report": report, "beats": len(inputs)}
     top = render("top.v", facts)
     modules = verilog.needed(top) | {"qloom_top": top}
     facts["sources"] = [verilog.prefixed(f"rtl/{module}.v", name) for module in modules]

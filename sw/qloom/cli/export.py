@@ -39,12 +39,16 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
+    from qloom.mdp.encoding import restored
+
+    states, actions = (restored(result[key]) for key in ("states", "actions"))
     bits, fraction_bits = result["q_format"].values()
     return "\n".join(
         [
             f"{result['top']}: {result['kind']}, {result['states']['count']:,} states × "
             f"{result['actions']['count']} actions, "
             f"{bits} bits with {fraction_bits} fraction bits.",
+            f"States: {states}. Actions: {actions}.",
             f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
             f"{result['saturated']:,} saturate.",
             f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states, "

@@ -30,7 +30,7 @@ def _multiplier(netlist: "_Netlist", cell: Cell) -> None:
     before = [netlist.drivers.get(bit) for bit in inputs.values()]
     after = netlist.only_loads(_pins(cell, r"P\d+"))
     clock = _common_clock([*before, *after.values()])
-    if clock is None:
+    if clock is None or set(map(id, before)) & set(map(id, after.values())):
         return
     for pin, flop in zip(inputs, before, strict=True):
         netlist.take_input(cell, pin, flop)
@@ -44,7 +44,8 @@ def _multiplier(netlist: "_Netlist", cell: Cell) -> None:
 def _ram(netlist: "_Netlist", cell: Cell) -> None:
     after = netlist.only_loads(_pins(cell, r"DO[AB]\d+"))
     in_use = {bit for bit in _pins(cell, "CLK[AB]").values() if isinstance(bit, int)}
-    if in_use == {_common_clock(list(after.values()))}:
+    never_reset = set(_pins(cell, "RST[AB]").values()) == {"0"}
+    if never_reset and in_use == {_common_clock(list(after.values()))}:
         netlist.take_outputs(cell, after)
         for port in "AB":
             cell["parameters"][f"REGMODE_{port}"] = "OUTREG"

@@ -14,7 +14,9 @@ import numpy as np
 from qloom.errors import QloomError
 from qloom_model.state import Array
 
-Label: TypeAlias = int | str
+Label: TypeAlias = (
+    Any  # an int or a str; from a dict's keys also a bool, a float or a tuple of labels
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Labels:
     def ordered(cls, distinct: Iterable[Label]) -> Self:
         """In natural order. Numbers that count from 0 or 1 keep their places across gaps."""
         found = list(distinct)
-        numbers = sorted(name for name in found if isinstance(name, int))
+        numbers = sorted(name for name in found if type(name) is int)
         if len(numbers) < len(found):
             return cls(tuple(sorted(found, key=_natural)))
         first, span = numbers[0], numbers[-1] - numbers[0] + 1
@@ -50,18 +52,19 @@ class Labels:
         """The label of each index."""
         if isinstance(self.names, range):
             return np.asarray(indices + self.names.start)
-        return np.asarray(np.array(self.names, object)[indices])
+        return np.asarray(np.fromiter(self.names, object, self.count)[indices])
 
     def find(self, label: Any) -> int | None:
         """The index of a label. A number may be given as text, and a name in another case."""
-        key = as_label(str(label))
+        key = as_key(label)
         if isinstance(self.names, range):
+            key = as_label(str(key + 0)) if isinstance(key, float | bool) else key
             return key - self.names.start if isinstance(key, int) and key in self.names else None
         return self._indices.get(key, self._indices.get(folded(key)))
 
     def indices(self, batch: Any) -> Array:
         """The index of each label in an array of any shape."""
-        given = np.asarray(batch)
+        given = self._cells(batch)
         if isinstance(self.names, range) and given.dtype.kind in "iu":
             found = given.astype(np.int64) - self.names.start
         else:
@@ -81,6 +84,21 @@ class Labels:
         if isinstance(self.names, range):
             return f"{self.names[0]} to {self.names[-1]}"
         return ", ".join(f"{name!r:.30}" for name in self.names[:5]) + ", …" * (self.count > 5)
+
+    def _cells(self, batch: Any) -> Array:
+        """An array of labels, in which a label that is a tuple is one cell."""
+        if isinstance(batch, list | tuple | np.ndarray) and self._has_tuples:
+            if not isinstance(batch, list) and self.find(batch) is not None:
+                return np.fromiter([batch], object).reshape(())
+            return np.fromiter(batch, object)
+        try:
+            return np.asarray(batch)
+        except ValueError:
+            return np.fromiter(batch, object)
+
+    @cached_property
+    def _has_tuples(self) -> bool:
+        return not isinstance(self.names, range) and tuple in map(type, self.names)
 
     @cached_property
     def _indices(self) -> dict[Label, int]:
@@ -132,11 +150,15 @@ class Grid:
         return index
 
     def indices(self, batch: Any) -> Array:
-        """The index of each observation along the last axis."""
+        """The index of each observation: along an array's last axes, or nested as its space is."""
         try:
-            given = np.asarray(batch, float)
+            given = self._array(batch)
         except (TypeError, ValueError) as error:
-            raise QloomError(f"the observations are no array of numbers; give {self}") from error
+            raise QloomError(f"the observations are not all numbers; give {self}") from error
+        for last in range(given.ndim - 1):
+            if given.shape[-1] != len(self.axes) == math.prod(given.shape[-2 - last :]):
+                given = given.reshape(*given.shape[: -2 - last], len(self.axes))
+                break
         if len(self.axes) == 1 and given.shape[-1:] != (1,):
             given = given[..., None]
         if given.size and given.shape[-1:] != (len(self.axes),):
@@ -144,6 +166,15 @@ class Grid:
         rows = given.reshape(-1, len(self.axes)).tolist()
         found = np.fromiter(map(self.index, rows), np.int64, len(rows))
         return found.reshape(given.shape[:-1] if rows else 0)
+
+    @staticmethod
+    def _array(batch: Any) -> Array:
+        try:
+            return np.asarray(batch, float)
+        except (TypeError, ValueError):
+            return np.array(
+                list(map(_parts, batch)) if isinstance(batch, list) else _parts(batch), float
+            )
 
     def stored(self) -> dict[str, Any]:
         """For JSON."""
@@ -154,7 +185,7 @@ class Grid:
             f"{axis.low:g} to {axis.low + axis.count - 1:g}" if axis.high is None else "a number"
             for axis in self.axes
         )
-        return f"{len(self.axes)} parts each: {', '.join(parts)}"
+        return f"({', '.join(parts)})"
 
 
 Encoding: TypeAlias = Labels | Grid
@@ -165,7 +196,7 @@ def restored(stored: Mapping[str, Any]) -> Encoding:
     if "axes" in stored:
         return Grid(tuple(Axis(**axis) for axis in stored["axes"]))
     if "labels" in stored:
-        return Labels(tuple(stored["labels"]))
+        return Labels(_tuples(stored["labels"]))
     return Labels.counting(stored["count"], stored["first"])
 
 
@@ -174,16 +205,40 @@ def as_label(text: str) -> Label:
     text = text.strip()
     if whole := re.fullmatch(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+|\.000)?", text):
         return int(whole[1])
-    if re.fullmatch(r"[-+]?[0-9]\.[0-9]{6,}[eE]\+[0-9]{1,2}", text) and float(text) % 1 == 0:
-        return int(float(text))  # as numpy.savetxt writes it
+    if re.fullmatch(r"[-+]?[0-9](\.[0-9]+)?e\+[01][0-9]", text) and float(text) % 1 == 0:
+        return int(float(text))  # as NumPy and R write it
     return text
 
 
+def as_key(value: Any) -> Label:
+    """A Python value as a label that JSON can hold."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if isinstance(value, tuple | list):
+        return tuple(map(as_key, value))
+    if type(value) in (bool, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    return as_label(str(value).encode(errors="backslashreplace").decode())
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def _parts(observation: Any) -> list[Any]:
+    """Flattened, with a dict's keys in sorted order."""
+    if isinstance(observation, Mapping):
+        observation = [observation[key] for key in sorted(observation, key=str)]
+    if isinstance(observation, tuple | list):
+        return [part for inner in observation for part in _parts(inner)]
+    return list(np.ravel(observation).tolist())
+
+
 def folded(label: Label) -> Label:
-    """What two spellings of one name share: they may differ in case, Unicode form or a last dot."""
-    if isinstance(label, int):
+    """What two spellings of one name share, such as "Low." and "low", or "0.50" and "0.5"."""
+    if not isinstance(label, str):
         return label
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label
+    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
+    return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", text) else text or label
 
 
 def _natural(name: Label) -> tuple[list[Any], str]:

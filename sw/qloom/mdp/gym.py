@@ -45,7 +45,12 @@ def from_env(
     if by_table and isinstance(observations, Discrete) and isinstance(actions, Discrete):
         return _tabled(env, name, observations, actions)
     with users_code(f"cannot step {name}", "correct its reset and step"):
-        return Stepped.of(env, make or partial(copy.deepcopy, env), name, bins)
+        return Stepped.of(env, make or partial(_copied, env, name), name, bins)
+
+
+def _copied(env: gymnasium.Env[Any, Any], name: str) -> gymnasium.Env[Any, Any]:
+    with users_code(f"cannot copy {name}", "register it, and give it as gym:ID"):
+        return copy.deepcopy(env)
 
 
 def _tabled(
@@ -56,6 +61,7 @@ def _tabled(
     check_size(name, *shape)
     states, moves = (Labels.counting(int(one.n), int(one.start)) for one in (observations, actions))
     layout = "P[state][action] must list (probability, next state, reward, terminated)"
+    layout += ", or else give --stepped"
     with users_code(f"cannot read the table of {name}", layout):
         rows = [
             (state, action, after, probability, reward, terminated)

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Labels, as_label
+from qloom.mdp.encoding import Labels, as_key
 from qloom_model.state import Array
 
 DEFAULT_GAMMA = 0.99
@@ -94,7 +94,7 @@ class MDP:
             weights = (np.arange(self.states) == self.state_labels.find(start)).astype(float)
             if not weights.any():
                 raise QloomError(
-                    f"{self.name} has no state {as_label(str(start))!r:.60}; "
+                    f"{self.name} has no state {as_key(start)!r:.60}; "
                     f"start in one of {self.state_labels}"
                 )
         if weights.shape != (self.states,) or not (
@@ -201,7 +201,8 @@ def reached(graph: Any, sources: Array) -> Array:
 def check_size(name: str, states: int, actions: int) -> None:
     """Refuse a problem past the limit of every backend."""
     if states * actions > MAX_PAIRS or actions > 1 << 12:
+        count = f"{states:,}" if states < 10**18 else "over 10^18"
         raise QloomError(
-            f"{name} has {states:,} states × {actions:,} actions; use a problem with at most "
+            f"{name} has {count} states × {actions:,} actions; use a problem with at most "
             f"{MAX_PAIRS:,} pairs and 4,096 actions"
         )

@@ -50,7 +50,8 @@ class Stepped:
         states = (
             Labels.counting(grid.count, int(space.start)) if isinstance(space, Discrete) else grid
         )
-        limit = env.spec and env.spec.max_episode_steps
+        timed = env.has_wrapper_attr("_max_episode_steps")  # also where there is no spec
+        limit = env.get_wrapper_attr("_max_episode_steps") if timed else None
         return cls(name, make, states, actions, lambda seen: grid.index(parts(seen)), limit)
 
     @property
@@ -87,7 +88,7 @@ def _flattened(space: Any, name: str) -> tuple[list[Axis], Callable[[Any], Seque
     if isinstance(space, spaces.Discrete):
         return [Axis(int(space.n), int(space.start))], lambda seen: (seen,)
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        keys = list(space) if isinstance(space, spaces.Dict) else range(len(space))
+        keys = sorted(space, key=str) if isinstance(space, spaces.Dict) else range(len(space))
         inner = [(key, *_flattened(space[key], name)) for key in keys]  # type: ignore[index]
         return (
             [axis for _, axes, _ in inner for axis in axes],
@@ -98,8 +99,9 @@ def _flattened(space: Any, name: str) -> tuple[list[Axis], Callable[[Any], Seque
     elif isinstance(space, spaces.MultiDiscrete):
         axes = list(map(Axis, space.nvec.ravel().tolist(), space.start.ravel().tolist()))
     elif isinstance(space, spaces.Box):
-        ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
-        axes = [Axis(0, low, high) for low, high in ends]
+        lows = np.where(space.bounded_below, space.low.astype(object), -math.inf)
+        highs = np.where(space.bounded_above, space.high.astype(object), math.inf)
+        axes = [Axis(0, low, high) for low, high in zip(lows.flat, highs.flat, strict=True)]
     else:
         raise QloomError(f"{name} observes {space!s:.60}; a table needs numbers of a fixed shape")
     return axes, lambda seen: np.asarray(seen).ravel().tolist()
@@ -110,7 +112,7 @@ def _binned(
 ) -> tuple[Axis, ...]:
     """A Box of whole numbers needs no bins. An end with no bound is as far as random play goes."""
     boxed = {at: axis for at, axis in enumerate(axes) if axis.high is not None}
-    if bins is None and all(isinstance(axis.high, int) for axis in boxed.values()):
+    if bins is None and all(type(axis.low) is type(axis.high) is int for axis in boxed.values()):
         exact = {
             at: Axis(int((axis.high or 0) - axis.low) + 1, axis.low) for at, axis in boxed.items()
         }

@@ -19,7 +19,7 @@ _LOSS = 0.002  # of the optimal value, that noise or slowness may be expected to
 _LAST_EPSILON = EPSILON[1]
 _MEAN_ALPHA = 0.06  # over a default run
 _E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
-_STEPS, _STEPS_A_PAIR, _ENDLESS_EPISODE = (1_000_000, 5_000_000), 400, 1000
+_STEPS, _STEPS_A_PAIR, ENDLESS_EPISODE = (1_000_000, 5_000_000), 400, 1000
 _STEPPED_ALPHA, _STEPPED_EPSILON = (0.5, 0.01), (0.5, 0.02)
 
 
@@ -61,7 +61,7 @@ def for_stepping(pairs: int, time_limit: int | None, settings: Settings) -> Sett
         alpha=settings.alpha or _STEPPED_ALPHA,
         epsilon=_STEPPED_EPSILON if settings.epsilon is None else settings.epsilon,
         exploring_starts=False,
-        step_limit=settings.step_limit or min(time_limit or _ENDLESS_EPISODE, MAX_STEPS),
+        step_limit=settings.step_limit or min(time_limit or ENDLESS_EPISODE, MAX_STEPS),
         q_bits=settings.q_bits or 32,
     )
     return by_size(pairs, given)

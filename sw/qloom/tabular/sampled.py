@@ -1,6 +1,5 @@
 """A stepped environment as a problem to train on. Its policies' values can only be sampled."""
 
-import math
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -18,6 +17,8 @@ from qloom.tabular.settings import Settings
 from qloom_model.state import RESET, Array, Value
 
 _SLACK = 4  # how many times the largest reward so far a format leaves room for
+_MOST = 1e100
+_FEWEST_CODES = 2  # in a reward that counts as kept
 # The fewest steps and episodes that judge a point of the curve, and the last one.
 _EFFORT = {False: (1000, 2), True: (50_000, 30)}
 
@@ -33,6 +34,7 @@ class Sampled:
         self._stepped, self.allowed = stepped, stepped.allowed
         self.backends = Backends(stepped.states, stepped.actions, None, hardware)
         self._largest: dict[Settings, float] = {}  # reward that each run has met
+        self._rounded = [0, 0]  # of the present run's rewards that are not zero: kept, and lost
 
     def resolve(self, settings: Settings) -> Settings:
         return defaults.for_stepping(self.allowed.size, self._stepped.time_limit, settings)
@@ -50,6 +52,7 @@ class Sampled:
 
     def load(self, runs: Sequence[Settings]) -> Backend:
         (run,) = runs
+        self._rounded[:] = 0, 0
         with self._stepping():
             envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
         q_format = self.format(run)
@@ -60,12 +63,14 @@ class Sampled:
     def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
         assert settings.step_limit
         assert settings.gamma is not None
+        self._check_resolution(settings)
+        limit = self._stepped.time_limit or max(settings.step_limit, defaults.ENDLESS_EPISODE)
         actions, encode = self._stepped.action_labels.labels(policy).tolist(), self._stepped.encode
         (steps, episodes), returns = _EFFORT[last], list[tuple[float, float]]()
         with self._stepping(), closing(self._seeded(settings, -1)) as env:
             while steps > 0 or len(returns) < episodes:
                 seen, discounted, total = env.reset()[0], 0.0, 0.0
-                for step in range(settings.step_limit):
+                for step in range(limit):
                     seen, reward, terminated, truncated, _ = env.step(actions[encode(seen)])
                     discounted += settings.gamma**step * float(reward)
                     total, steps = total + float(reward), steps - 1
@@ -73,6 +78,14 @@ class Sampled:
                         break
                 returns.append((discounted, total))
         return Worth(float(np.mean(returns, axis=0)[0]), None, np.array(returns))
+
+    def _check_resolution(self, run: Settings) -> None:
+        kept, lost = self._rounded
+        if lost > max(kept, 20):
+            raise QloomError(
+                f"most rewards of {self._stepped.name} vanish in {run.q_bits} bits beside its "
+                f"largest, {self._largest[run]:g}; make that smaller, or use --backend float"
+            )
 
     def _stepping(self) -> Any:
         return users_code(f"cannot step {self._stepped.name}", "correct its reset and step")
@@ -97,13 +110,18 @@ class Sampled:
                 return stepped.encode(env.reset()[0]), 0, False, False
             seen, reward, terminated, truncated, _ = env.step(stepped.action_labels.names[action])
             state, reward = stepped.encode(env.reset()[0] if terminated else seen), float(reward)
+        except QloomError as error:
+            raise QloomError(f"{stepped.name} left its observation space: {error}") from error
         except Exception:
             with self._stepping():  # too slow to enter for every step
                 raise
         if not abs(reward) <= most:
-            if not math.isfinite(reward):
-                raise QloomError(f"{stepped.name} gave the reward {reward}; correct its step")
+            if not abs(reward) < _MOST:
+                raise QloomError(f"{stepped.name} gave the reward {reward}; correct or rescale it")
             if scale:
-                self._largest[run] = abs(reward)
+                self._largest[run] = max(abs(reward), 1 / _MOST)
                 raise RescaleError
-        return state, round(reward * scale) if scale else reward, bool(terminated), bool(truncated)
+        if scale and reward:
+            reward = round(reward * scale)
+            self._rounded[abs(reward) < _FEWEST_CODES] += 1
+        return state, reward or 0, bool(terminated), bool(truncated)

@@ -11,9 +11,8 @@ import numpy as np
 
 from qloom_model.state import Array
 
-_PLAIN = str.maketrans(
-    {"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys(" \u00a0\u202f\u2009'\u2019$€£¥")
-)
+_PLAIN = str.maketrans({"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys("$€£¥"))
+_SPACE = r"(?<!\d)\s+|\s+(?!\d)|(?<=\d)[\s'\u2019](?=\d{3})"  # around a number, or in its thousands
 _MARKS = {"point": ".", "comma": ","}
 _WITNESSES = 20_000  # cells of a column, with a mark, that are asked which it is
 _EITHER = r"[-+(]?[1-9]\d{0,2}[.,]\d{3}[%)]?"  # 1,234 and 1.234
@@ -51,7 +50,7 @@ class Numbers:
         values = np.empty(len(cells))
         for index, cell in enumerate(cells):
             try:
-                values[index] = self._value(cell.translate(_PLAIN))
+                values[index] = self._value(_bare(cell))
             except _AmbiguousError:
                 fault = "could be read with either decimal mark; give --decimal point or comma"
                 raise BadNumberError(index, fault) from None
@@ -76,7 +75,7 @@ class Numbers:
         marked = (
             (cell for cell in column if "," in cell or "." in cell) for column in self._columns
         )
-        texts = [cell.translate(_PLAIN) for some in marked for cell in islice(some, _WITNESSES)]
+        texts = [_bare(cell) for some in marked for cell in islice(some, _WITNESSES)]
         marks = {_mark(text) for text in texts if not re.fullmatch(_EITHER, text)}
         if not (marks or "," in "".join(texts) or (texts and self._delimiter == ";")):
             return "."
@@ -85,6 +84,10 @@ class Numbers:
 
 class _AmbiguousError(Exception):
     pass
+
+
+def _bare(cell: str) -> str:
+    return re.sub(_SPACE, "", cell.translate(_PLAIN))
 
 
 def _mark(text: str) -> str | None:

@@ -23,8 +23,8 @@ NAMES = {
     "|(to|next|new|successor|succ|target|dest|dst|destination)(state)?(id)?",
     "probability": "(trans|transition)?(p|pr|probs?|proba|probabilit(y|ies)|chance|likelihood)",
     "reward": "(immediate|expected)?(r|rew|rewards?|payoff)",
-    "terminated": "(is|episode)?(term|terminal|terminate[ds]?|termination|done|ends?|ended|final"
-    "|absorbing|finished)(flag)?",
+    "terminated": "(is|episode)?(term|done|ends?|ended|final|finished)(flag|state)?"
+    "|(?!.*reward).*(termina|absorbing).*|(game|episode)over|endofepisode",
 }
 _FLAGS = {
     **dict.fromkeys(["1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], True),
@@ -49,6 +49,7 @@ def read(path: Path, reading: Reading) -> MDP:
         )
     sheets.check_header(path, header, NAMES)
     table = columns.read(path, header, ["probability", "reward"], optional=["terminated"])
+    _check_other_columns(path, header)
     rows = np.zeros((len(table.numbers), 6))
     rows[:, 3:5] = np.transpose(values(table, header.delimiter, reading, "probability", "reward"))
     del table.columns["probability"], table.columns["reward"]  # most of the memory
@@ -93,6 +94,9 @@ def labelled(table: Table, fold: bool, *names: str) -> tuple[Labels, list[Array]
             if counts[code] and isinstance(label, str) and label.casefold() in _NOTHING:
                 table.refuse_cell(name, code, "is missing; fill it in")
             uses[label] += counts[code]
+    for code, label in enumerate(spelt[names[0]]):
+        if isinstance(label, str) and label[:1] == "#" and uses[as_label(label[1:])]:
+            table.refuse_cell(names[0], code, "may be commented out; delete the row, or rename it")
 
     def key(label: Label) -> Label:
         return folded(label) if fold else label
@@ -106,6 +110,21 @@ def labelled(table: Table, fold: bool, *names: str) -> tuple[Labels, list[Array]
     ]
 
 
+def _check_other_columns(path: Path, header: sheets.Header) -> None:
+    """Refuse to ignore a column that may say which outcomes terminate."""
+    if "terminated" in header.columns:
+        return
+    rows = sheets.head(path, header.delimiter)[header.row :]
+    for at, name in enumerate(header.cells):
+        cells = {cell.strip().casefold() for row in rows for cell in row[at : at + 1]} - {""}
+        ignored = at not in header.columns.values() and not sheets.matches(".*trunc.*", name)
+        if ignored and cells and cells <= {"true", "false"}:
+            raise QloomError(
+                f"{path}, row {header.row}: the column {name!r:.40} holds true and false; name it "
+                "terminated if it marks an episode's end, or else delete it"
+            )
+
+
 def _flags(table: Table) -> Array:
     texts, codes = table.columns["terminated"]
     flags = [_FLAGS.get(str(as_label(text)).casefold()) for text in texts]
@@ -117,7 +136,12 @@ def _flags(table: Table) -> Array:
 def _without_blank_ends(table: Table, terminated: Array) -> Table:
     """An outcome that terminates need not name a next state: its own stands in."""
     own, after = table.columns["state"], table.columns["next_state"]
-    blank = np.array([not text.strip() for text in after.texts])[after.codes] & terminated
+    blank = (
+        np.array([text.strip().casefold() in (*_NOTHING, "na") for text in after.texts])[
+            after.codes
+        ]
+        & terminated
+    )
     if not blank.any():
         return table
     codes = np.where(blank, len(after.texts) + own.codes, after.codes)

@@ -32,13 +32,15 @@ def rows(path: Path, delimiter: str) -> Iterator[Iterator[list[str]]]:
     check_file(path)
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines = map(str.strip, file) if delimiter == " " else file
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             yield reader
         except UnicodeDecodeError as error:
             raise QloomError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
         except csv.Error as error:
-            raise QloomError(f"{path}, row {reader.line_num}: {error}; check its quotes") from error
+            raise QloomError(
+                f"{path}, row {reader.line_num}: {error}; check the quotes here and above"
+            ) from error
 
 
 def head(path: Path, delimiter: str) -> list[list[str]]:

@@ -19,23 +19,36 @@ from qloom_model.state import Array
 NAMES = {
     "P": r"p|t|probs?|probabilit(y|ies)|transitions?(probs?|probabilities|matrix|matrices)?",
     "R": r"r|rewards?(matrix)?",
-    "discount": r"gamma|discount(factor)?",
+    "discount": r"gamma|beta|discount(factor)?",
 }
 _LAYOUTS = "ASN", "SNA", "SAN"
+
+
+def find(variables: Variables) -> dict[str, str]:
+    """The names of P, R and the discount, or nothing. QuantEcon calls its P by the name Q."""
+    found = variables.find(NAMES)
+    if "R" in found and "P" not in found and "Q" in variables.names:
+        shape = np.shape(variables.get("Q"))
+        if len(shape) == 3 and (shape[0], shape[:2]) == (
+            shape[2],
+            np.shape(variables.get(found["R"])),
+        ):
+            found["P"] = "Q"
+    return found if {"P", "R"} <= found.keys() else {}
 
 
 def read(path: Path, reading: Reading) -> MDP:
     """A state lacks an action whose row of P is zero, or whose reward is −inf."""
     variables = Variables(path)
-    found = variables.find(NAMES)
-    if not {"P", "R"} <= found.keys():
+    found = find(variables)
+    if not found:
         held = ", ".join(variables.names[:8]) or "nothing"
         raise QloomError(f"{path} holds {held}; an MDP needs the arrays P and R in an .npz or .mat")
     chances, rewards = variables.get(found["P"]), variables.get(found["R"])
     layout = "SNA"
     if not isinstance(chances, list):
         chances = np.atleast_3d(chances)  # MATLAB drops the axis of a single action
-        layout = _layout(path, chances, reading.axes)
+        layout = _layout(path, chances, reading.axes or {"Q": "SAN"}.get(found["P"]))
         chances = _by_action(chances, layout)
     states, actions = chances[0].shape[0] if len(chances) else 0, len(chances)
     check_size(str(path), states, actions)
