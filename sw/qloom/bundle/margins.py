@@ -101,6 +101,8 @@ def _is_title(row: list[str], below: list[str], width: int) -> bool:
     """Words are a header only if they span the table and numbers come next."""
     if row[0] == "#" or row[0].startswith("# "):
         return len(row) - (row[0] == "#") != width or below[0].startswith("#")
+    if len(row) == width > 1 and sheets.matches(_CORNER, row[0]):
+        return False
     short = len(row) < width - 1 or len(row) == 1 < width
     return _words(row) and (short or (_words(below) and len(below) >= width - 1 > 0))
 
