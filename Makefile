@@ -43,6 +43,7 @@ figures: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/hardware.py
 
 clean:
 	rm -rf build

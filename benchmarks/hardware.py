@@ -1,20 +1,17 @@
-"""Fmax, area and latency at several sizes, and the updates a second that follow. Takes an hour."""
+"""The latency of one trajectory at several sizes, and the updates a clock of a full chip."""
 
 import qloom
-from qloom.hw import synthesis
 from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
 from qloom.hw.streams import Observation
 from qloom.hw.verilated import Verilated
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
-from qloom_model.state import RULES
 
 SIZES = [
     Parameters(q_bits=18),
     Parameters(q_bits=24),
     Parameters(q_bits=18, shared=True),
-    Parameters(q_bits=24, shared=True),
     Parameters(512, 8, 32, 18, 4096, shared=True),
     Parameters(64, 32, 32, 18, 2048, shared=True),
 ]
@@ -36,19 +33,9 @@ def clocks_a_step(size: Parameters) -> int:
 
 def main() -> None:
     for size in SIZES:
-        routed, clocks = synthesis.measure(size), clocks_a_step(size)
-        print(
-            f"{routed}\n  {clocks - 1} clocks from observation to action; one trajectory makes "
-            f"{routed['fmax_mhz'] / clocks:.1f} M steps/s",
-            flush=True,
-        )
-    for rule in RULES:
-        report = qloom.train("jamming", backend="rtl", rule=rule, actors=16, q_bits=18)
-        print(f"16 actors, {rule}: {report.updates / report.cycles:.3f} updates a clock")
-    report = qloom.sweep(
-        "jamming", lanes=CHIP.lanes, seeds=CHIP.learners, q_bits=18, updates=20_000
-    )
-    print(f"{synthesis.measure(CHIP)}\n  {report.updates / report.cycles:.3f} updates a clock")
+        print(f"{size}: {clocks_a_step(size) - 1} clocks from observation to action", flush=True)
+    chip = qloom.sweep("jamming", lanes=CHIP.lanes, seeds=CHIP.learners, q_bits=18, updates=20_000)
+    print(f"{CHIP}: {chip.updates / chip.cycles:.3f} updates a clock")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Updates and clocks a second on each backend, beside two loops that a user might write."""
 
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -111,6 +112,7 @@ def main() -> None:
     print(f"{'M updates/s':24}", *(f"{mdp.name:>21}" for mdp in problems))
     rows: dict[str, Callable[[MDP], float]] = {
         **{f"model, {rule}": partial(ours, rule=rule) for rule in RULES},
+        "model, q, 16 actors": partial(ours, actors=16),
         "float, q": partial(ours, backend="float"),
         "model, q, 8 seeds": partial(ours, seeds=8, updates=5_000_000),
         "hand-written Numba": lambda mdp: peer(
@@ -123,10 +125,15 @@ def main() -> None:
         print(f"{label:24}", *(f"{rate / 1e6:21.2f}" for rate in rates), flush=True)
 
     for mdp in problems[0], problems[2]:
-        for rule, seeds in [*((rule, 32) for rule in RULES), ("q", 1)]:
-            report = qloom.sweep(mdp, backend="rtl", rule=rule, seeds=seeds, updates=100_000)
+        kinds: dict[str, dict[str, Any]] = {
+            "32 learners": {"seeds": 32, "updates": 100_000},
+            "16 actors": {"seeds": 1, "updates": 4_000_000, "actors": 16},
+            "one learner": {"seeds": 1, "updates": 100_000},
+        }
+        for kind, rule in itertools.product(kinds, RULES):
+            report = qloom.sweep(mdp, backend="rtl", rule=rule, **kinds[kind])
             print(
-                f"rtl, {mdp.name}, {rule}, {seeds} learners: {report.updates / report.cycles:.3f} "
+                f"rtl, {mdp.name}, {rule}, {kind}: {report.updates / report.cycles:.3f} "
                 f"updates a clock, {report.cycles / report.seconds / 1e6:.2f} M clocks/s"
             )
 
