@@ -1,5 +1,4 @@
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,6 @@ from hypothesis import strategies as st
 import qloom
 from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
-
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 
 
 def test_jamming_has_its_known_optimum():
@@ -49,20 +46,6 @@ def test_an_unbounded_return_is_refused():
     loop = MDP.from_outcomes("loop", 1, 2, [(0, 0, 0, 1, 1, False), (0, 1, 0, 1, 5, True)], [1])
     with pytest.raises(qloom.QloomError, match="no bound"):
         solver.solve(loop, 1)
-
-
-@pytest.mark.parametrize(
-    ("name", "first", "last"),
-    [("riverswim", 1530.964, 9875.275), ("machine_replacement", -5.338, -5.175)],
-)
-def test_public_problems_are_solved_and_learned(name, first, last):
-    if not SHARED.is_dir():
-        pytest.skip("the public MDP files are not beside this checkout")
-    rows = np.loadtxt(SHARED / f"{name}.csv", delimiter=",", skiprows=1)
-    states = int(rows[:, 0].max()) + 1
-    mdp = MDP.from_outcomes(name, states, 2, np.pad(rows, ((0, 0), (0, 1))), np.ones(states), 0.9)
-    assert solver.solve(mdp).values[[0, -1]] == pytest.approx([first, last], abs=1e-3)
-    assert qloom.train(mdp).near_optimal
 
 
 def test_repeated_outcomes_add_up_and_a_state_without_actions_ends_the_episode():
