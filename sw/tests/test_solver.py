@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import qloom
 from qloom.mdp import solver
@@ -75,3 +76,12 @@ def test_repeated_outcomes_add_up_and_a_state_without_actions_ends_the_episode()
 def test_a_bad_outcome_is_named(outcome, cause):
     with pytest.raises(qloom.QloomError, match=cause):
         MDP.from_outcomes("m", 2, 1, [outcome], 0)
+
+
+def test_a_large_chain_that_mixes_fast_is_never_factorised(monkeypatch):
+    rng, states = np.random.default_rng(0), 20_000
+    steps = np.repeat(np.arange(states), 3), rng.integers(states, size=3 * states)
+    chain = sparse.csr_array((rng.dirichlet(np.ones(3), states).ravel(), steps))
+    monkeypatch.setattr(solver.linalg, "spsolve", lambda *_: pytest.fail("it would fill in"))
+    visits = solver.fixed_point(0.99 * chain.T.tocsr(), np.full(states, 1 / states))
+    assert visits.sum() == pytest.approx(100)

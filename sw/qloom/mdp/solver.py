@@ -109,7 +109,10 @@ def fixed_point(onward: Any, reward: Array) -> Array:
     if size > _DIRECT_STATES:
         # Chains that mix fast fill a factorisation in but converge in a few iterations. Those
         # that mix slowly, such as grids, do the opposite.
-        values, _ = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=150)
-        if np.abs(system @ values - reward).max() <= 1e-11 * np.abs(reward).max():
+        values, status = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=150)
+        if status < 0:  # it broke down, as it does for the visits from a uniform start
+            values, _ = linalg.lgmres(system, reward, rtol=1e-13, maxiter=20)
+        scale = max(np.abs(reward).max(), 1e-2 * np.abs(values).max())
+        if np.abs(system @ values - reward).max() <= 1e-11 * scale:
             return np.asarray(values)
     return np.asarray(linalg.spsolve(system, reward))
