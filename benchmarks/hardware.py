@@ -34,7 +34,9 @@ def clocks_a_step(size: Parameters) -> int:
 def main() -> None:
     for size in SIZES:
         print(f"{size}: {clocks_a_step(size) - 1} clocks from observation to action", flush=True)
-    chip = qloom.sweep("jamming", lanes=CHIP.lanes, seeds=CHIP.learners, q_bits=18, updates=20_000)
+    chip = qloom.sweep(
+        "jamming", lanes=CHIP.lanes, seeds=CHIP.learners, q_bits=18, updates=100_000, curve_points=1
+    )
     print(f"{CHIP}: {chip.updates / chip.cycles:.3f} updates a clock")
 
 
