@@ -54,7 +54,7 @@ module qloom_regs #(
     output wire [60:0] access_o,        // to the first lane
     input  wire [31:0] window_rdata_i   // from the last, LANES + 5 clocks later
 );
-  localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = LANES + 7, GATHERED = LANES + 8;
+  localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = LANES + 7, GATHERED = RETURNED + 1;
   reg [GATHERED:0] stage_q;  // one bit follows the access
   reg [4:0] window_q;
   reg [21:0] index_q;

@@ -1,8 +1,26 @@
 """The one error that users are meant to see."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class QloomError(ValueError):
     """Bad input, or a missing tool. The message is one line that names the cause and the fix."""
 
     def __init__(self, message: str) -> None:
         super().__init__(" ".join(message.split()))
+
+
+@contextmanager
+def users_code(failure: str, fix: str) -> Iterator[None]:
+    """Turn whatever a user's code or file raises into one line, with no warning beside it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except QloomError:
+        raise
+    except Exception as error:
+        raise QloomError(
+            f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
+        ) from error

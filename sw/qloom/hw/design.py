@@ -4,12 +4,15 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import jinja2
+
 from qloom.hw import cache, tools
 from qloom.hw.tools import Installed
 
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
 CONSTRAINTS = (Path(__file__).parents[1] / "constraints").resolve()
 CORE, TIMING_TOP, SERIAL_TOP = "qloom_core", "qloom_timing_top", "qloom_serial_top"
+ENGINE = "qloom_engine"
 
 
 def sources() -> list[Path]:
@@ -23,12 +26,27 @@ def copy_sources(folder: Path, *others: Path) -> list[str]:
 
 
 def build_folder(
-    top: str, parameters: Mapping[str, int], tool: Installed, *options: object
+    top: str,
+    parameters: Mapping[str, int],
+    tool: Installed,
+    *options: object,
+    files: Sequence[Path] = (),
 ) -> Path:
     """A cache folder that changes with the sources, the parameters, the tool and the options."""
-    texts = [path.read_bytes() for path in sources()]
+    texts = [path.read_bytes() for path in files or sources()]
     return cache.location(
         f"{tool.program.name}-{top}", (texts, sorted(parameters.items()), tool, options)
+    )
+
+
+def code_templates(folder: Path) -> jinja2.Environment:
+    """Templates for text that is not HTML, so nothing is escaped."""
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
 
 

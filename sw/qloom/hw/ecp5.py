@@ -9,9 +9,11 @@ from typing import Any
 
 from qloom.errors import QloomError
 from qloom.hw import block_registers, design, tools
+from qloom.hw.engine.size import Engine, check_room
 from qloom.hw.parameters import Parameters
 
-_BLOCK_RAM_BITS = 208 * 18 * 1024
+BLOCK_RAMS, _DSPS = 208, 156
+_BLOCK_RAM_BITS = BLOCK_RAMS * 18 * 1024
 _MOST_LANES = 24  # by their multipliers, at the narrowest
 _AREA = {
     "luts": "TRELLIS_COMB",
@@ -52,6 +54,12 @@ def check_core(size: Parameters) -> None:
         raise QloomError(
             f"{size.lanes} lanes do not fit the LFE5U-85F; give {_MOST_LANES} or fewer"
         )
+
+
+def check_engine(size: Engine) -> None:
+    """The same for a network engine."""
+    check_room("multipliers", size.multipliers, _DSPS, "the LFE5U-85F", "give fewer --multipliers")
+    check_room("block RAMs", size.block_rams, BLOCK_RAMS, "the LFE5U-85F", "shrink it")
 
 
 def synthesise(

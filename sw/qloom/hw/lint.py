@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from qloom.errors import QloomError
 from qloom.hw import design, tools
+from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, ULX3S, Parameters
 
 _LARGEST = Parameters(states=65536, actions=16, slots=4, q_bits=32, columns=1 << 20)
 _WIDEST = Parameters(states=256, actions=64, slots=256)
 
 
-def lint(top: str, size: Parameters) -> None:
+def lint(top: str, size: Parameters | Engine) -> None:
     """Raise on any warning."""
     options = ["--lint-only", "-Wall", "--default-language", "1364-2005"]
     parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
@@ -23,10 +24,13 @@ def lint(top: str, size: Parameters) -> None:
 if __name__ == "__main__":
     sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST, Parameters(lanes=2)]
     sizes += [replace(size, shared=True) for size in (Parameters(), _LARGEST, _WIDEST)]
+    engines = [Engine(), *AWKWARD_ENGINES, Engine(16, 16, 18, 4096, 4096, 4096), Engine(1, 256)]
     try:
+        for engine in engines:
+            lint(design.ENGINE, engine)
         for size in sizes:
             lint(design.TIMING_TOP, size)
         lint(design.SERIAL_TOP, ULX3S)
     except QloomError as error:
         sys.exit(f"qloom: {error}")
-    print(f"Verilator has no warning at {len(sizes)} sizes.")
+    print(f"Verilator has no warning at {len(sizes) + len(engines)} sizes.")

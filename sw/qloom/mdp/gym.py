@@ -10,26 +10,27 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from qloom.errors import users_code
 from qloom.mdp import audit
 from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size
 from qloom.mdp.probe import Probe
-from qloom.mdp.stepped import Bins, Stepped, users_code
+from qloom.mdp.stepped import Bins, Stepped
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
 
 
+def make(env_id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
+    """A registered environment. `module:ID` imports the module first."""
+    with users_code(f"cannot make gym:{env_id}", "check the ID and --env-kwargs"):
+        return gymnasium.make(env_id, **kwargs)
+
+
 def from_id(env_id: str, kwargs: Mapping[str, Any], **how: Any) -> MDP | Stepped:
-    """Read a registered environment. `module:ID` imports the module first."""
-    name = f"gym:{env_id}"
-
-    def make() -> gymnasium.Env[Any, Any]:
-        with users_code(f"cannot make {name}", "check the ID and --env-kwargs"):
-            return gymnasium.make(env_id, **kwargs)
-
-    with closing(make()) as env:
-        return from_env(env, name, make, **how)
+    """Read a registered environment."""
+    with closing(make(env_id, kwargs)) as env:
+        return from_env(env, f"gym:{env_id}", partial(make, env_id, kwargs), **how)
 
 
 def from_env(

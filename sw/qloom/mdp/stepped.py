@@ -1,9 +1,7 @@
 """A Gymnasium environment with no transition table, which can only be stepped."""
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -65,20 +63,6 @@ class Stepped:
     @property
     def allowed(self) -> Array:
         return np.ones((self.states, self.actions), bool)
-
-
-@contextmanager
-def users_code(failure: str, fix: str) -> Iterator[None]:
-    """Turn whatever an environment raises into one line, and keep its warnings off that line."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except QloomError:
-        raise
-    except Exception as error:
-        raise QloomError(
-            f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
-        ) from error
 
 
 def _flattened(space: Any, name: str) -> tuple[list[Axis], Callable[[Any], Sequence[float]]]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError
-from qloom.mdp.stepped import Stepped, users_code
+from qloom.errors import QloomError, users_code
+from qloom.mdp.stepped import Stepped
 from qloom.tabular import defaults, job
 from qloom.tabular.backends import Backend, Backends, Hardware, RescaleError
 from qloom.tabular.formats import QFormat

@@ -1,0 +1,21 @@
+// Goes through a number of things, STRIDE at a time, and flags the last stride.
+`default_nettype none
+
+module qloom_countdown #(
+    parameter STRIDE = 1
+) (
+    input  wire        clk_i,
+    input  wire        load_i,  // wins over `step_i`
+    input  wire [12:0] count_i,
+    input  wire        step_i,
+    output reg  [12:0] left_o,  // with those of the present stride
+    output reg         last_o
+);
+  localparam [12:0] ONE = STRIDE[12:0], TWO = 2 * ONE;
+
+  always @(posedge clk_i)
+    if (load_i) {left_o, last_o} <= {count_i, count_i <= ONE};
+    else if (step_i) {left_o, last_o} <= {left_o - ONE, left_o <= TWO};
+endmodule
+
+`default_nettype wire

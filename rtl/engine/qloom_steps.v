@@ -1,0 +1,93 @@
+// Takes an observation, and issues the steps of every layer: a tile of ROWS outputs at a time, and
+// for each tile a word of COLUMNS inputs at a time.
+//
+// A layer's first tile waits for each word in turn, so a layer begins before the one ahead has ended.
+`default_nettype none
+
+module qloom_steps #(
+    parameter ROWS      = 8,
+    parameter COLUMNS   = 16,
+    parameter STEP_BITS = 10
+) (
+    input  wire                 clk_i,
+    input  wire                 rst_ni,
+    input  wire                 enable_i,
+    input  wire                 done_i,       // the last result has left
+    output reg                  busy_o,
+
+    input  wire                 offered_i,    // the input stream's `tvalid`
+    output reg                  ready_o,      // its `tready`
+    output wire                 last_beat_o,
+    input  wire                 stored_i,     // one more word of inputs can be read
+
+    output reg  [3:0]           layer_o,
+    input  wire [29:0]          shape_i,      // that layer's word, two clocks later
+    output reg                  loaded_o,     // a pulse: the next two are those of a new layer
+    output reg  [12:0]          outputs_o,
+    output reg                  argmax_o,
+
+    output reg                  issue_o,      // a step; the rest describe it
+    output reg  [STEP_BITS-1:0] step_o,
+    output reg                  first_o,      // of its tile
+    output reg                  last_o,       // of its tile
+    output reg                  last_tile_o,
+    output reg                  last_layer_o,
+    output reg  [1:0]           activation_o
+);
+  reg [STEP_BITS-1:0] step_q;
+  reg [12:0] inputs_q, stored_q;
+  reg [1:0] activation_q;
+  reg issuing_q, waiting_q, any_stored_q, first_q, last_layer_q;
+  wire [38:0] unused_left;
+  wire settled, last_word, last_tile;
+
+  // The first layer's shape must have come out of the table.
+  qloom_delay #(.DEPTH(4)) u_settled (
+      .clk_i(clk_i), .rst_ni(rst_ni), .data_i(enable_i), .data_o(settled));
+
+  wire start = !busy_o && enable_i && settled && offered_i;
+  wire taken = offered_i && ready_o;
+  wire issue = issuing_q && (any_stored_q || !waiting_q), used = issue && waiting_q;
+  wire tile_ends = issue && last_word, layer_ends = tile_ends && last_tile;
+  wire load = !busy_o || layer_ends && !last_layer_q;
+  wire [12:0] inputs = !busy_o ? shape_i[12:0] : last_tile ? outputs_o : inputs_q;
+
+  qloom_countdown #(.STRIDE(COLUMNS)) u_beats (
+      .clk_i(clk_i), .load_i(!busy_o), .count_i(shape_i[12:0]), .step_i(taken),
+      .left_o(unused_left[0+:13]), .last_o(last_beat_o));
+
+  qloom_countdown #(.STRIDE(COLUMNS)) u_words (
+      .clk_i(clk_i), .load_i(!busy_o || tile_ends), .count_i(inputs), .step_i(issue),
+      .left_o(unused_left[13+:13]), .last_o(last_word));
+
+  qloom_countdown #(.STRIDE(ROWS)) u_tiles (
+      .clk_i(clk_i), .load_i(load), .count_i(shape_i[25:13]), .step_i(tile_ends),
+      .left_o(unused_left[26+:13]), .last_o(last_tile));
+
+  always @(posedge clk_i) begin
+    busy_o    <= start || busy_o && !done_i;
+    ready_o   <= start || ready_o && !(taken && last_beat_o);
+    issuing_q <= start || issuing_q && !(layer_ends && last_layer_q);
+    waiting_q <= load || waiting_q && !tile_ends;
+    first_q   <= !busy_o || tile_ends || first_q && !issue;
+    loaded_o  <= load;
+
+    if (stored_i != used) begin
+      stored_q     <= stored_q + {{12{used}}, 1'b1};
+      any_stored_q <= stored_i || stored_q != 1;
+    end
+    if (load) begin
+      {last_layer_q, argmax_o, activation_q, outputs_o, inputs_q} <= {shape_i[29:13], inputs};
+      if (&layer_o) last_layer_q <= 1'b1;
+    end
+    if (busy_o && loaded_o) layer_o <= last_layer_q ? 4'd0 : layer_o + 1'b1;
+    if (issue) step_q <= step_q + 1'b1;
+    if (!busy_o) {step_q, stored_q, any_stored_q} <= 0;
+
+    {issue_o, step_o, first_o, last_o} <= {issue, step_q, first_q, last_word};
+    {last_tile_o, last_layer_o, activation_o} <= {last_tile, last_layer_q, activation_q};
+    if (!rst_ni) {busy_o, ready_o, issuing_q, issue_o, layer_o} <= 0;
+  end
+endmodule
+
+`default_nettype wire

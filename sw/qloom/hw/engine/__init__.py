@@ -1,0 +1,1 @@
+"""The network engine: its size, its tables, and the way to load and simulate it."""

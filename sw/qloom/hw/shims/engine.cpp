@@ -1,0 +1,3 @@
+// A Verilated top with two streams and a bus.
+#include "bus.h"
+#include "stream.h"

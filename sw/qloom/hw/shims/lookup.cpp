@@ -1,0 +1,2 @@
+// A Verilated top with two streams and no bus.
+#include "stream.h"
