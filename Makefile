@@ -39,11 +39,12 @@ format: .venv/.dev
 generate: .venv/.dev
 	$(BIN)/python -m qloom.hw.generate
 
-figures: .venv/.bench
+figures: .venv/.dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/hardware.py
+	$(BIN)/python benchmarks/networks.py
 
 clean:
 	rm -rf build
@@ -56,5 +57,5 @@ clean:
 	@touch $@
 
 .venv/.dev: .venv/.bench
-	@$(PIP) --editable '.[bench,dev]'
+	@$(PIP) --editable '.[bench,deep,dev]'
 	@touch $@

@@ -1,6 +1,7 @@
 """The Python interface to bundles, which the command line calls."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,47 +9,85 @@ import numpy as np
 
 from qloom import output
 from qloom.api import Solved
-from qloom.bundle import checking, inputs, quantise, writing
-from qloom.bundle.golden import Golden
-from qloom.bundle.loaded import Bundle
-from qloom.bundle.manifest import Manifest
-from qloom.bundle.policy import Policy
+from qloom.bundle import checking
+from qloom.bundle.network import exporting as network
+from qloom.bundle.network.golden import NetworkGolden
+from qloom.bundle.network.loaded import NetworkBundle
+from qloom.bundle.network.manifest import NetworkManifest
+from qloom.bundle.table import inputs, quantise, writing
+from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table.loaded import TableBundle
+from qloom.bundle.table.manifest import TableManifest
+from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import DEFAULT_GAMMA
+from qloom.networks import reading as networks
 from qloom.sources import Source
 from qloom.tabular.report import Report
 from qloom.tabular.settings import LEARNING, Settings
 
 
 def export(
+    policy: Any, out: str | Path, *, name: str = "qloom", force: bool = False, **options: Any
+) -> dict[str, Any]:
+    """Write a bundle into the folder `out`, and give its report.
+
+    A network is a torch module, a Stable-Baselines3 model, or an .onnx or model.zip file. It needs
+    `calibrate` or `env`, and takes the other fields of `qloom.bundle.network.exporting.Options`.
+
+    A table is a run or its folder, a Q-table or its file, or an MDP, which is solved. It takes
+    `learn`, `q_bits`, `fraction_bits`, `lossy`, `run`, `labels`, `gamma` and the fields of
+    `Source`, and with `learn` the other keys of LEARNING.
+    """
+    named = Source(policy).path
+    if named and Path(out).resolve() in (named.resolve(), *named.resolve().parents):
+        raise QloomError(f"{out} holds what is being exported; choose another folder")
+    output.check(Path(out), force)
+    if not networks.is_network(policy):
+        return _export_table(policy, Path(out), name, force, **options)
+    for option in options.keys() - {field.name for field in fields(network.Options)}:
+        raise QloomError(f"a network's export has no option {option!r}; leave it out")
+    return network.export(policy, Path(out), name, force, network.Options(**options))
+
+
+def load(bundle: str | Path, backend: str = "model") -> TableBundle | NetworkBundle:
+    """A bundle's policy, whose `act` takes a batch. `backend` is `model` or `rtl`."""
+    if backend not in ("model", "rtl"):
+        raise QloomError(f"backend is {backend!r}; give model or rtl")
+    manifest = checking.whole(folder := Path(bundle))
+    if isinstance(manifest, NetworkManifest):
+        return NetworkBundle(folder, NetworkGolden.read(folder, manifest), backend)
+    assert isinstance(manifest, TableManifest)
+    return TableBundle(folder, manifest, backend)
+
+
+def verify(bundle: str | Path, simulators: Sequence[str] = checking.SIMULATORS) -> dict[str, Any]:
+    """Check a bundle. The result says whether it `passed`, and lists its `faults`."""
+    if not simulators or set(simulators) - set(checking.SIMULATORS):
+        raise QloomError(f"simulators is {simulators!r}; list icarus, verilator or both")
+    return checking.verify(Path(bundle), list(dict.fromkeys(simulators)))
+
+
+def _export_table(
     policy: Any,
-    out: str | Path,
-    *,
-    name: str = "qloom",
+    out: Path,
+    name: str,
+    force: bool,
     learn: bool = False,
     q_bits: int | None = None,
     fraction_bits: int | None = None,
     lossy: bool = False,
     run: int | None = None,
     labels: str | None = None,
-    force: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Write a bundle into the folder `out`, and give its report.
-
-    `policy` is a run or its folder, a Q-table or its file, or an MDP, which is solved. `options`
-    are the fields of `Source` and `gamma`, and with `learn` the other keys of LEARNING.
-    """
     where, given = Source.split(policy, options)
     for option in given.keys() - (LEARNING if learn else ["gamma"]):
         fix = "give learn too" if option in LEARNING else "leave it out"
         raise QloomError(f"this export has no option {option!r}; {fix}")
     given = {option: value for option, value in given.items() if value is not None}
     checked = Settings.of(given)
-    if where.path and Path(out).resolve() in (where.path.resolve(), *where.path.resolve().parents):
-        raise QloomError(f"{out} holds what is being exported; choose another folder")
-    output.check(Path(out), force)
 
     table = _policy(where, Reading(where.decimal, where.axes, labels), run, checked.gamma)
     if not learn and checked.gamma not in (None, table.trained.get("gamma")):
@@ -66,21 +105,11 @@ def export(
             if isinstance(learning[key], tuple):
                 raise QloomError(f"a bundle learns with a constant {key}; give one number")
     fixed = quantise.choose(table, learn, q_bits, fraction_bits, lossy)
-    manifest = Manifest(name, table.name, table.states, table.actions, fixed.q_format, learning)
-    with output.folder(Path(out), force) as folder:
-        return writing.write(folder, Golden(manifest, fixed))
-
-
-def load(bundle: str | Path, backend: str = "model") -> Bundle:
-    """A bundle's greedy policy, whose `act` takes a batch. `backend` is `model` or `rtl`."""
-    return Bundle(Path(bundle), backend)
-
-
-def verify(bundle: str | Path, simulators: Sequence[str] = checking.SIMULATORS) -> dict[str, Any]:
-    """Check a bundle. The result says whether it `passed`, and lists its `faults`."""
-    if not simulators or set(simulators) - set(checking.SIMULATORS):
-        raise QloomError(f"simulators is {simulators!r}; list icarus, verilator or both")
-    return checking.verify(Path(bundle), list(dict.fromkeys(simulators)))
+    manifest = TableManifest(
+        name, table.name, table.states, table.actions, fixed.q_format, learning
+    )
+    with output.folder(out, force) as folder:
+        return writing.write(folder, TableGolden(manifest, fixed))
 
 
 def _policy(where: Source, reading: Reading, run: int | None, gamma: float | None) -> Policy:

@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io
 
 import qloom
-from qloom.bundle import inputs, quantise
-from qloom.bundle.policy import Policy
+from qloom.bundle.table import inputs, quantise
+from qloom.bundle.table.policy import Policy
 from qloom.mdp.files.options import Reading
 
 Q = [[0.5, -np.inf, 2.25], [-1.5, 3.0, 0.0], [7.0, 1.0, 1000.5]]

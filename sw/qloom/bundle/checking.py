@@ -10,27 +10,37 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from qloom.bundle import verilog, writing
-from qloom.bundle.golden import INPUTS, OUTPUTS, Golden, hex_lines
-from qloom.bundle.manifest import Manifest
+from qloom.bundle import writing
+from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
+from qloom.bundle.manifest import INPUTS, Manifest
+from qloom.bundle.network.golden import NetworkGolden
+from qloom.bundle.network.manifest import NetworkManifest
+from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table.manifest import TableManifest
 from qloom.errors import QloomError
-from qloom.hw import design, ecp5, synthesis, tools
+from qloom.hw import design, synthesis, tools
 
 SIMULATORS = "icarus", "verilator"
+_KINDS: dict[str, type[Manifest]] = {
+    "frozen": TableManifest,
+    "learning": TableManifest,
+    "network": NetworkManifest,
+}
 
 
 def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, Any]:
     """Check the checksums and the images, and run the bench against answers made afresh."""
-    manifest = Manifest.read(folder)
+    manifest = Manifest.read(folder, _KINDS)
     damaged = manifest.damaged(folder)
     faults = [f"{path} is missing or changed" for path in damaged]
     passed: list[str] = []
     beats = 0
     if not faults:
-        golden = Golden.read(folder, manifest)
-        lines = re.findall(b"^[0-9a-f]{16}$", (folder / INPUTS).read_bytes(), re.MULTILINE)
-        beats, outputs = len(lines), golden.responses([int(line, 16) for line in lines])
-        made = golden.images() | {OUTPUTS: hex_lines(outputs, 64)}
+        golden = _golden(folder, manifest)
+        line = b"^[0-9a-f]{%d}$" % (golden.input_bits // 4)
+        lines = re.findall(line, (folder / INPUTS).read_bytes(), re.MULTILINE)
+        outputs = golden.responses([int(line, 16) for line in lines])
+        beats, made = len(outputs), golden.images() | {OUTPUTS: hex_lines(outputs, OUTPUT_BITS)}
         faults += [
             f"{path} is not what the golden model gives"
             for path, text in made.items()
@@ -52,7 +62,7 @@ def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, An
 
 def whole(folder: Path) -> Manifest:
     """The manifest of a bundle that nothing has changed."""
-    manifest = Manifest.read(folder)
+    manifest = Manifest.read(folder, _KINDS)
     for path in manifest.damaged(folder):
         raise QloomError(f"{folder / path} is missing or changed; export the bundle again")
     return manifest
@@ -61,26 +71,27 @@ def whole(folder: Path) -> Manifest:
 def route(folder: Path, seeds: int, block_registers: bool) -> dict[str, Any]:
     """Fmax and area on the reference ECP5, with registered ports."""
     manifest = whole(folder)
-    learning = manifest.learning is not None
-    size = {"states": manifest.states.count, "actions": manifest.actions.count}
-    bits = size["states"] * size["actions"] * manifest.q_format.bits
-    ecp5.check_fit(bits * (4 if learning else 1), "export a smaller table, or fewer --q-bits")
+    golden = _golden(folder, manifest)
+    about = {"bundle": str(folder), "kind": manifest.kind} | golden.routable()
 
     def fill(scratch: Path) -> list[str]:
         _copy(folder, manifest, scratch)
-        facts = {"top": manifest.top, "ports": verilog.ports(verilog.inner(learning))[1:]}
+        facts = {"top": manifest.top, "ports": golden.ports[1:]}
         pins = (design.RTL / "top/qloom_timing_pins.v").read_text(encoding="utf-8")
         (scratch / "timing.v").write_text(
             writing.render("timing.v", facts) + pins, encoding="utf-8"
         )
         return ["timing.v", *manifest.sources]
 
-    about = {
-        "bundle": str(folder),
-        "kind": manifest.stored()["kind"],
-        "q_bits": manifest.q_format.bits,
-    }
-    return about | size | synthesis.routed(fill, "timing", {}, seeds, block_registers)
+    routed = synthesis.routed(fill, "timing", {}, seeds, block_registers)
+    return about | routed | golden.timed(routed["fmax_mhz"])
+
+
+def _golden(folder: Path, manifest: Manifest) -> Golden:
+    if isinstance(manifest, NetworkManifest):
+        return NetworkGolden.read(folder, manifest)
+    assert isinstance(manifest, TableManifest)
+    return TableGolden.read(folder, manifest)
 
 
 def _copy(folder: Path, manifest: Manifest, scratch: Path) -> None:

@@ -3,39 +3,55 @@
 import hashlib
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar
 
 from qloom import output
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Encoding, Labels, restored
-from qloom.tabular.formats import QFormat
 
 FORMAT_VERSION = 1
-_NAME = r"[A-Za-z][A-Za-z0-9_]{0,39}"
+INPUTS = "bench/inputs.hex"
+
+
+def check_name(name: object) -> None:
+    """Refuse what cannot be a bundle's prefix."""
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name)):
+        raise QloomError(
+            f"the name {name!r:.60} cannot prefix a module; give up to 40 ASCII letters, digits "
+            "and underscores, a letter first"
+        )
 
 
 @dataclass(frozen=True)
-class Manifest:
-    """All that the golden model needs, beside q.npy."""
+class Manifest(ABC):
+    """What all kinds of bundle say. Each adds its own fields."""
+
+    DATA: ClassVar[str]  # the file that the golden model reads
 
     name: str  # the prefix of every module and file
     source: str
-    states: Encoding
-    actions: Labels
-    q_format: QFormat
-    learning: Mapping[str, Any] | None  # the rule, α, γ, ε and the seed; None if frozen
-    files: Mapping[str, str] = field(default_factory=dict)  # path: SHA-256
+    files: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # path: SHA-256
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.name, str) and re.fullmatch(_NAME, self.name)):
-            raise QloomError(
-                f"the name {self.name!r:.60} cannot prefix a module; give up to 40 ASCII letters, "
-                "digits and underscores, a letter first"
-            )
+        check_name(self.name)
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """`frozen`, `learning` or `network`."""
+
+    @abstractmethod
+    def details(self) -> dict[str, Any]:
+        """The kind's own fields, for JSON."""
+
+    @classmethod
+    @abstractmethod
+    def restored(cls, stored: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Those fields again, in order."""
 
     @property
     def top(self) -> str:
@@ -50,15 +66,12 @@ class Manifest:
         """For JSON, but for the files."""
         return {
             "format_version": FORMAT_VERSION,
-            "kind": "frozen" if self.learning is None else "learning",
+            "kind": self.kind,
             "qloom_version": version("qloom"),
             "name": self.name,
             "top": self.top,
             "source": self.source,
-            "states": self.states.stored(),
-            "actions": self.actions.stored(),
-            "q_format": asdict(self.q_format),
-            "learning": self.learning,
+            **self.details(),
         }
 
     def write(self, folder: Path) -> None:
@@ -68,32 +81,20 @@ class Manifest:
         text = json.dumps(self.stored() | {"files": files}, indent=1)
         (folder / output.MANIFEST).write_text(text + "\n", encoding="utf-8")
 
-    @classmethod
-    def read(cls, folder: Path) -> Self:
+    @staticmethod
+    def read(folder: Path, kinds: Mapping[str, type["Manifest"]]) -> "Manifest":
         """Refuses a newer format, and a manifest that is not whole."""
         stored = output.read_json(folder / output.MANIFEST, FORMAT_VERSION, "a bundle's folder")
         try:
-            actions, files = restored(stored["actions"]), dict(stored["files"])
+            kind, files = kinds[stored["kind"]], dict(stored["files"])
             inside = all(re.fullmatch(r"(\w+/)?\w[\w.]*", path) for path in files)
-            if not (
-                inside
-                and isinstance(actions, Labels)
-                and files.keys() >= {"q.npy", "report.json", "bench/inputs.hex"}
-            ):
+            if not (inside and files.keys() >= {kind.DATA, "report.json", INPUTS}):
                 raise ValueError("files")
-            found = cls(
-                stored["name"],
-                stored["source"],
-                restored(stored["states"]),
-                actions,
-                QFormat(**stored["q_format"]),
-                stored["learning"],
-            )
+            return kind(stored["name"], stored["source"], *kind.restored(stored), files=files)
         except (KeyError, TypeError, ValueError) as error:
             raise QloomError(
                 f"{folder / output.MANIFEST} is damaged ({error!r:.60}); export the bundle again"
             ) from error
-        return replace(found, files=files)
 
     def damaged(self, folder: Path) -> list[str]:
         """The files that are missing or changed. The report repeats the manifest, to check it."""

@@ -1,6 +1,7 @@
 """A top's ports, and the modules that it needs under a prefix of the user's."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from qloom.hw import design
@@ -14,17 +15,13 @@ class Port(NamedTuple):
     bits: int
 
 
-def inner(learning: bool) -> str:
-    """The module that a bundle's top wraps."""
-    return design.CORE if learning else "qloom_lookup"
-
-
-def ports(module: str) -> list[Port]:
-    """Those of a module that declares one a line, with literal widths."""
-    declared = re.findall(
-        r"^ +(in|out)put +\w+ +(?:\[(\d+):0\] +)?(\w+)", _texts()[module], re.MULTILINE
-    )
-    return [Port(name, way == "out", int(top or 0) + 1) for way, top, name in declared]
+def ports(module: str, parameters: Mapping[str, int]) -> list[Port]:
+    """Those of a module that declares one a line, as wide as a number or a parameter's multiple."""
+    pattern = r"^ +(in|out)put +\w+ +(?:\[(\d+)(?:\*(\w+)-1)?:0\] +)?(\w+)"
+    return [
+        Port(name, way == "out", int(top) * parameters[times] if times else int(top or 0) + 1)
+        for way, top, times, name in re.findall(pattern, _texts()[module], re.MULTILINE)
+    ]
 
 
 def needed(top_text: str) -> dict[str, str]:

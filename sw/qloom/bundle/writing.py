@@ -1,32 +1,24 @@
-"""Write a bundle's files."""
+"""Write the files that every kind of bundle has."""
 
-import csv
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import numpy as np
-
 from qloom.bundle import verilog
-from qloom.bundle.golden import INPUTS, OUTPUTS, Golden, hex_lines
+from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
+from qloom.bundle.manifest import INPUTS
 from qloom.hw import design
-from qloom.hw.parameters import index_bits
-from qloom.mdp.encoding import Grid
 from qloom.tabular import page
 from qloom.tabular.report import plain
 
-_MOST_NAMES = 1 << 16  # in the C header
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write(folder: Path, golden: Golden) -> dict[str, Any]:
-    """Fill an empty folder, and give the report."""
-    facts = _facts(golden)
-    manifest, name, inputs = golden.manifest, golden.manifest.name, golden.stimulus()
-    vectors = {INPUTS: inputs, OUTPUTS: golden.responses(inputs)}
-    report: dict[str, Any] = plain(manifest.stored() | golden.table.report())
-    facts |= {"report": report, "beats": len(inputs)}
+def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
+    """The Verilog, its bench with these inputs, and all that adds them to a project."""
+    manifest, name, outputs = golden.manifest, golden.manifest.name, golden.responses(inputs)
+    facts = _facts(golden) | {"sent": len(inputs), "beats": len(outputs)}
     top = render("top.v", facts)
     modules = verilog.needed(top) | {"qloom_top": top}
     facts["sources"] = [verilog.prefixed(f"rtl/{module}.v", name) for module in modules]
@@ -36,82 +28,59 @@ def write(folder: Path, golden: Golden) -> dict[str, Any]:
     code = {f"rtl/{module}.v": text for module, text in modules.items()}
     code["bench/qloom_bench.v"] = render("bench.v", facts)
     code["qloom_instance.vh"] = render("instance.vh", facts)
-    if manifest.learning is not None:
-        for header in "qloom_regs.h", "qloom_regs.vh":
-            code[header] = (design.RTL / "bus" / header).read_text(encoding="utf-8")
+    for header in design.RTL.glob(f"bus/{facts['registers']}.*h"):
+        code[header.name] = header.read_text(encoding="utf-8")
     files = {
         verilog.prefixed(path, name): verilog.prefixed(text, name) for path, text in code.items()
     }
-    files |= images | {path: hex_lines(words, 64) for path, words in vectors.items()}
-    files |= {f"{name}.{kind}": render(f"bundle.{kind}", facts) for kind in ("h", "f", "core")}
-    files |= {path: render(path, facts) for path in ("vivado.tcl", "quartus.tcl", "README.md")}
+    files |= images | {INPUTS: hex_lines(inputs, golden.input_bits)}
+    files[OUTPUTS] = hex_lines(outputs, OUTPUT_BITS)
+    files |= {f"{name}.{kind}": render(f"bundle.{kind}", facts) for kind in ("f", "core")}
+    files |= {path: render(path, facts) for path in ("vivado.tcl", "quartus.tcl")}
+    files["README.md"] = render(f"{golden.templates}/README.md", facts)
+    for header in (_TEMPLATES / golden.templates).glob("*.h.j2"):
+        files[header.stem.replace("bundle", name)] = render(
+            f"{golden.templates}/{header.stem}", facts
+        )
     for constraints in design.CONSTRAINTS.glob("*/qloom_core.?dc"):
         text = constraints.read_text(encoding="utf-8")
         files[name + constraints.suffix] = text.replace(design.CORE, manifest.top)
-    files["report.json"] = json.dumps(report) + "\n"
-    files["report.html"] = page.fill(
-        "bundle/templates/report.html.j2", **facts, rows=_rows(golden)[:500]
-    )
-
     for path, text in files.items():
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
-    np.save(folder / "q.npy", golden.table.policy.q)
-    with (folder / "policy.csv").open("w", encoding="utf-8-sig", newline="") as file:
-        heads = "state_index", "state", "action_index", "action", "value"
-        csv.writer(file).writerows([heads, *(map(_inert, row) for row in _rows(golden))])
-    manifest.write(folder)
+
+
+def finish(
+    folder: Path, golden: Golden, figures: Mapping[str, Any], **shown: Any
+) -> dict[str, Any]:
+    """The reports, and last the manifest. Gives the report; `shown` is for the page alone."""
+    report: dict[str, Any] = plain({**golden.manifest.stored(), **figures})
+    template = f"bundle/templates/{golden.templates}/report.html.j2"
+    html = page.fill(template, **_facts(golden), report=report, **shown)
+    (folder / "report.html").write_text(html, encoding="utf-8")
+    (folder / "report.json").write_text(json.dumps(report) + "\n", encoding="utf-8")
+    golden.manifest.write(folder)
     return report
 
 
 def render(template: str, facts: Mapping[str, Any]) -> str:
     """One of the templates for code."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("qloom.bundle"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    templates = design.code_templates(_TEMPLATES)
     templates.filters["c_string"] = _c_string
     return templates.get_template(f"{template}.j2").render(facts)
 
 
 def _facts(golden: Golden) -> dict[str, Any]:
-    manifest, learning = golden.manifest, golden.manifest.learning is not None
-    encodings = {"state": manifest.states, "action": manifest.actions}
-    return {
-        "name": manifest.name,
-        "learning": learning,
-        "states": manifest.states.count,
-        "actions": manifest.actions.count,
-        "q_format": manifest.q_format,
-        "latency": 4 + index_bits(manifest.actions.count),
-        "ports": verilog.ports(verilog.inner(learning)),
-        "script": golden.boot_script() if learning else None,
-        "axes": manifest.states.axes if isinstance(manifest.states, Grid) else None,
-        "encodings": {what: encoding.stored() for what, encoding in encodings.items()},
-        "most_names": _MOST_NAMES,
+    module, parameters = golden.module
+    return golden.facts() | {
+        "name": golden.manifest.name,
+        "kind": golden.manifest.kind,
+        "module": module,
+        "parameters": parameters,
+        "ports": golden.ports,
+        "bits": {port.name: port.bits for port in golden.ports},
+        "input_bits": golden.input_bits,
     }
-
-
-def _rows(golden: Golden) -> list[tuple[Any, ...]]:
-    """Each state's index and label, and its action's index, label and value."""
-    manifest, table = golden.manifest, golden.table
-    best, values = table.codes.argmax(axis=1), manifest.q_format.values(table.codes.max(axis=1))
-    chosen = zip(
-        best.tolist(), manifest.actions.labels(best).tolist(), values.tolist(), strict=True
-    )
-    acting = np.asarray(table.policy.allowed.any(axis=1))
-    return [
-        (state, label, *(action if acting[state] else ("", "", "")))
-        for state, (label, action) in enumerate(zip(manifest.states.names, chosen, strict=True))
-    ]
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet takes text that begins in these ways for a formula."""
-    return "'" + cell if isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") else cell
 
 
 def _c_string(label: Any) -> str:

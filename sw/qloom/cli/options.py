@@ -57,8 +57,13 @@ def add_reading(parser: argparse.ArgumentParser, *names: str) -> None:
 def source(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for those of `add_source`'s options that were given."""
     if args.source.startswith("gym:") and args.source.count(":") > 1:
-        sys.path.append(str(Path.cwd()))  # the module may be a file in the working folder
+        import_from_here()
     return given(args, "source", "start", "env_kwargs", "bins", "stepped", "decimal", "axes")
+
+
+def import_from_here() -> None:
+    """Let the module in `module:ID` be a file in the working folder."""
+    sys.path.append(str(Path.cwd()))
 
 
 def add_out(parser: argparse.ArgumentParser) -> None:

@@ -30,4 +30,9 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    return f"{wording.routed(result)}\nFmax is the median of {result['fmax_mhz_by_seed']}."
+    text = f"{wording.routed(result)}\nFmax is the median of {result['fmax_mhz_by_seed']}."
+    if "latency_us" in result:
+        text += "\nAn observation takes {latency_clocks:,} clocks, or {latency_us} µs.".format(
+            **result
+        )
+    return text

@@ -59,8 +59,11 @@ def routed(result: Mapping[str, Any]) -> str:
     slots = "{slots} actors" if result.get("shared") else "{slots} learners"
     slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
     slots = str(result.get("kind", slots))
+    what = "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"
+    if slots == "network":
+        what = "{weights:,} weights of {weight_bits} bits, {multipliers} multipliers"
     return (
-        "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q, on the {part}\n"
+        what + ", on the {part}\n"
         "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "
         "{dsps} DSPs"
     ).format(**result)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from qloom import output
-from qloom.bundle import sheet
-from qloom.bundle.policy import Policy
+from qloom.bundle.table import sheet
+from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
 from qloom.mdp import solver
 from qloom.mdp.encoding import Labels, restored

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from qloom.bundle import margins
-from qloom.bundle.policy import Policy, check_size
+from qloom.bundle.table import margins
+from qloom.bundle.table.policy import Policy, check_size
 from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels, as_label
 from qloom.mdp.files import columns, outcomes, sheets

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from qloom.bundle.policy import MAX_CELLS
+from qloom.bundle.table.policy import MAX_CELLS
 from qloom.errors import QloomError
 from qloom.mdp.encoding import as_label
 from qloom.mdp.files import outcomes, sheets

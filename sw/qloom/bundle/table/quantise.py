@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qloom.bundle.policy import Policy
+from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
 from qloom.tabular.formats import HEADROOM, QFormat
 from qloom_model.state import Array

@@ -1,4 +1,4 @@
-"""A bundle as a policy to call from Python."""
+"""A table's bundle as a policy to call from Python."""
 
 import ctypes
 import shutil
@@ -8,31 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from qloom.bundle import checking
-from qloom.bundle.golden import Golden
-from qloom.bundle.manifest import Manifest
-from qloom.errors import QloomError
+from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table.manifest import TableManifest
 from qloom.hw import cache, regmap, verilated
 from qloom.hw.driver import Driver
 from qloom.hw.streams import Action, Observation
 from qloom_model.state import Array
 
-_SHIM = Path(__file__).with_name("stream_shim.cpp")
+_PATIENCE = 1000  # clocks
 
 
-class Bundle:
+class TableBundle:
     """The greedy policy of a bundle's table, on the golden model or on the bundle's own Verilog."""
 
-    def __init__(self, folder: Path, backend: str) -> None:
-        if backend not in ("model", "rtl"):
-            raise QloomError(f"backend is {backend!r}; give model or rtl")
-        self.manifest = checking.whole(folder)
-        self.states, self.actions = self.manifest.states, self.manifest.actions
+    def __init__(self, folder: Path, manifest: TableManifest, backend: str) -> None:
+        self.manifest, self.states, self.actions = manifest, manifest.states, manifest.actions
         self._act: Callable[[Array], Array]
         if backend == "model":
-            self._act = Golden.read(folder, self.manifest).act
+            self._act = TableGolden.read(folder, manifest).act
         else:
-            self._act = (_Core if self.manifest.learning else _Lookup)(folder, self.manifest)
+            self._act = (_Core if manifest.learning else _Lookup)(folder, manifest)
 
     def act(self, observations: Any) -> Any:
         """The action for each of a batch of observations, or for one. Both are in the user's terms.
@@ -44,7 +39,7 @@ class Bundle:
         return actions if actions.ndim else actions.item()
 
 
-def _library(folder: Path, manifest: Manifest, shim: Path, prefix: str) -> ctypes.CDLL:
+def _library(folder: Path, manifest: TableManifest, shim: Path) -> ctypes.CDLL:
     """The top under Verilator. It reads its images when it starts, so they too go in the cache."""
     images = {
         path: checksum
@@ -57,34 +52,27 @@ def _library(folder: Path, manifest: Manifest, shim: Path, prefix: str) -> ctype
             shutil.copy(folder / path, kept)
 
     kept = cache.ensure(cache.location("images", images), keep)
-    options = f'-GIMAGES="{kept}/{manifest.name}_"', "--prefix", prefix, "-LDFLAGS", "-shared"
     sources = [folder / path for path in manifest.sources]
-    return ctypes.CDLL(str(verilated.build(manifest.top, {}, shim, *options, sources=sources)))
+    option = f'-GIMAGES="{kept}/{manifest.name}_"'
+    return verilated.library(manifest.top, {}, shim, option, sources=sources)
 
 
 class _Lookup:
     """A frozen top."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self._library = _library(folder, manifest, _SHIM, "Vtop")
-        self._top = verilated.opened(self, self._library)
-        beats = np.ctypeslib.ndpointer(np.uint64, flags="C")
-        self._library.qloom_stream.argtypes = [ctypes.c_void_p, beats, beats, ctypes.c_uint64]
+    def __init__(self, folder: Path, manifest: TableManifest) -> None:
+        self._top = verilated.Ports(_library(folder, manifest, verilated.LOOKUP_SHIM))
 
     def __call__(self, states: Array) -> Array:
-        answers = np.empty(len(states), np.uint64)
-        if not self._library.qloom_stream(
-            self._top, states.astype(np.uint64), answers, len(states)
-        ):
-            raise QloomError("the bundle's top stopped answering; run qloom verify on it")
+        answers, _ = self._top.stream(states.astype(np.uint32)[:, None], len(states), _PATIENCE)
         return (answers & 0xFFFF).astype(np.int64)
 
 
 class _Core:
     """A learning top, frozen before its first update. Each observation begins a new episode."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self._core = verilated.Verilated(_library(folder, manifest, verilated.SHIM, "Vqloom_core"))
+    def __init__(self, folder: Path, manifest: TableManifest) -> None:
+        self._core = verilated.Verilated(_library(folder, manifest, verilated.CORE_SHIM))
         self._driver = Driver(self._core)
         self._driver.set("command", regmap.STOP)  # which waits for the boot script
         self._serve(lambda beat: Observation(0, 0))

@@ -1,0 +1,1 @@
+"""Bundles of networks, on the engine."""

@@ -1,0 +1,100 @@
+"""How far a quantised network is from the floating-point one, on some rows of inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qloom.bundle.network.quantise import Quantised
+from qloom.networks.network import Network
+from qloom_model.engine import dense, saturated_inputs
+from qloom_model.state import Array
+
+AIM, LIMIT = 0.001, 0.01  # as a share of actions that differ, or of a continuous action's range
+_CLOSE = 0.1  # the share of decisions that count as close
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Both networks, run side by side."""
+
+    network: Network
+    fixed: Quantised
+    rows: Array
+
+    @cached_property
+    def _run(self) -> tuple[list[dict[str, Any]], Array, Array]:
+        """Each layer's figures, and the last one's outputs in floating and in fixed point."""
+        exact = np.clip(self.rows, self.network.low, self.network.high)
+        codes, figures = self.fixed.scales[0].input_codes(self.rows), []
+        stages = zip(self.network.layers, self.fixed.layers, self.fixed.scales[1:], strict=True)
+        for layer, fixed, scales in stages:
+            exact, (codes, saturated) = layer(exact), dense(fixed, codes)
+            values = scales.values(codes)
+            errors, span = np.abs(values - exact), _span(exact.ravel())
+            figures.append(
+                {
+                    "inputs": layer.weights.shape[1],
+                    "outputs": len(layer.bias),
+                    "activation": layer.activation,
+                    "rms_error": np.sqrt(np.mean(errors**2)) / span,
+                    "largest_error": errors.max() / span,
+                    "saturated": saturated,
+                }
+            )
+        return figures, exact, values
+
+    @cached_property
+    def _errors(self) -> Array:
+        """Of each continuous output, over its bounds or else over its range in these rows."""
+        _, exact, values = self._run
+        bounded = self.network.layers[-1].activation in ("tanh", "clip")
+        return np.asarray(np.abs(values - exact) / (2 if bounded else _span(exact)))
+
+    @property
+    def loss(self) -> float:
+        """The share of actions that differ, or a continuous action's largest error."""
+        _, exact, values = self._run
+        chosen = self.network.actions.chosen
+        if self.network.actions.counts:
+            return float((chosen(exact) != chosen(values)).any(axis=1).mean())
+        return float(self._errors.max())
+
+    @property
+    def risk(self) -> float:
+        """The loss to fear on other data: a stricter and smoother measure, to choose a width by."""
+        _, exact, values = self._run
+        if not self.network.actions.counts:
+            return float((np.abs(values - exact) / _span(exact)).max())
+        # Few rows show a rare change of action, but all show the noise and how close choices are.
+        cuts, expected = np.cumsum(self.network.actions.counts)[:-1], 0.0
+        for own, errors in zip(
+            *(np.split(one, cuts, axis=1) for one in (exact, values - exact)), strict=True
+        ):
+            if own.shape[1] > 1:
+                best = np.argsort(own, axis=1)[:, -2:]
+                gaps, noise = (
+                    np.ptp(np.take_along_axis(one, best, 1), axis=1) for one in (own, errors)
+                )
+                expected += min(1, _CLOSE * noise.mean() / 2 / (np.quantile(gaps, _CLOSE) + 1e-100))
+        return max(self.loss, expected)
+
+    def report(self) -> dict[str, Any]:
+        """For report.json."""
+        discrete = bool(self.network.actions.counts)
+        return {
+            "held_out": len(self.rows),
+            "agreement": 1 - self.loss if discrete else None,
+            "largest_error": None if discrete else self.loss,
+            "rms_error": None if discrete else np.sqrt(np.mean(self._errors**2)),
+            "saturated_inputs": saturated_inputs(self.fixed.scales[0].input_codes(self.rows)),
+            "layers": self._run[0],
+        }
+
+
+def _span(values: Array) -> Array:
+    """Each column's range. One that hardly moves is judged by its size, or the others' range."""
+    spans = np.ptp(values, axis=0)
+    least = 1e-3 * np.maximum(np.abs(values).max(axis=0), spans.max()) + 1e-100
+    return np.asarray(np.maximum(spans, least))

@@ -1,0 +1,130 @@
+"""A network's codes at one width of weight, with scales and roundings chosen from data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from qloom.bundle.network.scales import Scales
+from qloom.networks.network import ACTIVATIONS, Layer, Network
+from qloom_model import tanh
+from qloom_model.engine import Dense, dense
+from qloom_model.requantise import BIAS_BITS, GUARD, HIGHEST
+from qloom_model.state import Array
+
+_HEADROOM = 4  # a neuron's range, over that of its calibration data
+_FIXED = {  # for an activation that sets them, the scales before and after it
+    "tanh": (2.0**-tanh.FRACTION_IN, 2.0**-tanh.FRACTION_OUT),
+    "clip": (2.0**-tanh.FRACTION_OUT,) * 2,
+}
+_MOST_BIAS, _MOST_SHIFT = (1 << BIAS_BITS - 1) - 1, 48
+_DAMPING = 0.01  # how little the rounding trusts inputs to move together as they did in the data
+_TINY = 1e-100
+
+
+@dataclass(frozen=True)
+class Quantised:
+    """The codes, and their meanings: of the inputs, and then of each layer's outputs."""
+
+    layers: tuple[Dense, ...]
+    scales: tuple[Scales, ...]
+
+
+def prepared(network: Network, rows: Array) -> Network:
+    """A network that acts alike, and spends no range on what cannot change its action."""
+    layers, values = list[Layer](), np.clip(rows, network.low, network.high)
+    for layer in network.layers:
+        sums = layer.sums(values)
+        middle, reach = _range(sums)
+        if layer.activation == "clip" and (np.abs(middle) + reach).max() < 1 / 64:
+            layer = replace(layer, activation="none")  # bounds as far off as 10⁶ stand for none
+        layers.append(layer)
+        before, values = values, ACTIVATIONS[layer.activation](sums)
+    if network.actions.counts and layers[-1].activation == "none":
+        layers[-1] = _centred(layers[-1], network.actions.counts, before)
+    return replace(network, layers=tuple(layers))
+
+
+def quantise(network: Network, inputs: Scales, rows: Array, bits: int) -> Quantised:
+    """Layer by layer, each on the codes that the layers before it really give."""
+    exact, codes = np.clip(rows, network.low, network.high), inputs.input_codes(rows)
+    layers, scales = list[Dense](), [inputs]
+    for number, layer in enumerate(network.layers, 1):
+        sums, groups = layer.sums(exact), network.actions.counts * (number == len(network.layers))
+        fixed, after = _layer(layer.after(*scales[-1]), codes, sums, groups, bits)
+        layers.append(fixed)
+        scales.append(after)
+        exact, codes = ACTIVATIONS[layer.activation](sums), dense(fixed, codes)[0]
+    return Quantised(tuple(layers), tuple(scales))
+
+
+def _centred(layer: Layer, groups: tuple[int, ...], inputs: Array) -> Layer:
+    """Without what the outputs of a group share, such as a state's value among Q values."""
+    cuts = np.cumsum(groups)[:-1]
+    weights = np.concatenate([part - part.mean(axis=0) for part in np.split(layer.weights, cuts)])
+    sums = np.split(inputs @ weights.T + layer.bias, cuts, axis=1)
+    return Layer(
+        weights, layer.bias - np.repeat([part.max(axis=1).mean() for part in sums], groups)
+    )
+
+
+def _range(sums: Array) -> tuple[Array, Array]:
+    """Each column's middle, and how far from it to make room for."""
+    low, high = sums.min(axis=0), sums.max(axis=0)
+    return (low + high) / 2, _HEADROOM * (high - low) / 2
+
+
+def _layer(
+    layer: Layer, codes: Array, sums: Array, groups: tuple[int, ...], bits: int
+) -> tuple[Dense, Scales]:
+    """`layer` takes codes, and `sums` are what it should give for these before its activation."""
+    most = (1 << bits - 1) - 1
+    finest = np.abs(layer.weights).max(axis=1) / most
+    middle, reach = _range(sums)
+    offset = middle * (layer.activation == "none" and not groups)
+    if layer.activation == "relu":
+        reach = np.maximum(middle + reach, reach / _HEADROOM)
+    if groups:  # one scale for all. An output that is far below the best may saturate.
+        best = np.abs([part.max(axis=1) for part in np.split(sums, np.cumsum(groups)[:-1], axis=1)])
+        reach = np.full_like(reach, _HEADROOM * min(np.abs(sums).max(), 16 * best.max()))
+    wanted = np.maximum(reach / HIGHEST, _TINY)
+
+    if layer.activation in _FIXED or groups:
+        # The output's scale is given, so the weights' step gives way to make the shift whole.
+        common = max(wanted.max(), finest.max())
+        scale, after = (
+            np.full_like(reach, one) for one in _FIXED.get(layer.activation, [common] * 2)
+        )
+        shift = np.clip(np.floor(np.log2(scale / np.maximum(finest, _TINY))), 0, _MOST_SHIFT)
+    else:
+        # The next layer takes up any scale, so here the weights fill their range.
+        wanted = np.maximum(wanted, np.abs(layer.bias - offset) * 2 ** (GUARD + 1) / _MOST_BIAS)
+        finest = np.maximum(finest, wanted / 2**_MOST_SHIFT)
+        shift = np.maximum(np.ceil(np.log2(wanted / finest)), 0)
+        scale = after = finest * 2**shift
+
+    step = scale / 2**shift
+    weights = _rounded(layer.weights / step[:, None], codes, most)
+    # The bias takes up the mean of every error so far, and half a code makes the floor a rounding.
+    bias = (sums.mean(axis=0) - step * (weights @ codes.mean(axis=0)) - offset) / scale + 0.5
+    bias = np.clip(np.rint(bias * 2**GUARD), -_MOST_BIAS, _MOST_BIAS)
+    fixed = Dense(weights, bias.astype(np.int64), shift.astype(np.int64), layer.activation)
+    return fixed, Scales(after, offset)
+
+
+def _rounded(weights: Array, inputs: Array, most: int) -> Array:
+    """Round a column at a time, and let the later columns make up for its error on these inputs.
+
+    This is the method of Frantar and others, "GPTQ" (2022), with the liveliest inputs first.
+    """
+    spread = np.atleast_2d(np.cov(inputs, rowvar=False))
+    order = np.argsort(-spread.diagonal(), kind="stable")
+    damping = _DAMPING * spread.diagonal().mean() + 1
+    hessian = spread[np.ix_(order, order)] + damping * np.eye(len(order))
+    carried = linalg.cholesky(linalg.inv(hessian))
+    rounded, errors = np.empty(weights.shape, np.int64), np.empty(weights.T.shape)
+    for at, column in enumerate(order):
+        wanted = weights[:, column] - carried[:at, at] @ errors[:at]
+        rounded[:, column] = np.clip(np.rint(wanted), -most, most)
+        errors[at] = (wanted - rounded[:, column]) / carried[at, at]
+    return rounded

@@ -1,0 +1,1 @@
+"""Bundles of Q-tables: frozen, or in a core that goes on learning."""

@@ -1,0 +1,1 @@
+"""Policy networks in floating point: what they are, and how they are read."""

@@ -1,0 +1,93 @@
+"""A Network that acts as a Stable-Baselines3 model's `predict(deterministic=True)` does."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from qloom.errors import QloomError
+from qloom.networks import from_torch
+from qloom.networks.network import Network, Reference
+from qloom.networks.spaces import Actions, Observations
+
+
+class Family(NamedTuple):
+    """Where a kind of policy keeps what leads to its action."""
+
+    extractor: str
+    hidden: str | None  # dense layers that all have the activation
+    head: str  # dense layers of which the last has none
+    activation: str  # by default
+
+
+ACTOR_CRITIC = Family("pi_features_extractor", "mlp_extractor.policy_net", "action_net", "Tanh")
+DQN = Family("q_net.features_extractor", None, "q_net.q_net", "ReLU")
+SAC = Family("actor.features_extractor", "actor.latent_pi", "actor.mu", "ReLU")
+TD3 = Family("actor.features_extractor", None, "actor.mu", "ReLU")
+
+
+def read(model: Any) -> tuple[Network, Reference]:
+    """Of an algorithm, or of its policy."""
+    policy, name = getattr(model, "policy", model), f"the {type(model).__name__} model"
+    paths = dict(policy.named_modules(remove_duplicate=False))
+    for part in paths.values():
+        if isinstance(part, torch.nn.RNNBase):
+            raise QloomError(
+                f"{name} has the layer {type(part).__name__}, which the engine lacks; train one "
+                "with no memory"
+            )
+    family = next(
+        (
+            one
+            for one in (ACTOR_CRITIC, DQN, SAC, TD3)
+            if {one.head, one.hidden or ""} <= paths.keys()
+        ),
+        None,
+    )
+    if family is None:
+        raise QloomError(f"{name} is no kind that qloom knows; export its actor as a torch module")
+
+    def body(inputs: Any) -> Any:
+        for path in filter(None, family[:3]):
+            inputs = paths[path](inputs)
+        return inputs
+
+    observations = Observations.of_space(policy.observation_space)
+    tanh = policy.squash_output and family is not TD3  # whose head ends in its own
+    network = acting(
+        name, policy, body, observations, policy.action_space, tanh, policy.squash_output
+    )
+    return network, lambda row: policy.predict(observations.one(row), deterministic=True)[0]
+
+
+def acting(
+    name: str,
+    module: torch.nn.Module,
+    body: Callable[[Any], torch.Tensor],
+    observations: Observations,
+    space: spaces.Space[Any],
+    tanh: bool,
+    rescale: bool,
+) -> Network:
+    """A policy's layers, and then what `predict` does to their outputs."""
+
+    def call(inputs: Any) -> torch.Tensor:
+        outputs = body(inputs)
+        if isinstance(space, spaces.MultiBinary):  # 1 where the logit is above zero
+            return torch.stack([0 * outputs, outputs], dim=-1)
+        if not isinstance(space, spaces.Box):
+            return outputs
+        low, high = (
+            torch.tensor(end.ravel()).to(outputs.device) for end in (space.low, space.high)
+        )
+        outputs = outputs.tanh() if tanh else outputs
+        return low + (outputs + 1) / 2 * (high - low) if rescale else outputs.clamp(low, high)
+
+    network, _ = from_torch.read(name, module, observations, call)
+    if isinstance(space, spaces.Box):
+        return replace(network, actions=Actions(space.shape))
+    actions = Actions.of_space(space)
+    return network.choosing(replace(actions, firsts=tuple(np.zeros_like(actions.firsts).tolist())))

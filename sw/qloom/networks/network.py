@@ -1,0 +1,90 @@
+"""A policy as a chain of dense layers, in float64."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom.networks.spaces import Actions, Observations
+from qloom_model.state import Array
+
+Reference: TypeAlias = Callable[[Array], Any]  # the original's action for one row of inputs
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "none": lambda sums: sums,
+    "relu": lambda sums: np.maximum(sums, 0),
+    "tanh": np.tanh,
+    "clip": lambda sums: np.clip(sums, -1, 1),
+}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """activation(weights · inputs + bias)."""
+
+    weights: Array  # outputs × inputs
+    bias: Array
+    activation: str = "none"  # a key of ACTIVATIONS
+
+    def sums(self, inputs: Array) -> Array:
+        """Before the activation, for a batch of rows."""
+        return np.asarray(inputs @ self.weights.T + self.bias)
+
+    def after(self, gain: Array, offset: Array) -> Self:
+        """The layer that first scales and shifts each input."""
+        return replace(self, weights=self.weights * gain, bias=self.sums(offset))
+
+    def __call__(self, inputs: Array) -> Array:
+        return ACTIVATIONS[self.activation](self.sums(inputs))
+
+
+@dataclass(frozen=True)
+class Network:
+    """Clip the inputs to `low` and `high`, apply the layers, then `gain` and `offset`."""
+
+    name: str
+    observations: Observations
+    layers: tuple[Layer, ...]
+    actions: Actions
+    low: Array | float = -np.inf  # for all inputs, or for each
+    high: Array | float = np.inf
+    gain: Array | float = 1.0  # for all outputs, or for each
+    offset: Array | float = 0.0
+
+    def __post_init__(self) -> None:
+        for number, layer in enumerate(self.layers, 1):
+            if not (np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all()):
+                raise QloomError(
+                    f"layer {number} of {self.name} has a NaN or infinite weight or bias; export "
+                    "a checkpoint from before training diverged"
+                )
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of inputs, and of each layer's outputs."""
+        return [self.observations.count, *(len(layer.bias) for layer in self.layers)]
+
+    def outputs(self, inputs: Array) -> Array:
+        """For a batch of rows from `observations.rows`."""
+        values = np.clip(inputs, self.low, self.high)
+        for layer in self.layers:
+            values = layer(values)
+        return np.asarray(values * self.gain + self.offset)
+
+    def chosen(self, inputs: Array) -> Array:
+        """The same rows' actions, before they are put in the user's terms."""
+        return self.actions.chosen(self.outputs(inputs))
+
+    def choosing(self, actions: Actions) -> Self:
+        """The network whose action is the largest of its outputs, in these groups."""
+        layers, count = self.layers, self.actions.count
+        if np.any(self.gain != 1) or np.any(self.offset != 0):
+            layers += (Layer(np.eye(count) * self.gain, np.zeros(count) + self.offset),)
+        return replace(self, layers=layers, actions=actions, gain=1.0, offset=0.0)
+
+    def act(self, observations: Any) -> Any:
+        """The action for each of a batch of observations, or for one."""
+        inputs, batch = self.observations.rows(observations)
+        return self.actions.shaped(self.chosen(inputs), batch)

@@ -1,0 +1,84 @@
+"""Fold the statistics of a VecNormalize into a network."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom.mdp.files.arrays import Variables
+from qloom.networks.network import Network, Reference
+from qloom.networks.spaces import Observations, numbers
+from qloom_model.state import Array
+
+SAVE = (
+    "np.savez('stats.npz', mean=env.obs_rms.mean, var=env.obs_rms.var, clip=env.clip_obs, "
+    "epsilon=env.epsilon)"
+)
+_DEFAULTS = {"clip": 10.0, "epsilon": 1e-8}  # VecNormalize's own
+
+
+def normalised(
+    network: Network, reference: Reference | None, given: Any
+) -> tuple[Network, Reference | None]:
+    """Both, taking raw observations. `given` is a VecNormalize, or its statistics or their file."""
+    mean, spread, clip = _statistics(given, network.observations)
+    first, *rest = network.layers
+    low, high = (np.clip(end, -clip, clip) * spread + mean for end in (network.low, network.high))
+    layers = first.after(1 / spread, -mean / spread), *rest
+    return (
+        replace(network, layers=layers, low=low, high=high),
+        reference and (lambda row: reference(np.clip((row - mean) / spread, -clip, clip))),
+    )
+
+
+def _statistics(given: Any, observations: Observations) -> tuple[Array, Array, Array]:
+    """Each input's mean, standard deviation and clip."""
+    if hasattr(given, "norm_obs"):
+        moments = given.obs_rms if given.norm_obs else {}
+        by_key = moments if isinstance(moments, dict) else {None: moments}
+        shared = {"clip": given.clip_obs, "epsilon": given.epsilon}
+        rows = [
+            _checked(vars(by_key[part.key]) | shared, part.count)
+            if part.key in by_key
+            else np.tile([[0], [1], [np.inf]], part.count)
+            for part in observations.parts
+        ]
+        mean, spread, clip = np.hstack(rows)
+        return mean, spread, clip
+    if isinstance(given, str | os.PathLike):
+        if Path(given).suffix.lower() != ".npz":
+            raise QloomError(
+                f"{given} is no .npz, and qloom unpickles nothing; save it with {SAVE}"
+            )
+        variables = Variables(Path(given))
+        given = {name: variables.get(name) for name in variables.names}
+    if not (isinstance(given, Mapping) and given.keys() >= {"mean", "var"}):
+        raise QloomError(
+            f"normalize has no mean and var; give a VecNormalize, or the file of {SAVE}"
+        )
+    if extra := given.keys() - {"mean", "var", "count", *_DEFAULTS}:
+        raise QloomError(f"normalize has {min(extra)!r}; name its arrays as {SAVE} does")
+    mean, spread, clip = _checked(_DEFAULTS | dict(given), observations.count)
+    return mean, spread, clip
+
+
+def _checked(given: Mapping[str, Any], count: int) -> Array:
+    mean, var, clip, epsilon = (
+        numbers(given[name], f"the statistics {name}").ravel()
+        for name in ("mean", "var", *_DEFAULTS)
+    )
+    if {mean.size, var.size} != {count} or {clip.size, epsilon.size} - {1, count}:
+        raise QloomError(
+            f"the statistics are for {mean.size} inputs and the network has {count}; give its own"
+        )
+    if not (
+        np.isfinite(mean + var + epsilon).all() and (var + epsilon > 0).all() and (clip > 0).all()
+    ):
+        raise QloomError(
+            "the statistics hold NaN, or a variance or clip that is not positive; mend them"
+        )
+    return np.array(np.broadcast_arrays(mean, np.sqrt(var + epsilon), clip))

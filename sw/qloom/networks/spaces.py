@@ -1,0 +1,164 @@
+"""How a user's observations become a network's inputs, and its outputs their actions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from qloom.errors import QloomError
+from qloom_model.state import Array
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Part:
+    """An array of numbers, or with `counts` an array of categories, each of which is one-hot."""
+
+    shape: Shape
+    counts: Shape = ()
+    firsts: Shape = ()  # each category's lowest value
+    key: str | None = None  # in a dict
+
+    @classmethod
+    def of_space(cls, space: spaces.Space[Any], key: str | None = None) -> Self:
+        if isinstance(space, spaces.Box | spaces.MultiBinary):
+            return cls(space.shape, key=key)
+        if isinstance(space, spaces.Discrete):
+            return cls((), (int(space.n),), (int(space.start),), key)
+        if isinstance(space, spaces.MultiDiscrete):
+            counts, firsts = (tuple(one.ravel().tolist()) for one in (space.nvec, space.start))
+            return cls(space.shape, counts, firsts, key)
+        raise QloomError(
+            f"a network cannot take or give a {type(space).__name__} space; use a Box, Discrete, "
+            "MultiDiscrete or MultiBinary, or for observations a Dict of them"
+        )
+
+    @property
+    def count(self) -> int:
+        """The numbers that it is to the network."""
+        return sum(self.counts) or math.prod(self.shape)
+
+    def names(self, whole: str) -> list[str]:
+        """Of each of those numbers."""
+        base = whole if self.key is None else self.key
+        cells = [base + "".join(f"[{at}]" for at in place) for place in np.ndindex(self.shape)]
+        if not self.counts:
+            return cells
+        groups = zip(cells, self.firsts, self.counts, strict=True)
+        return [f"{cell} == {first + n}" for cell, first, count in groups for n in range(count)]
+
+    def chosen(self, rows: Array) -> Array:
+        """For rows of the network's numbers: the same, or the index of each group's largest."""
+        if not self.counts:
+            return rows
+        groups = pairwise(np.cumsum([0, *self.counts]))
+        return np.stack([rows[:, start:end].argmax(axis=1) for start, end in groups], axis=1)
+
+    def shaped(self, chosen: Array, batch: Shape) -> Any:
+        """Those rows in the user's terms."""
+        values = (chosen + self.firsts if self.counts else chosen).reshape(batch + self.shape)
+        return values if values.ndim else values.item()
+
+
+@dataclass(frozen=True)
+class Observations:
+    """One part, or a dict's parts in the order in which they are joined."""
+
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of_space(cls, space: spaces.Space[Any]) -> Self:
+        if isinstance(space, spaces.Dict):
+            return cls(tuple(Part.of_space(part, key) for key, part in space.items()))
+        return cls((Part.of_space(space),))
+
+    @classmethod
+    def of_batch(cls, observations: Any) -> Self:
+        """From an array whose first axis counts observations, or a dict of such."""
+        arrays = observations if isinstance(observations, Mapping) else {None: observations}
+        shapes = {key: numbers(one, "the observations").shape[1:] for key, one in arrays.items()}
+        return cls(tuple(Part(shape, key=key) for key, shape in shapes.items()))
+
+    @property
+    def count(self) -> int:
+        return sum(part.count for part in self.parts)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for part in self.parts for name in part.names("observation")]
+
+    def rows(self, observations: Any) -> tuple[Array, Shape]:
+        """A row of inputs for each observation, and the batch's shape, which is () for one."""
+        rows, batches = zip(*(_rows(part, observations) for part in self.parts), strict=True)
+        if len(set(batches)) > 1:
+            raise QloomError(f"the dict's parts are batches of {batches}; give equal ones")
+        return (np.hstack(rows) if len(rows) > 1 else rows[0]), batches[0]
+
+    def split(self, row: Array) -> list[Array]:
+        """A row of inputs, by part."""
+        return np.split(row, np.cumsum([part.count for part in self.parts])[:-1])
+
+    def joined(self, values: Sequence[Any]) -> Any:
+        """A value for each part, as a dict or as the only one."""
+        by_key = {part.key: value for part, value in zip(self.parts, values, strict=True)}
+        return by_key.get(None, by_key)
+
+    def one(self, row: Array) -> Any:
+        """The observation that gives a row of inputs."""
+        parts = zip(self.parts, self.split(row), strict=True)
+        return self.joined([part.shaped(part.chosen(own[None]), ()) for part, own in parts])
+
+
+@dataclass(frozen=True)
+class Actions(Part):
+    """The outputs themselves, or with `counts` the largest in each group of so many."""
+
+    @classmethod
+    def of_space(cls, space: spaces.Space[Any], key: str | None = None) -> Self:
+        if isinstance(space, spaces.MultiBinary):
+            space = spaces.MultiDiscrete(np.full(space.shape, 2))
+        return super().of_space(space, key)
+
+    @classmethod
+    def choosing(cls, counts: Sequence[int]) -> Self:
+        """An index from 0 for each group."""
+        return cls((len(counts),) * (len(counts) > 1), tuple(counts), (0,) * len(counts))
+
+
+def _rows(part: Part, observations: Any) -> tuple[Array, Shape]:
+    what = "the observations" if part.key is None else f"the observations' {part.key!r}"
+    if part.key is not None:
+        if not (isinstance(observations, Mapping) and part.key in observations):
+            raise QloomError(f"{what} is missing; give a dict of arrays with that key")
+        observations = observations[part.key]
+    values = numbers(observations, what)
+    batch = values.shape[: values.ndim - len(part.shape)]
+    if batch + part.shape != values.shape:
+        raise QloomError(
+            f"{what} have the shape {values.shape}; give one of the shape {part.shape}, or a batch"
+        )
+    rows = values.reshape(-1, math.prod(part.shape))
+    if np.isnan(rows).any():
+        raise QloomError(f"{what} hold NaN, in row {np.isnan(rows).any(axis=1).argmax()}; mend it")
+    if not part.counts:
+        return rows, batch
+    places = rows - part.firsts
+    if (wrong := (places != np.floor(places)) | (places < 0) | (places >= part.counts)).any():
+        raise QloomError(f"{what} hold {rows[wrong][0]:g}, which is not in their space; mend it")
+    hot = np.zeros((len(rows), part.count))
+    np.put_along_axis(hot, places.astype(int) + np.cumsum([0, *part.counts[:-1]]), 1, axis=1)
+    return hot, batch
+
+
+def numbers(given: Any, what: str) -> Array:
+    """An array, a list or a tensor as float64."""
+    try:
+        values = np.asarray(given.detach().cpu().double() if hasattr(given, "detach") else given)
+        return values.astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError) as error:
+        raise QloomError(f"{what} are not an array of real numbers; give one") from error
