@@ -39,7 +39,7 @@ module qloom_steps #(
   reg [1:0] activation_q;
   reg issuing_q, waiting_q, any_stored_q, first_q, last_layer_q;
   wire [38:0] unused_left;
-  wire settled, last_word, last_tile;
+  wire settled, started, last_word, last_tile;
 
   // The first layer's shape must have come out of the table.
   qloom_delay #(.DEPTH(4)) u_settled (
@@ -51,6 +51,10 @@ module qloom_steps #(
   wire tile_ends = issue && last_word, layer_ends = tile_ends && last_tile;
   wire load = !busy_o || layer_ends && !last_layer_q;
   wire [12:0] inputs = !busy_o ? shape_i[12:0] : last_tile ? outputs_o : inputs_q;
+
+  // So must the second's, before a first layer of one step ends.
+  qloom_delay #(.DEPTH(3)) u_started (
+      .clk_i(clk_i), .rst_ni(rst_ni), .data_i(start), .data_o(started));
 
   qloom_countdown #(.STRIDE(COLUMNS)) u_beats (
       .clk_i(clk_i), .load_i(!busy_o), .count_i(shape_i[12:0]), .step_i(taken),
@@ -67,7 +71,7 @@ module qloom_steps #(
   always @(posedge clk_i) begin
     busy_o    <= start || busy_o && !done_i;
     ready_o   <= start || ready_o && !(taken && last_beat_o);
-    issuing_q <= start || issuing_q && !(layer_ends && last_layer_q);
+    issuing_q <= started || issuing_q && !(layer_ends && last_layer_q);
     waiting_q <= load || waiting_q && !tile_ends;
     first_q   <= !busy_o || tile_ends || first_q && !issue;
     loaded_o  <= load;
