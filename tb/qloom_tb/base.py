@@ -17,11 +17,16 @@ from qloom_model.state import signed
 PERIOD_NS = 10
 
 
+def clock() -> int:
+    """The clocks since the simulation began."""
+    return int(get_sim_time("ns") // PERIOD_NS)
+
+
 class Mismatch(AssertionError):
     """The RTL did not do what the model did."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"{message} (clock {get_sim_time('ns') // PERIOD_NS:.0f})")
+        super().__init__(f"{message} (clock {clock()})")
 
 
 def split(word: int, count: int, bits: int) -> list[int]:

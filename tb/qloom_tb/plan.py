@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qloom.errors import QloomError
-from qloom.hw.design import CORE
+from qloom.hw.design import CORE, ENGINE
+from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
 
 _REFERENCE = Parameters(), Parameters(shared=True)
@@ -23,10 +24,9 @@ class Case:
 
     def replay(self, test: str) -> str:
         """The TEST that runs one of these tests on this build again."""
-        odd_core = self.top == CORE and all(
-            self.parameters != size.verilog() for size in _REFERENCE
-        )
-        return "sizes" if odd_core else test
+        if self.name in (case.name for case in cases(test)):
+            return test
+        return "sizes" if self.top == CORE else "engines"
 
     @property
     def name(self) -> str:
@@ -39,6 +39,7 @@ def _rows(actions: int, q_bits: int) -> dict[str, int]:
 
 _ROWS = [_rows(1, 8), _rows(2, 9), _rows(5, 32), _rows(8, 18)]
 _CORE_MODULES = [f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control")]
+_ENGINE_MODULES = ["qloom_tb.tests.networks"]
 
 # test: (its module, the block, the parameters to sweep)
 _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
@@ -49,6 +50,9 @@ _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
         [{"A_BITS": a, "B_BITS": b} for a, b in [(2, 2), (18, 18), (19, 7), (5, 34), (35, 35)]],
     ),
     "Update": ("arithmetic", "update", [{"Q_BITS": bits} for bits in (2, 17, 18, 24, 32)]),
+    "Sum": ("neurons", "sum", [{"N": n, "BITS": b} for n, b in [(1, 2), (5, 26), (16, 36)]]),
+    "Requantise": ("neurons", "requantise", [{"SUM_BITS": bits} for bits in (27, 34, 48)]),
+    "Tanh": ("neurons", "tanh", [{}]),
     "MaxTree": (
         "choosing",
         "max_tree",
@@ -83,13 +87,15 @@ GROUPS = {
     "core": "every core test, on the reference core",
     "actors": "every core test, on the reference core with actors",
     "sizes": "every core test, on the smallest cores, on odd ones and on lanes",
+    "engine": "every engine test, on the reference engine",
+    "engines": "every engine test, on the smallest engine and on odd ones",
     "blocks": "every block test, over its parameters",
-    "all": "the four groups above",
+    "all": "the groups above",
 }
 
 
-def core_tests(modules: Sequence[str] = _CORE_MODULES) -> list[str]:
-    """The tests on qloom_core: the decorated classes in their modules' source."""
+def tests(modules: Sequence[str]) -> list[str]:
+    """The decorated classes in these modules' source."""
     paths = (Path(__file__).parents[1] / f"{module.replace('.', '/')}.py" for module in modules)
     nodes = (node for path in paths for node in ast.parse(path.read_bytes()).body)
     return [node.name for node in nodes if isinstance(node, ast.ClassDef) and node.decorator_list]
@@ -97,7 +103,7 @@ def core_tests(modules: Sequence[str] = _CORE_MODULES) -> list[str]:
 
 def names() -> list[str]:
     """All that TEST may be."""
-    return [*GROUPS, *core_tests(), *_BLOCKS]
+    return [*GROUPS, *tests(_CORE_MODULES + _ENGINE_MODULES), *_BLOCKS]
 
 
 def cases(wanted: str) -> list[Case]:
@@ -106,13 +112,18 @@ def cases(wanted: str) -> list[Case]:
     if name is None:
         raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(names())}")
     if name in ("all", "blocks"):
-        parts = list(_BLOCKS) if name == "blocks" else ["core", "actors", "sizes", "blocks"]
+        parts = list(_BLOCKS) if name == "blocks" else list(GROUPS)[:-1]
         return [case for part in parts for case in cases(part)]
     if name in _BLOCKS:
         module, block, sweep = _BLOCKS[name]
         return [
             Case(f"qloom_{block}", parameters, [f"qloom_tb.tests.{module}"], [name])
             for parameters in sweep
+        ]
+    if name in ("engine", "engines", *(own := tests(_ENGINE_MODULES))):
+        return [
+            Case(ENGINE, size.verilog(), _ENGINE_MODULES, [name] if name in own else own)
+            for size in (AWKWARD_ENGINES if name == "engines" else [Engine()])
         ]
     if name not in GROUPS:
         return [Case(CORE, size.verilog(), _CORE_MODULES, [name]) for size in _REFERENCE]
@@ -123,7 +134,7 @@ def cases(wanted: str) -> list[Case]:
             CORE,
             size.verilog(),
             _CORE_MODULES,
-            core_tests(on_chip if size.lanes > 1 else _CORE_MODULES),
+            tests(on_chip if size.lanes > 1 else _CORE_MODULES),
         )
         for size in sizes
     ]

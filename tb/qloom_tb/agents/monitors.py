@@ -1,4 +1,4 @@
-"""Monitors of the core's streams and of its Q tables' write ports, on cocotb-bus."""
+"""Monitors of the on-chip environment's streams and of the Q tables' write ports, on cocotb-bus."""
 
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ from cocotb_bus.monitors import BusMonitor
 from pyuvm import uvm_analysis_port, uvm_monitor
 
 from qloom_tb.agents.items import NEWEST, Action, Observation, TableWrite
-from qloom_tb.base import Mismatch, split
+from qloom_tb.base import split
 
 
 class _Sampler(BusMonitor):
@@ -18,11 +18,17 @@ class _Sampler(BusMonitor):
     """
 
     def __init__(self, monitor: "Monitor", callback: Any) -> None:
-        self._signals, self._idle = monitor.signals, monitor.idle
+        self._signals, self._optional_signals = monitor.signals, monitor.optional
+        self._idle = monitor.idle
         top: Any = cocotb.top
         reset_n = top.aresetn if monitor.reset_n is None else monitor.reset_n
         super().__init__(
-            monitor.entity, "", top.aclk, reset_n=reset_n, callback=callback, case_insensitive=False
+            monitor.entity,
+            monitor.port,
+            top.aclk,
+            reset_n=reset_n,
+            callback=callback,
+            case_insensitive=False,
         )
 
     async def _monitor_recv(self) -> None:
@@ -42,7 +48,9 @@ class Monitor(uvm_monitor):
     """Publishes on `ap` what `decode` makes of each beat. An X or a Z in a beat is an error."""
 
     signals: ClassVar[dict[str, str]]  # the name used here: the name in `entity`
+    optional: ClassVar[dict[str, str]] = {}  # those that it may lack
     entity: Any  # set by the parent
+    port = ""  # what its signals' names begin with
     first_slot = 0  # of the entity's lane
     reset_n: Any = None  # of that lane, if it is not the top's
 
@@ -94,35 +102,6 @@ class ChipObservationMonitor(Monitor):
             bus.reward.value.to_signed(),
             bool(bus.terminated.value),
         )
-
-
-class PortActionMonitor(Monitor):
-    """Actions on `m_axis`, which must hold still until they are taken."""
-
-    signals: ClassVar = {name: f"m_axis_t{name}" for name in ("valid", "ready", "id", "data")}
-    _held: Action | None = None
-
-    def decode(self, bus: Any) -> Action | None:
-        action = Action.of(int(bus.id.value), int(bus.data.value))
-        if self._held not in (None, action):
-            raise Mismatch(f"m_axis changed from {self._held} to {action} before it was taken")
-        self._held = None if bus.ready.value else action
-        return None if self._held else action
-
-    def idle(self, in_reset: bool) -> None:
-        if self._held and not in_reset:
-            raise Mismatch(f"m_axis withdrew {self._held} before it was taken")
-        self._held = None
-
-
-class PortObservationMonitor(Monitor):
-    """Observations on `s_axis`."""
-
-    signals: ClassVar = {name: f"s_axis_t{name}" for name in ("valid", "ready", "id", "data")}
-
-    def decode(self, bus: Any) -> Observation | None:
-        beat = Observation.of(int(bus.id.value), int(bus.data.value))
-        return beat if bus.ready.value else None
 
 
 class TableMonitor(Monitor):

@@ -1,7 +1,7 @@
-"""The agent that plays an outside environment on the two AXI4-Stream ports, on cocotb-bus."""
+"""The agent on the two AXI4-Stream ports, on cocotb-bus."""
 
 import itertools
-from typing import Any
+from typing import Any, ClassVar
 
 import cocotb
 import numpy as np
@@ -9,63 +9,94 @@ from cocotb.triggers import FallingEdge, RisingEdge
 from cocotb_bus.drivers import BitDriver, BusDriver
 from pyuvm import uvm_agent, uvm_driver, uvm_sequence_item, uvm_sequencer, uvm_tlm_analysis_fifo
 
-from qloom_tb.agents.items import Observation
-from qloom_tb.agents.monitors import PortActionMonitor, PortObservationMonitor
+from qloom_tb.agents.items import Beat
+from qloom_tb.agents.monitors import Monitor
+from qloom_tb.base import Mismatch, clock
 
 
-class ObservationItem(uvm_sequence_item):
-    """An observation to send, after so many idle clocks."""
+class BeatItem(uvm_sequence_item):
+    """A beat to send, after so many idle clocks."""
 
-    def __init__(self, observation: Observation, gap: int = 0) -> None:
-        super().__init__("observation")
-        self.observation, self.gap = observation, gap
+    def __init__(self, data: int, slot: int = 0, gap: int = 0) -> None:
+        super().__init__("beat")
+        self.data, self.slot, self.gap = data, slot, gap
 
 
 class _Source(BusDriver):
-    _signals = ("tvalid", "tready", "tid", "tdata")
+    _signals, _optional_signals = ("tvalid", "tready", "tdata"), ("tid",)
 
-    async def _driver_send(self, item: ObservationItem, sync: bool = True) -> None:
-        for _ in range(item.gap + sync):
-            await RisingEdge(self.clock)
-        self.bus.tid.value, self.bus.tdata.value = item.observation.slot, item.observation.data
-        self.bus.tvalid.value = 1
-        taken = False
+    def offer(self, item: BeatItem, valid: bool) -> None:
+        self.bus.tvalid.value, self.bus.tdata.value = valid, item.data
+        if hasattr(self.bus, "tid"):
+            self.bus.tid.value = item.slot
+
+    async def _driver_send(self, item: BeatItem, sync: bool = True) -> None:
+        wait, taken = item.gap + sync, False
         while not taken:
+            self.offer(item, wait <= 0)
             await FallingEdge(self.clock)
-            taken = bool(self.bus.tready.value)
+            taken, wait = wait <= 0 and bool(self.bus.tready.value), wait - 1
+            if not self.entity.aresetn.value:
+                self.clear()
+                taken = True
             await RisingEdge(self.clock)
         self.bus.tvalid.value = 0
 
 
-class ObservationDriver(uvm_driver):
-    """Drives `s_axis`. Items that follow each other without a gap go out on successive clocks."""
+class StreamDriver(uvm_driver):
+    """Drives `s_axis`. Items with no gap go out on successive clocks, and a reset drops them."""
 
     async def run_phase(self) -> None:
         top: Any = cocotb.top
         source = _Source(top, "s_axis", top.aclk, case_insensitive=False)
-        source.bus.tvalid.value = source.bus.tid.value = source.bus.tdata.value = 0
+        source.offer(BeatItem(0), False)
         while True:
             source.append(await self.seq_item_port.get_next_item())
             self.seq_item_port.item_done()
 
 
+class StreamMonitor(Monitor):
+    """The beats on one port, each of which must hold still until it is taken."""
+
+    signals: ClassVar = {name: f"t{name}" for name in ("valid", "ready", "data")}
+    optional: ClassVar = {"slot": "tid", "last": "tlast"}
+    _held: Beat | None = None
+
+    def decode(self, bus: Any) -> Beat | None:
+        slot, last = (
+            int(getattr(bus, one).value) if hasattr(bus, one) else 0 for one in self.optional
+        )
+        offered = self._held.offered if self._held else clock()
+        beat = Beat(int(bus.data.value), slot, bool(last), offered)
+        if self._held not in (None, beat):
+            raise Mismatch(f"{self.port} changed from {self._held} to {beat} before it was taken")
+        self._held = None if bus.ready.value else beat
+        return None if self._held else beat
+
+    def idle(self, in_reset: bool) -> None:
+        if self._held and not in_reset:
+            raise Mismatch(f"{self.port} withdrew {self._held} before it was taken")
+        self._held = None
+
+
 class StreamAgent(uvm_agent):
-    """A sequence takes each Action from `requests`, and answers with an ObservationItem."""
+    """Runs sequences of BeatItem, which may take each Beat that came out from `answers`."""
 
     def build_phase(self) -> None:
         top: Any = cocotb.top
         self._ready, self._clock = top.m_axis_tready, top.aclk
         self.sequencer = uvm_sequencer("sequencer", self)
-        self.driver = ObservationDriver.create("driver", self)
-        self.actions = PortActionMonitor.create("actions", self)
-        self.observations = PortObservationMonitor.create("observations", self)
-        self.actions.entity = self.observations.entity = cocotb.top
-        self.requests = uvm_tlm_analysis_fifo("requests", self)
+        self.driver = StreamDriver.create("driver", self)
+        self.inputs = StreamMonitor.create("inputs", self)
+        self.outputs = StreamMonitor.create("outputs", self)
+        self.inputs.entity = self.outputs.entity = cocotb.top
+        self.inputs.port, self.outputs.port = "s_axis", "m_axis"
+        self.answers = uvm_tlm_analysis_fifo("answers", self)
         self._ready.value = 1
 
     def connect_phase(self) -> None:
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
-        self.actions.ap.connect(self.requests.analysis_export)
+        self.outputs.ap.connect(self.answers.analysis_export)
 
     def stall(self, rng: np.random.Generator) -> None:
         """Hold `m_axis_tready` low at random, now and then for long enough to stop every slot."""

@@ -2,13 +2,7 @@
 
 from typing import Any
 
-import cocotb
-from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, Timer
-from pyuvm import uvm_env
-
 from qloom.hw.parameters import Parameters, index_bits
-from qloom_tb.agents.bus import BusAgent
 from qloom_tb.agents.items import LATE
 from qloom_tb.agents.monitors import (
     CellMonitor,
@@ -17,20 +11,16 @@ from qloom_tb.agents.monitors import (
     Monitor,
     TableMonitor,
 )
-from qloom_tb.agents.stream import StreamAgent
-from qloom_tb.base import PERIOD_NS
 from qloom_tb.core.scoreboard import Scoreboard
+from qloom_tb.top.env import TopEnv
 
 
-class CoreEnv(uvm_env):
+class CoreEnv(TopEnv):
     """A bus agent, a stream agent, monitors inside the core, and the scoreboard."""
 
     def build_phase(self) -> None:
-        dut: Any = cocotb.top
-        self.dut = dut
-        self.size = Parameters.of_verilog(lambda name: int(getattr(dut, name).value))
-        self.bus = BusAgent.create("bus", self)
-        self.stream = StreamAgent.create("stream", self)
+        super().build_phase()
+        self.size = Parameters.of_verilog(self.parameter)
         self.scoreboard = Scoreboard.create("scoreboard", self)
         self.scoreboard.size = self.size
 
@@ -66,23 +56,11 @@ class CoreEnv(uvm_env):
 
     def connect_phase(self) -> None:
         for monitors, export in [
-            ([*self.actions, self.stream.actions], self.scoreboard.actions),
+            (self.actions, self.scoreboard.actions),
+            ([self.stream.outputs], self.scoreboard.port_actions),
             (self.observations, self.scoreboard.chip_observations),
-            ([self.stream.observations], self.scoreboard.port_observations),
+            ([self.stream.inputs], self.scoreboard.port_observations),
             (self.tables, self.scoreboard.writes),
         ]:
             for monitor in monitors:
                 monitor.ap.connect(export)
-
-    async def run_phase(self) -> None:
-        # The clock starts late, so that nothing samples the core before its reset is low.
-        await Timer(PERIOD_NS, "ns")
-        Clock(self.dut.aclk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
-
-    async def reset(self, clocks: int = 1) -> None:
-        """Hold the core in reset."""
-        self.dut.aresetn.value = 0
-        await ClockCycles(self.dut.aclk, clocks)
-        self.dut.aresetn.value = 1
-        await ClockCycles(self.dut.aclk, 1)  # which several lanes take to see it
-        self.scoreboard.reset()

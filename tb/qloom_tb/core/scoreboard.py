@@ -1,30 +1,32 @@
 """Compares every action, on-chip observation and table write with the golden model's."""
 
-from collections import Counter
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
-from pyuvm import uvm_scoreboard, uvm_subscriber
+from pyuvm import uvm_subscriber
 
 from qloom.hw.parameters import Parameters, index_bits
 from qloom_model.state import Job, Snapshot, signed
-from qloom_tb.agents.items import Action, Observation, TableWrite
+from qloom_tb.agents.items import Action, Beat, Observation, TableWrite
 from qloom_tb.base import Mismatch
 from qloom_tb.core.predictor import Predictor, TeamPredictor
+from qloom_tb.top.scoreboard import CountingScoreboard
 
 
-class Scoreboard(uvm_scoreboard):
-    """Monitors write to its four exports. The host's sequence tells it what the bus asked for."""
+class Scoreboard(CountingScoreboard):
+    """Monitors write to its exports. The host's sequence tells it what the bus asked for."""
 
+    needed: ClassVar = "actions", "table writes"
     size: Parameters  # set by the parent
 
     def build_phase(self) -> None:
+        super().build_phase()
         export = uvm_subscriber.uvm_AnalysisImp
         self.actions = export("actions", self, self._action)
+        self.port_actions = export("port_actions", self, self._port_action)
         self.chip_observations = export("chip_observations", self, self._chip_observation)
         self.port_observations = export("port_observations", self, self._port_observation)
         self.writes = export("writes", self, self._write)
-        self.compared: Counter[str] = Counter()
         self.reset()
 
     def reset(self) -> None:
@@ -64,14 +66,8 @@ class Scoreboard(uvm_scoreboard):
             raise Mismatch(f"read back over the bus, {difference}")
         self.compared["read-backs"] += 1
 
-    def check_phase(self) -> None:
-        if not (self.compared["actions"] and self.compared["table writes"]):
-            raise Mismatch("the scoreboard compared nothing")
-
-    def report_phase(self) -> None:
-        self.logger.info(
-            "Compared %s", ", ".join(f"{count} {what}" for what, count in self.compared.items())
-        )
+    def _port_action(self, beat: Beat) -> None:
+        self._action(Action.of(beat.slot, beat.data))
 
     def _action(self, seen: Action) -> None:
         if not self._running or seen.slot >= len(self.predictor.learners):
@@ -86,7 +82,8 @@ class Scoreboard(uvm_scoreboard):
         self._compare("observations", seen, self.predictor.answer(self._awaiting[seen.slot]))
         self._observe(seen)
 
-    def _port_observation(self, seen: Observation) -> None:
+    def _port_observation(self, beat: Beat) -> None:
+        seen = Observation.of(beat.slot, beat.data)
         fits = seen.state < len(self.predictor.job.allowed) and seen.reward == signed(
             seen.reward, self.size.q_bits
         )

@@ -1,47 +1,21 @@
 """Sequences for the host on the bus, and for an outside environment on the streams."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import numpy as np
-from cocotb.task import bridge, resume
-from cocotb.triggers import RisingEdge
 from pyuvm import uvm_sequence
 
 from qloom.hw.driver import Driver
-from qloom.hw.transport import BusError
-from qloom_model.state import Array, Job, Snapshot
-from qloom_tb.agents.bus import BusItem
-from qloom_tb.agents.items import Action, Observation
-from qloom_tb.agents.stream import ObservationItem
+from qloom_model.state import Job, Snapshot
+from qloom_tb.agents.items import Action, Beat, Observation
+from qloom_tb.agents.stream import BeatItem
 from qloom_tb.base import codes
-from qloom_tb.core.env import CoreEnv
-
-T = TypeVar("T")
-
-_BLOCK = 256  # words in one item, so that the watchdog sees a long transfer advance
+from qloom_tb.top.env import TopEnv
+from qloom_tb.top.host import Host
 
 
-class HostSequence(uvm_sequence):
+class HostSequence(Host):
     """The product's own driver on the bus agent. Subclass it and write `body` with its methods."""
 
-    def __init__(self, env: CoreEnv, rng: np.random.Generator) -> None:
-        super().__init__(type(self).__name__)
-        self.env, self.rng, self.size = env, rng, env.size
-
-    async def pre_body(self) -> None:
-        self.driver = await self.call(Driver, _Transport(self))
-        assert self.driver.size == self.size, f"the core reports the size {self.driver.size}"
-
-    async def call(self, method: Callable[..., T], *arguments: Any) -> T:
-        """Call a blocking method of the driver."""
-        return await bridge(method)(*arguments)
-
-    async def access(self, item: BusItem) -> BusItem:
-        """One raw access, which the core may refuse."""
-        await self.start_item(item)
-        await self.finish_item(item)
-        return item
+    Driver = Driver
 
     async def load(self, job: Job, start: Snapshot | None = None) -> None:
         """Clear the core and load a job."""
@@ -68,41 +42,15 @@ class HostSequence(uvm_sequence):
 
     async def read_back(self) -> Snapshot:
         """Read every register, table and log entry, and have the scoreboard compare them."""
-        seen = await self.call(self.driver.snapshot)
+        seen: Snapshot = await self.call(self.driver.snapshot)
         self.env.scoreboard.read_back(seen)
         return seen
-
-
-class _Transport:
-    """What the driver calls from its thread."""
-
-    def __init__(self, sequence: HostSequence) -> None:
-        self._sequence = sequence
-
-    def read(self, address: int, words: int) -> Array:
-        firsts = range(0, words, _BLOCK)
-        items = (BusItem(address + 4 * at, length=4 * min(_BLOCK, words - at)) for at in firsts)
-        return np.frombuffer(b"".join(self._access(item).data for item in items), np.uint32)
-
-    def write(self, address: int, words: Array) -> None:
-        for first in range(0, len(words), _BLOCK):
-            self._access(BusItem(address + 4 * first, words[first : first + _BLOCK].tobytes()))
-
-    @resume
-    async def wait(self) -> None:
-        if not (irq := self._sequence.env.dut.irq).value:
-            await RisingEdge(irq)
-
-    def _access(self, item: BusItem) -> BusItem:
-        if resume(self._sequence.access)(item).refused:
-            raise BusError(f"the core refused an access at {item.address:#x}")
-        return item
 
 
 class Responder(uvm_sequence):
     """An outside environment that answers late, out of order and with anything allowed."""
 
-    def __init__(self, env: CoreEnv, rng: np.random.Generator, states: int) -> None:
+    def __init__(self, env: TopEnv, rng: np.random.Generator, states: int) -> None:
         super().__init__(type(self).__name__)
         self.env, self.rng, self.states = env, rng, states
 
@@ -117,16 +65,15 @@ class Responder(uvm_sequence):
         ]
 
     async def body(self) -> None:
-        requests = self.env.stream.requests
-        waiting: list[Any] = []
+        requests = self.env.stream.answers
+        waiting: list[Beat] = []
         while True:
             while not waiting or requests.can_get():
                 waiting.append(await requests.get())
-            self.rng.shuffle(waiting)
             while waiting:
-                for observation in self.answers(waiting.pop()):
-                    item = ObservationItem(
-                        observation, gap=int(self.rng.choice([0, 0, 0, 0, 1, 5]))
-                    )
+                beat = waiting.pop(self.rng.integers(len(waiting)))
+                for answer in self.answers(Action.of(beat.slot, beat.data)):
+                    gap = int(self.rng.choice([0, 0, 0, 0, 1, 5]))
+                    item = BeatItem(answer.data, answer.slot, gap)
                     await self.start_item(item)
                     await self.finish_item(item)

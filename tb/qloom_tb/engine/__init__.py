@@ -1,0 +1,1 @@
+"""The environment for qloom_engine, its scoreboard and its sequences."""

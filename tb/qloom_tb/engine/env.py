@@ -1,0 +1,28 @@
+"""The environment around qloom_engine, and the base of its tests."""
+
+from dataclasses import fields
+
+from qloom.hw.engine.size import Engine
+from qloom_tb.engine.scoreboard import EngineScoreboard
+from qloom_tb.top.case import TopTest
+from qloom_tb.top.env import TopEnv
+
+
+class EngineEnv(TopEnv):
+    """The agents, and a scoreboard that sees the ports alone."""
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.size = Engine(*(self.parameter(field.name.upper()) for field in fields(Engine)))
+        self.scoreboard = EngineScoreboard.create("scoreboard", self)
+        self.scoreboard.size = self.size
+
+    def connect_phase(self) -> None:
+        self.stream.inputs.ap.connect(self.scoreboard.inputs)
+        self.stream.outputs.ap.connect(self.scoreboard.outputs)
+
+
+class EngineTest(TopTest):
+    """Its `Sequence` is an EngineSequence."""
+
+    Env = EngineEnv

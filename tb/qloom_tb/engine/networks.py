@@ -1,0 +1,50 @@
+"""Random networks that fit a given engine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qloom.hw.engine.size import MAX_LAYERS, Engine
+from qloom_model.engine import ACTIVATIONS, INPUT_BITS, Dense, dense
+from qloom_model.requantise import BIAS_BITS, SHIFT_BITS, VALUE_BITS
+from qloom_tb.base import biased, codes
+
+
+def fits(size: Engine, widths: Sequence[int]) -> bool:
+    """Whether the engine has room for layers of these widths."""
+    steps, tiles = size.needs(widths)
+    return max(widths) <= size.width and steps <= size.steps and tiles <= size.tiles
+
+
+def random_widths(
+    rng: np.random.Generator, size: Engine, layers: int, steps: int = 24
+) -> list[int]:
+    """For at most so many layers, in few steps. Many end at or beside the edge of a tile."""
+
+    def width() -> int:
+        edge = rng.choice([size.rows, size.columns]) * rng.integers(1, 4) + rng.integers(-1, 2)
+        anywhere = rng.integers(1, 2 * size.columns + 4)
+        return int(np.clip(rng.choice([edge, anywhere]), 1, size.width))
+
+    widths = [width() for _ in range(min(layers, MAX_LAYERS, size.steps, size.tiles) + 1)]
+    while not fits(size, widths) or size.needs(widths)[0] > max(steps, 2 * layers):
+        at = rng.integers(len(widths))
+        widths[at] = (widths[at] + 1) // 2
+    return widths
+
+
+def random_layers(
+    rng: np.random.Generator, size: Engine, widths: Sequence[int], wild: float = 0.1
+) -> list[Dense]:
+    """Most neurons use their range and seldom leave it. The `wild` share has any shift and bias."""
+    layers, values = list[Dense](), codes(rng, INPUT_BITS, (32, widths[0]))
+    for count in widths[1:]:
+        weights = codes(rng, size.weight_bits, (count, values.shape[1]))
+        reach = np.log2(np.abs(values @ weights.T).max(axis=0) + 1).astype(int)
+        tame = rng.random(count) >= wild
+        shift = np.maximum(reach - VALUE_BITS + rng.integers(1, 5, count), 0)
+        shift = np.where(tame, shift, biased(rng, 0, (1 << SHIFT_BITS) - 1, count))
+        bias = np.where(tame, codes(rng, VALUE_BITS - 1, count), codes(rng, BIAS_BITS, count))
+        layers.append(Dense(weights, bias, shift, str(rng.choice(ACTIVATIONS))))
+        values = dense(layers[-1], values)[0]
+    return layers

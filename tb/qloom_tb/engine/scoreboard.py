@@ -1,0 +1,84 @@
+"""Compares every result of the engine, and its counters, with the golden model's."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from pyuvm import uvm_subscriber
+
+from qloom.hw.engine import tables
+from qloom.hw.engine.driver import COUNTERS
+from qloom.hw.engine.size import Engine
+from qloom_model import engine
+from qloom_model.engine import INPUT_BITS, Dense
+from qloom_model.state import Array, signed
+from qloom_tb.agents.items import Beat
+from qloom_tb.base import Mismatch, split
+from qloom_tb.top.scoreboard import CountingScoreboard
+
+
+class EngineScoreboard(CountingScoreboard):
+    """Monitors write to its two exports. The host's sequence tells it which network is loaded."""
+
+    needed: ClassVar = ("results",)
+    size: Engine  # set by the parent
+    latency = 0  # of the last observation, from its first beat being offered to its last result
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.inputs = uvm_subscriber.uvm_AnalysisImp("inputs", self, self._input)
+        self.outputs = uvm_subscriber.uvm_AnalysisImp("outputs", self, self._output)
+        self.reset()
+
+    def reset(self) -> None:
+        """The engine was reset: the observation in flight is gone."""
+        self._codes: list[int] = []
+        self._due: deque[int] = deque()
+        self.counters = dict.fromkeys(COUNTERS, 0)
+
+    def loaded(self, layers: Sequence[Dense], argmax: bool) -> None:
+        """The host has loaded this network, and cleared the counters."""
+        self.layers, self.argmax = layers, argmax
+        self.counters = dict.fromkeys(COUNTERS, 0)
+
+    def predict(self, codes: Array) -> tuple[Array, int]:
+        """The results for one row of inputs, and its saturations."""
+        return engine.engine(self.layers, self.argmax, codes)
+
+    def read_back(self, counters: Mapping[str, int]) -> None:
+        """Compare the counters of an engine at rest."""
+        if counters != self.counters:
+            raise Mismatch(f"the RTL counted {counters} and the model {self.counters}")
+        self.compared["read-backs"] += 1
+
+    def check_phase(self) -> None:
+        super().check_phase()
+        if self._due:
+            raise Mismatch(f"the test ended without the result {self._due[0]}")
+
+    def _input(self, beat: Beat) -> None:
+        if self._due:
+            raise Mismatch("the engine took a beat before its last result had left")
+        if not self._codes:
+            self._began = beat.offered
+        self._codes += split(beat.data, self.size.columns, INPUT_BITS)
+        if len(self._codes) >= (count := tables.widths(self.layers)[0]):
+            codes, self._codes = np.array([self._codes]), []
+            results, saturations = self.predict(codes[:, :count])
+            self._due.extend(results[0].tolist())
+            self.counters["saturated_inputs"] += engine.saturated_inputs(codes)
+            self.counters["saturations"] += saturations
+
+    def _output(self, beat: Beat) -> None:
+        seen = signed(beat.data, 32), beat.last
+        expected = (self._due.popleft(), not self._due) if self._due else None
+        if seen != expected:
+            raise Mismatch(
+                f"first difference at observation {self.counters['observations'] + 1} of a "
+                f"{tables.widths(self.layers)} network: the RTL gave (result, last) = {seen} and "
+                f"the model {expected or 'nothing'}"
+            )
+        self.compared["results"] += 1
+        self.counters["observations"] += beat.last
+        self.latency = beat.offered - self._began

@@ -1,0 +1,68 @@
+"""A sequence that runs one of the product's own drivers on the bus agent."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from cocotb.task import bridge, resume
+from cocotb.triggers import RisingEdge
+from pyuvm import uvm_sequence
+
+from qloom.hw.transport import BusError
+from qloom_model.state import Array
+from qloom_tb.agents.bus import BusItem
+from qloom_tb.top.env import TopEnv
+
+T = TypeVar("T")
+
+_BLOCK = 256  # words in one item, so that the watchdog sees a long transfer advance
+
+
+class Host(uvm_sequence):
+    """A subclass names its `Driver`, which is in `driver` by the time of `body`."""
+
+    Driver: ClassVar[type]
+
+    def __init__(self, env: TopEnv, rng: np.random.Generator) -> None:
+        super().__init__(type(self).__name__)
+        self.env, self.rng, self.size = env, rng, env.size
+
+    async def pre_body(self) -> None:
+        self.driver = await self.call(self.Driver, _Transport(self))
+        assert self.driver.size == self.size, f"the design reports the size {self.driver.size}"
+
+    async def call(self, method: Callable[..., T], *arguments: Any) -> T:
+        """Call a blocking method of the driver."""
+        return await bridge(method)(*arguments)
+
+    async def access(self, item: BusItem) -> BusItem:
+        """One raw access, which the design may refuse."""
+        await self.start_item(item)
+        await self.finish_item(item)
+        return item
+
+
+class _Transport:
+    """What the driver calls from its thread."""
+
+    def __init__(self, sequence: Host) -> None:
+        self._sequence = sequence
+
+    def read(self, address: int, words: int) -> Array:
+        firsts = range(0, words, _BLOCK)
+        items = (BusItem(address + 4 * at, length=4 * min(_BLOCK, words - at)) for at in firsts)
+        return np.frombuffer(b"".join(self._access(item).data for item in items), np.uint32)
+
+    def write(self, address: int, words: Array) -> None:
+        for first in range(0, len(words), _BLOCK):
+            self._access(BusItem(address + 4 * first, words[first : first + _BLOCK].tobytes()))
+
+    @resume
+    async def wait(self) -> None:
+        if not (irq := self._sequence.env.dut.irq).value:
+            await RisingEdge(irq)
+
+    def _access(self, item: BusItem) -> BusItem:
+        if resume(self._sequence.access)(item).refused:
+            raise BusError(f"the design refused an access at {item.address:#x}")
+        return item
