@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, inliner, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from qloom.errors import QloomError, users_code
 from qloom.mdp.files.options import check_file
-from qloom.networks.folding import Kind, Trace, Traced
+from qloom.networks.folding import Kind, Refused, Signal, Trace, Traced
 from qloom.networks.network import Network, Reference
-from qloom.networks.spaces import Observations, Part, Shape
+from qloom.networks.onnx_graph import Graph
+from qloom.networks.spaces import Observations
 from qloom_model.state import Array
 
 _OPERATORS: dict[Kind, str] = {
@@ -31,119 +31,37 @@ _OPERATORS: dict[Kind, str] = {
 }
 _KINDS = {name: kind for kind, names in _OPERATORS.items() for name in names.split()}
 _ANY_OPERAND = "Concat", "Sub", "Add", "Sum", "Mean", "Mul", "MatMul", "Gemm", "Min", "Max"
-_SAMPLING = "Random", "Multinomial", "Bernoulli"
 
 
 def read(path: Path, like: Observations | None, output: str | None) -> tuple[Network, Reference]:
-    """`like` tells whether an input has a batch axis, and which inputs are one-hot."""
+    """Of the output with this name, or by default of the action."""
     check_file(path)
     with users_code(f"{path} is cut short, damaged or no ONNX file", "export it again"):
-        model = inliner.inline_local_functions(onnx.load(path))
-        constants = {one.name: numpy_helper.to_array(one) for one in model.graph.initializer}
-    graph = _Graph(path, model, constants, _output(path, model, output))
-    observations, shapes = graph.observations(like)
-    trace = Trace(str(path), observations)
-
-    def feeds(row: Array) -> dict[str, Array]:
-        parts = zip(graph.inputs.items(), observations.split(row), shapes, strict=True)
-        return {
-            name: part.reshape(shape).astype(dtype) for (name, (_, dtype)), part, shape in parts
-        }
-
-    values = graph.run(feeds(np.zeros(observations.count)))
-    traced: dict[str, Traced] = dict(zip(graph.inputs, trace.inputs(shapes), strict=True))
-    for node, evaluator in graph.nodes:
-        if node.op_type not in ("Shape", "Size"):
-            traced |= _results(trace, node, evaluator, values, traced)
+        graph = Graph(path, like, output)
+        trace = Trace(str(path), graph.observations)
+        values = graph.run(np.zeros(graph.observations.count))
+        traced = dict(_inputs(trace, graph, values))
+        for node, evaluator in graph.nodes:
+            if node.op_type not in ("Shape", "Size") and node.output[0] not in graph.one_hots:
+                traced |= _results(trace, node, evaluator, values, traced)
     if graph.output not in traced:
         raise QloomError(f"the output {graph.output!r} of {path} is constant; choose another")
     shape = values[graph.output].shape
     network = trace.network(traced[graph.output], shape[1:] if shape[:1] == (1,) else shape)
-    return network, lambda row: graph.run(feeds(row))[graph.output]
+    return network, lambda row: graph.run(row)[graph.output]
 
 
-def _output(path: Path, model: onnx.ModelProto, wanted: str | None) -> str:
-    """The one that is asked for, or that is named as an action, or else the first."""
-    names = [one.name for one in model.graph.output]
-    if not names or wanted not in (None, *names):
-        raise QloomError(f"{path} has no output {wanted or ''!r}; its outputs are {names}")
-    return wanted or next((one for one in names if one.lower() in ("action", "actions")), names[0])
-
-
-class _Graph:
-    """The nodes between the inputs and one output."""
-
-    def __init__(
-        self, path: Path, model: onnx.ModelProto, constants: dict[str, Array], output: str
-    ) -> None:
-        self._path, self._constants, self.output = path, constants, output
-        needed, kept = {output}, list[onnx.NodeProto]()
-        for node in reversed(model.graph.node):
-            if needed & set(node.output):
-                needed |= set(node.input) - {""}
-                kept.insert(0, node)
-        self.inputs = {
-            one.name: (
-                tuple(axis.dim_value for axis in one.type.tensor_type.shape.dim),
-                helper.tensor_dtype_to_np_dtype(one.type.tensor_type.elem_type),
-            )
-            for one in model.graph.input
-            if one.name in needed and one.name not in constants
-        }
-        if not self.inputs:
-            raise QloomError(f"the output {output!r} of {path} is constant; choose another")
-        opsets = {one.domain: one.version for one in model.opset_import}
-        self.nodes = [(node, self._evaluator(node, opsets)) for node in kept]
-
-    def _evaluator(self, node: onnx.NodeProto, opsets: dict[str, int]) -> ReferenceEvaluator:
-        if node.op_type.startswith(_SAMPLING):
-            raise QloomError(
-                f"{self._path} samples its action, in {node.op_type}; export the deterministic "
-                "policy, or choose another --output"
-            )
-        failure = f"{self._path} has the layer {node.op_type}, which the engine lacks"
-        if any(one.HasField("g") for one in node.attribute):
-            raise QloomError(f"{failure}; export it with a fixed batch of 1")
-        with users_code(failure, "use a chain of dense layers with ReLU or tanh"):
-            inputs, outputs = (
-                [helper.make_empty_tensor_value_info(name) for name in dict.fromkeys(names) if name]
-                for names in (node.input, node.output)
-            )
-            return ReferenceEvaluator(
-                helper.make_graph([node], "node", inputs, outputs), opsets=opsets
-            )
-
-    def observations(self, like: Observations | None) -> tuple[Observations, list[Shape]]:
-        """What the graph takes, and the shape to feed each input in."""
-        parts, shapes = [], []
-        for name, (axes, _) in self.inputs.items():
-            key = name if len(self.inputs) > 1 else None
-            hint = next(
-                (one for one in (like.parts if like else ()) if key in (None, one.key)), None
-            )
-            batched = len(axes) != 1 or axes[0] <= 1
-            shape = axes[batched:]
-            if hint and (0 in shape or not axes):  # the file leaves it open
-                shape = (hint.count,) if hint.counts else hint.shape
-            if 0 in shape:
-                raise QloomError(
-                    f"the input {name!r} of {self._path} has no fixed size; give it one"
-                )
-            own = Part(shape, key=key)
-            parts.append(hint if hint and hint.count == own.count else own)
-            shapes.append((1,) * batched + shape)
-        return Observations(tuple(parts)), shapes
-
-    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
-        """Every value in the graph."""
-        values = {**self._constants, **feeds}
-        for node, evaluator in self.nodes:
-            with users_code(
-                f"cannot run {node.op_type} in {self._path}", "export it with a batch of 1"
-            ):
-                results = evaluator.run(None, {name: values[name] for name in node.input if name})
-            values |= zip(evaluator.output_names, map(np.asarray, results), strict=True)
-        return values
+def _inputs(trace: Trace, graph: Graph, rest: Mapping[str, Array]) -> Iterator[tuple[str, Traced]]:
+    """Where the trace begins: at an input, or for categories at their one-hots."""
+    shapes = [(one.part.count,) if one.indexed else one.shape for one in graph.inputs.values()]
+    for (name, one), signal in zip(graph.inputs.items(), trace.inputs(shapes), strict=True):
+        yield name, Refused("computes with a category's index", 0) if one.indexed else signal
+    if graph.one_hots:
+        runs = map(graph.run, np.eye(graph.observations.count))
+        units = [{name: values[name] for name in graph.one_hots} for values in runs]
+        for name in graph.one_hots:
+            origin = rest[name].astype(float)
+            yield name, Signal(0, origin, np.array([unit[name] for unit in units]) - origin)
 
 
 def _results(
