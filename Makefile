@@ -45,6 +45,7 @@ figures: .venv/.dev
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/hardware.py
 	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/policies.py
 
 clean:
 	rm -rf build

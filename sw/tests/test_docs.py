@@ -14,7 +14,12 @@ def example(page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("training.md", "runs/epsilon/q.npy"), ("bundles.md", "thermostat/q.npy")]
+    ("page", "written"),
+    [
+        ("training.md", "runs/epsilon/q.npy"),
+        ("bundles.md", "thermostat/q.npy"),
+        ("networks.md", "actor/network.npz"),
+    ],
 )
 def test_the_python_example_runs(tmp_path, monkeypatch, page, written):
     monkeypatch.chdir(tmp_path)

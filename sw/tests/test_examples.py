@@ -21,3 +21,10 @@ def test_the_rtl_learns_blackjack_from_gymnasium():
     exploring, frozen = map(float, re.findall(r"worth (\S+)", printed))
     assert exploring < -0.2  # random play is worth about -0.39, and the best about -0.04
     assert frozen > -0.08
+
+
+def test_the_rtl_balances_the_pole(tmp_path):
+    command = [sys.executable, EXAMPLES / "cartpole.py", tmp_path / "bundle"]
+    printed = subprocess.check_output(command, text=True)
+    assert int(re.findall(r"for (\d+) steps", printed)[0]) > 300  # random play lasts about 20
+    assert float(re.findall(r"in (\S+)% of", printed)[0]) > 99

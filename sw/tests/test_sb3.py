@@ -38,7 +38,7 @@ MODELS = {
     "SAC": (SAC, BOX, UNEVEN, SMALL | {"policy_kwargs": {"net_arch": [32, 32]}}),
     "SAC gSDE": (SAC, DICT, UNEVEN, SMALL | {"use_sde": True, "policy_kwargs": {"net_arch": [32]}}),
     "TD3": (TD3, BOX, UNEVEN, SMALL | {"policy_kwargs": {"net_arch": [40, 30]}}),
-    "DDPG": (DDPG, BOX, UNEVEN, SMALL | {"policy_kwargs": {"net_arch": [8] * 6}}),
+    "DDPG": (DDPG, BOX, UNEVEN, SMALL | {"policy_kwargs": {"net_arch": [16] * 3}}),
 }
 
 

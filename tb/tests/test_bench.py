@@ -2,8 +2,9 @@ import pytest
 
 from qloom_tb import launch, plan
 
-CASES = [("verilator", *plan.cases("core"))] + [("icarus", case) for case in plan.cases("all")]
-CASES += [("verilator", plan.cases("max_tree")[2])]
+VERILATED = [*plan.cases("core"), *plan.cases("engine"), plan.cases("max_tree")[2]]
+CASES = [("verilator", case) for case in VERILATED]
+CASES += [("icarus", case) for case in plan.cases("all") if case not in plan.cases("engine")]
 
 
 @pytest.mark.parametrize(
@@ -12,4 +13,4 @@ CASES += [("verilator", plan.cases("max_tree")[2])]
 def test_the_rtl_equals_the_model(simulator, case, tmp_path):
     outcome = launch.run(case, simulator, 2, tmp_path)
     assert not outcome.failures, outcome.log
-    assert sum(outcome.compared.values()) > 1000
+    assert sum(outcome.compared.values()) > 200

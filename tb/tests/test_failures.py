@@ -83,6 +83,27 @@ BUGS = {
         "Frozen",
         FIRST_DIFFERENCE,
     ),
+    "a short first layer outruns the next one's shape": (
+        "engine/qloom_steps.v",
+        "issuing_q <= started",
+        "issuing_q <= start",
+        "ShortLayers",
+        "first difference at observation",
+    ),
+    "the widest sum overflows": (
+        "engine/qloom_array.v",
+        "18 + WEIGHT_BITS + GROWTH",
+        "17 + WEIGHT_BITS + GROWTH",
+        "ExtremeValues",
+        "first difference at observation",
+    ),
+    "a later tile wins a tie": (
+        "engine/qloom_argmax.v",
+        "value > best_q",
+        "value >= best_q",
+        "Ties",
+        "first difference at observation",
+    ),
     "ties go the wrong way": (
         "common/qloom_max_tree.v",
         ".data_i(tie_i[level])",

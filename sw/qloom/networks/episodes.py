@@ -17,7 +17,7 @@ from qloom.networks.spaces import Actions, Observations
 from qloom_model.state import Array
 
 MAX_STEPS = 10_000  # of an episode
-_CALIBRATION_STEPS, _CALIBRATION_EPISODES = 8000, 8
+_CALIBRATION_STEPS, _CALIBRATION_EPISODES = 16_000, 8
 _EXPLORING = 0, 0.1, 0, 0.3  # the share of random actions, for episodes in turn
 _TEST_SEEDS = 1_000_000  # apart from those of calibration
 
@@ -62,6 +62,18 @@ class Episodes:
                 break
             self._play(network, lambda inputs, share=share: act(inputs, share), number)  # type: ignore[misc]
         return np.concatenate(seen)
+
+    def bounded(self, network: Network, rows: Array) -> Network:
+        """With each input kept to a hair outside its space, unless these rows leave that."""
+        space = self._env.observation_space
+        if not isinstance(space, spaces.Box):
+            return network
+        low, high = (end.ravel().astype(float) for end in (space.low, space.high))
+        kept = (low <= rows.min(axis=0)) & (rows.max(axis=0) <= high) & (low < high)
+        spans = np.ptp(rows, axis=0)
+        hair = np.where(kept, np.where(spans, spans, 1) / 1000, np.inf)
+        low, high = (np.clip(end, network.low, network.high) for end in (low - hair, high + hair))
+        return replace(network, low=low, high=high)
 
     def returns(self, network: Network, choose: Callable[[Array], Array], count: int) -> Array:
         """Of the same episodes each time. `choose` stands in for the network's `chosen`."""

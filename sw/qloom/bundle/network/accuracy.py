@@ -9,6 +9,7 @@ import numpy as np
 from qloom.bundle.network.quantise import Quantised
 from qloom.networks.network import Network
 from qloom_model.engine import dense, saturated_inputs
+from qloom_model.requantise import HIGHEST, LOWEST
 from qloom_model.state import Array
 
 AIM, LIMIT = 0.001, 0.01  # as a share of actions that differ, or of a continuous action's range
@@ -24,38 +25,40 @@ class Accuracy:
     rows: Array
 
     @cached_property
-    def _run(self) -> tuple[list[dict[str, Any]], Array, Array]:
-        """Each layer's figures, and the last one's outputs in floating and in fixed point."""
+    def _run(self) -> tuple[list[dict[str, Any]], Array, Array, Array]:
+        """Each layer's figures, and the last one's outputs: exact, quantised, and their errors."""
         exact = np.clip(self.rows, self.network.low, self.network.high)
         codes, figures = self.fixed.scales[0].input_codes(self.rows), []
         stages = zip(self.network.layers, self.fixed.layers, self.fixed.scales[1:], strict=True)
         for layer, fixed, scales in stages:
             exact, (codes, saturated) = layer(exact), dense(fixed, codes)
             values = scales.values(codes)
-            errors, span = np.abs(values - exact), _span(exact.ravel())
+            ends = scales.values(np.array([[LOWEST], [HIGHEST]]))
+            errors = values - (np.clip(exact, *ends) if fixed.activation == "clip" else exact)
+            span = _span(exact.ravel())
             figures.append(
                 {
                     "inputs": layer.weights.shape[1],
                     "outputs": len(layer.bias),
                     "activation": layer.activation,
                     "rms_error": np.sqrt(np.mean(errors**2)) / span,
-                    "largest_error": errors.max() / span,
+                    "largest_error": np.abs(errors).max() / span,
                     "saturated": saturated,
                 }
             )
-        return figures, exact, values
+        return figures, exact, values, errors
 
     @cached_property
     def _errors(self) -> Array:
         """Of each continuous output, over its bounds or else over its range in these rows."""
-        _, exact, values = self._run
+        _, exact, _, errors = self._run
         bounded = self.network.layers[-1].activation in ("tanh", "clip")
-        return np.asarray(np.abs(values - exact) / (2 if bounded else _span(exact)))
+        return np.asarray(np.abs(errors) / (2 if bounded else _span(exact)))
 
     @property
     def loss(self) -> float:
         """The share of actions that differ, or a continuous action's largest error."""
-        _, exact, values = self._run
+        _, exact, values, _ = self._run
         chosen = self.network.actions.chosen
         if self.network.actions.counts:
             return float((chosen(exact) != chosen(values)).any(axis=1).mean())
@@ -64,19 +67,15 @@ class Accuracy:
     @property
     def risk(self) -> float:
         """The loss to fear on other data: a stricter and smoother measure, to choose a width by."""
-        _, exact, values = self._run
+        _, exact, _, errors = self._run
         if not self.network.actions.counts:
-            return float((np.abs(values - exact) / _span(exact)).max())
+            return float((np.abs(errors) / _span(exact)).max())
         # Few rows show a rare change of action, but all show the noise and how close choices are.
         cuts, expected = np.cumsum(self.network.actions.counts)[:-1], 0.0
-        for own, errors in zip(
-            *(np.split(one, cuts, axis=1) for one in (exact, values - exact)), strict=True
-        ):
-            if own.shape[1] > 1:
-                best = np.argsort(own, axis=1)[:, -2:]
-                gaps, noise = (
-                    np.ptp(np.take_along_axis(one, best, 1), axis=1) for one in (own, errors)
-                )
+        for pair in np.split(np.array([exact, errors]), cuts, axis=2):
+            if pair.shape[2] > 1:
+                best = np.argsort(pair[:1], axis=2)[..., -2:]
+                gaps, noise = np.ptp(np.take_along_axis(pair, best, 2), axis=2)
                 expected += min(1, _CLOSE * noise.mean() / 2 / (np.quantile(gaps, _CLOSE) + 1e-100))
         return max(self.loss, expected)
 

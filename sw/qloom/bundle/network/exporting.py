@@ -68,7 +68,8 @@ def export(policy: Any, out: Path, name: str, force: bool, options: Options) -> 
     )
     with episodes.opened(options.env, options.env_kwargs, options.seed) as world:
         network, rows = _read(policy, options, world, wishes)
-        fitted = fitting.fit(network, rows, wishes, options.seed)
+        bounded = world.bounded(network, rows) if world else network
+        fitted = fitting.fit(bounded, rows, wishes, options.seed)
         golden = _golden(name, network, fitted)
         report = golden.speed() | fitted.accuracy.report()
         report |= {"block_rams": fitted.size.block_rams, "calibrated": fitted.calibrated}

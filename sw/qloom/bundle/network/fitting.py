@@ -1,6 +1,5 @@
 """Choose an engine and a width of weight for a network, and keep data back to judge them by."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +20,7 @@ WIDTHS = 8, 10, 12, 14, 16, 18
 FEWEST_ROWS = 8
 _MULTIPLIERS, _CLOCKS = (16, 32, 64, 128), 1000  # by default, the fewest that are about this fast
 _MOST_ROWS, _MOST_VALUES = 40_000, 1 << 24  # of the data that are used
+_SAFE = AIM / 3  # as other rows may fare worse
 _TRUSTED = 100  # fewer rows than this cannot show that a narrow weight is safe
 
 
@@ -81,25 +81,20 @@ def check_data(rows: Array) -> None:
 
 
 def fit(network: Network, rows: Array, wishes: Wishes, seed: int) -> Fitted:
-    """The narrowest engine that is likely to meet AIM, or else the narrowest of the best."""
+    """The narrowest engine that is likely to meet AIM, or else the best of the wide ones."""
     sizes = wishes.engines(network.widths)
     shaping, choosing, held_out = _split(network, rows, np.random.default_rng(seed))
     network = quantise.prepared(network, shaping)
-    if len(choosing) < _TRUSTED:
-        sizes = [size for size in sizes if size.weight_bits >= 16] or sizes[-1:]
-
-    def trials() -> Iterator[tuple[Engine, Accuracy]]:
-        inputs = Scales.of_inputs(network, shaping)
-        for size in sizes:
-            fixed = quantise.quantise(network, inputs, shaping, size.weight_bits)
-            yield size, (trial := Accuracy(network, fixed, choosing))
-            if trial.risk <= AIM / 2:
-                return
-
-    tried = list(trials())
-    enough = max(AIM / 2, 1.1 * min(trial.risk for _, trial in tried))
-    size, trial = next(pair for pair in tried if pair[1].risk <= enough)
-    accuracy = replace(trial, rows=held_out)
+    inputs, tried = Scales.of_inputs(network, shaping), dict[Engine, Accuracy]()
+    wide = [size for size in sizes if size.weight_bits >= 16] or sizes[-1:]
+    for size in sizes if len(choosing) >= _TRUSTED else wide:
+        fixed = quantise.quantise(network, inputs, shaping, size.weight_bits)
+        tried[size] = Accuracy(network, fixed, choosing)
+        if tried[size].risk <= _SAFE:
+            break
+    else:  # something other than the weights is likely to be the limit, so more bits must pay
+        size = min(wide, key=lambda one: tried[one].risk * 1.2**one.weight_bits)
+    accuracy = replace(tried[size], rows=held_out)
     if accuracy.loss > LIMIT and not wishes.lossy:
         what = "of actions differ" if network.actions.counts else "of an action's range is lost"
         fix = (

@@ -13,6 +13,7 @@ from qloom_model.requantise import BIAS_BITS, GUARD, HIGHEST
 from qloom_model.state import Array
 
 _HEADROOM = 4  # a neuron's range, over that of its calibration data
+_ZOOM = 16  # the most that close choices gain in resolution, by letting clear ones saturate
 _FIXED = {  # for an activation that sets them, the scales before and after it
     "tanh": (2.0**-tanh.FRACTION_IN, 2.0**-tanh.FRACTION_OUT),
     "clip": (2.0**-tanh.FRACTION_OUT,) * 2,
@@ -62,10 +63,14 @@ def _centred(layer: Layer, groups: tuple[int, ...], inputs: Array) -> Layer:
     """Without what the outputs of a group share, such as a state's value among Q values."""
     cuts = np.cumsum(groups)[:-1]
     weights = np.concatenate([part - part.mean(axis=0) for part in np.split(layer.weights, cuts)])
-    sums = np.split(inputs @ weights.T + layer.bias, cuts, axis=1)
-    return Layer(
-        weights, layer.bias - np.repeat([part.max(axis=1).mean() for part in sums], groups)
-    )
+    rivals = _rivals(inputs @ weights.T + layer.bias, groups)
+    return Layer(weights, layer.bias - np.repeat(rivals.mean(axis=(1, 2)), groups))
+
+
+def _rivals(sums: Array, groups: tuple[int, ...]) -> Array:
+    """By group and row: the second largest, and the largest."""
+    parts = np.split(sums, np.cumsum(groups)[:-1], axis=1)
+    return np.array([np.sort(part, axis=1)[:, [-min(2, part.shape[1]), -1]] for part in parts])
 
 
 def _range(sums: Array) -> tuple[Array, Array]:
@@ -84,10 +89,15 @@ def _layer(
     offset = middle * (layer.activation == "none" and not groups)
     if layer.activation == "relu":
         reach = np.maximum(middle + reach, reach / _HEADROOM)
-    if groups:  # one scale for all. An output that is far below the best may saturate.
-        best = np.abs([part.max(axis=1) for part in np.split(sums, np.cumsum(groups)[:-1], axis=1)])
-        reach = np.full_like(reach, _HEADROOM * min(np.abs(sums).max(), 16 * best.max()))
-    wanted = np.maximum(reach / HIGHEST, _TINY)
+    for_bias = np.abs(layer.bias - offset) * 2 ** (GUARD + 1) / _MOST_BIAS
+    activation = layer.activation
+    if groups and activation == "none":
+        # Only an output that has a close rival must not saturate, so "clip" counts none.
+        second, best = _rivals(sums, groups).T
+        contested = max(second.max(), -best.min(), np.abs(best).max() / _ZOOM)
+        reach, activation = np.full_like(reach, _HEADROOM * contested), "clip"
+        for_bias *= sums.max(axis=0) >= second.min()  # and not for an action that is ruled out
+    wanted = np.maximum(np.maximum(reach / HIGHEST, for_bias), _TINY)
 
     if layer.activation in _FIXED or groups:
         # The output's scale is given, so the weights' step gives way to make the shift whole.
@@ -98,7 +108,6 @@ def _layer(
         shift = np.clip(np.floor(np.log2(scale / np.maximum(finest, _TINY))), 0, _MOST_SHIFT)
     else:
         # The next layer takes up any scale, so here the weights fill their range.
-        wanted = np.maximum(wanted, np.abs(layer.bias - offset) * 2 ** (GUARD + 1) / _MOST_BIAS)
         finest = np.maximum(finest, wanted / 2**_MOST_SHIFT)
         shift = np.maximum(np.ceil(np.log2(wanted / finest)), 0)
         scale = after = finest * 2**shift
@@ -108,7 +117,7 @@ def _layer(
     # The bias takes up the mean of every error so far, and half a code makes the floor a rounding.
     bias = (sums.mean(axis=0) - step * (weights @ codes.mean(axis=0)) - offset) / scale + 0.5
     bias = np.clip(np.rint(bias * 2**GUARD), -_MOST_BIAS, _MOST_BIAS)
-    fixed = Dense(weights, bias.astype(np.int64), shift.astype(np.int64), layer.activation)
+    fixed = Dense(weights, bias.astype(np.int64), shift.astype(np.int64), activation)
     return fixed, Scales(after, offset)
 
 
