@@ -45,6 +45,11 @@ def export(
         raise QloomError(f"{out} holds what is being exported; choose another folder")
     output.check(Path(out), force)
     if not networks.is_network(policy):
+        if options.keys() & {"calibrate", "env"}:
+            raise QloomError(
+                f"{named or f'a {type(policy).__name__}'} is no network, and a table needs no "
+                "calibration; give a torch module, a Stable-Baselines3 model, or an .onnx or .zip"
+            )
         return _export_table(policy, Path(out), name, force, **options)
     for option in options.keys() - {field.name for field in fields(network.Options)}:
         raise QloomError(f"a network's export has no option {option!r}; leave it out")

@@ -38,6 +38,9 @@ def network(widths=(5, 24, 17, 3), activations=("relu", "tanh", "none"), seed=0,
     return Network("a test", seen, tuple(layers), actions)
 
 
+SENTINELS = observations()
+SENTINELS[::100, 1] = 9999
+STATISTICS = {"mean": UNITS[1], "var": UNITS[0] ** 2}
 KINDS = {
     "values": replace(network(), gain=np.array([1, -200, 0.01]), offset=np.array([0, 7, 1])),
     "choice": network(choices=[3]),
@@ -211,6 +214,13 @@ def test_an_action_that_is_ruled_out_costs_the_others_nothing(tmp_path):
     assert qloom.export(policy, tmp_path / "out", calibrate=observations())["agreement"] == 1
 
 
+def test_categories_that_the_data_lack_are_kept_too(tmp_path):
+    seen, every = Observations((Part((), (200,), (0,)),)), np.arange(200)
+    policy = replace(network((200, 30, 6), ("tanh", "none"), choices=[6]), observations=seen)
+    qloom.export(policy, tmp_path / "out", calibrate=np.arange(2000) % 3)
+    assert np.array_equal(qloom.load(tmp_path / "out").act(every), policy.act(every))
+
+
 def test_the_reference_networks_fit_and_keep_the_multipliers_busy():
     ecp5.check_engine(Engine.fitting([96, *[256] * 5, 21], 128, 8))
     assert (size := Engine.fitting(widths := [96, 256, 256, 21], 128, 8)) == Engine()
@@ -238,6 +248,14 @@ def test_the_closed_loop_is_run_on_the_rtl(bundles, tmp_path, monkeypatch):
         ((5, 3), {"calibrate": observations()[:, :4]}, r"shape \(2000, 4\)"),
         ((5, 3), {"calibrate": observations() * [1, 1, np.nan, 1, 1]}, "NaN"),
         ((5, 3), {"calibrate": observations() * [1, 1, np.inf, 1, 1]}, "infinite"),
+        ((5, 3), {"calibrate": np.zeros((99, 5))}, "all the same"),
+        ((5, 3), {"calibrate": {}}, "no observations"),
+        ((5, 9, 3), {"calibrate": SENTINELS}, r"outliers such as observation\[1\] = 9999 in row 0"),
+        (
+            (5, 3),
+            {"calibrate": (observations() - UNITS[1]) / UNITS[0], "normalize": STATISTICS},
+            "normalised already",
+        ),
         ((5, 3), {"calibrate": "missing.npy"}, "missing.npy"),
         ((5, 3), {"env": "CartPole-v1"}, "CartPole-v1 needs 4 and 2"),
         ((5, 3), {"weight_bits": 7}, "8 to 18"),

@@ -129,6 +129,14 @@ def test_vec_normalize_is_folded_in_with_its_clip(name, options, tmp_path):
     assert_acts_alike(tmp_path / "stored", model, observations, seen)
 
 
+def test_bounds_that_numpy_printed_short_are_caught_by_the_environment(tmp_path):
+    env = Anything(BOX, spaces.Box(-0.0125, 0.0125, (2,)))
+    with np.printoptions(precision=2, suppress=True):
+        SAC("MlpPolicy", env, seed=0, **SMALL).save(tmp_path / "model.zip")
+    with pytest.raises(qloom.QloomError, match="has actions in Box"):
+        qloom.export(tmp_path / "model.zip", tmp_path / "out", env=env)
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)

@@ -61,6 +61,11 @@ VALUES = {
     "batch norm": (lambda m, x: m.body(nn.functional.dropout(m.norm(x), 0.5, False)), [6, 8, 8, 3]),
     "squashed": (lambda m, x: 2 * m.body(x).tanh() + m.mean[:3], [6, 8, 8, 3]),
     "clipped": (lambda m, x: m.body(x).clamp(-0.1, 0.3), [6, 8, 8, 3]),
+    "min and max": (
+        lambda m, x: torch.max(m.mean[:3] / 9, m.body(x)).clamp_max(0.2),
+        [6, 8, 8, 3, 3],
+    ),
+    "squeezed": (lambda m, x: m.body(torch.atleast_2d(x)).squeeze(), [6, 8, 8, 3]),
     "two in a row": (lambda m, x: m.head(m.b(m.a(x))), [6, 3]),
     "half": (lambda m, x: m.b(m.a(x).relu()).chunk(2, -1)[0].tanh(), [6, 8, 4]),
     "a critic": (with_critic, [6, 8, 3]),
@@ -69,17 +74,21 @@ VALUES = {
 CHOICES = {
     "argmax": lambda m, x: m.body(x).argmax(-1),
     "softmax": lambda m, x: m.body(x).softmax(-1),
+    "max": lambda m, x: m.body(x).max(1)[1],
+    "rows": lambda m, x: m.b(m.a(x).tanh()).view(-1, 2, 4).argmax(-1),
     "two choices": two_choices,
 }
 REFUSED = {
     "gelu|Gelu|Erf": lambda m, x: m.head(nn.functional.gelu(m.a(x))),
     "(?i)layer_?norm": lambda m, x: m.head(nn.functional.layer_norm(m.a(x), [8])),
     "(?i)sigmoid": lambda m, x: m.body(x).sigmoid(),
+    "(?i)sin": lambda m, x: m.body(x) - x[:, :1].sin(),
+    "nothing to choose": lambda m, x: m.value(m.a(x)).argmax(1),
     "skip connection": lambda m, x: m.head(m.a(x) + m.a(x).relu()),
     "multiplies two": lambda m, x: m.body(x * x),
     "must come last": lambda m, x: m.head(m.a(x).softmax(-1)),
 }
-WAYS = "torch", "traced ONNX", "dynamo ONNX"
+WAYS = "torch", "traced ONNX", "dynamo ONNX", "traced ONNX 11"
 
 
 def read(module, way, folder):
@@ -87,6 +96,7 @@ def read(module, way, folder):
     if way != "torch":
         policy, dynamo = folder / "policy.onnx", way.startswith("dynamo")
         axes = {} if dynamo else {"dynamic_axes": {"x": {0: "batch"}}, "input_names": ["x"]}
+        axes |= {"opset_version": 11} if way.endswith("11") else {}
         torch.onnx.export(module.eval(), (torch.zeros(1, 6),), policy, dynamo=dynamo, **axes)
     network, reference = reading.read(policy, Observations.of_batch(ROWS))
     reading.check(network, reference, ROWS.astype(float))
@@ -145,15 +155,47 @@ def test_a_distribution_gives_its_mode_and_the_module_is_left_as_it_was():
 @pytest.mark.parametrize(
     "function",
     [
-        lambda m, x: m.body(x if x[0, 0] > 0.5 else -x),
+        lambda m, x: m.body(x if x[0, 0] < 99 else -x),
         lambda m, x: m.body(x) + torch.randn(3),
         lambda m, x: m.body(x) + float(x.sum()),
         lambda m, x: torch.tensor(m.body(x).numpy()),
     ],
 )
 def test_a_module_that_is_not_its_layers_is_refused(function):
-    with pytest.raises(qloom.QloomError, match=r"differs from its dense layers|leaves torch"):
+    with pytest.raises(qloom.QloomError, match=r"differs from its dense layers|out of torch"):
         read(Policy(function), "torch", None)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda logits: Categorical(logits.softmax(-1)),
+        lambda logits: [Categorical(logits=logits)] * 2,
+    ],
+)
+def test_probabilities_and_lists_of_distributions_are_choices(make):
+    def function(m, x):
+        assert not torch.isnan(x).any()
+        return make(m.body(x))
+
+    acted = read(Policy(function), "torch", None).act(ROWS)
+    assert (original(Policy(Policy.body)).argmax(1) == acted.T).all()
+
+
+@pytest.mark.parametrize("shape", [(75, 4, 6), (300, 1, 6), (25, 4, 3, 6)])
+def test_the_axes_of_a_vector_of_environments_are_a_batch(shape):
+    like = Observations.of_batch(ROWS.reshape(shape))
+    assert reading.read(Policy(Policy.body), like)[0].widths == [6, 8, 8, 3]
+    grid = nn.Sequential(nn.Flatten(), nn.Linear(6 * shape[1], 2))
+    if len(shape) == 3:
+        assert reading.read(grid, like)[0].act(ROWS.reshape(shape)[0]).size == 2
+
+
+@pytest.mark.parametrize("high", [[1e6] * 3, [0.2, 1e5, 3.4e38], [0.2, np.inf, 1]])
+def test_a_far_bound_costs_no_precision(high, tmp_path):
+    module = Policy(lambda m, x: m.body(x).clamp(torch.full([3], -0.3), torch.tensor(high)))
+    qloom.export(module, tmp_path / "out", calibrate=ROWS)
+    np.testing.assert_allclose(qloom.load(tmp_path / "out").act(ROWS), original(module), atol=1e-3)
 
 
 @settings(max_examples=25)

@@ -29,11 +29,17 @@ class Episodes:
         self._env, self._seed = env, seed
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observations = Observations.of_space(env.observation_space)
+        self.action_space = env.action_space
 
     def matched(self, network: Network) -> Network:
         """The network, choosing if the environment's actions are choices. It must suit both."""
         space, own = self._env.action_space, network.actions
         wanted = Actions.of_space(space)
+        if own.counts and not wanted.counts:
+            raise QloomError(
+                f"{network.name} ends in a choice, as a softmax does here, and {self.name} takes "
+                f"{space}; export the network before that, and apply it yourself"
+            )
         if network.observations.count != self.observations.count or (
             own.count != wanted.count or own.counts not in ((), wanted.counts)
         ):

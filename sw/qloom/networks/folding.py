@@ -28,11 +28,13 @@ Kind: TypeAlias = Literal[
     "tanh",
     "rank",  # it keeps the order of the elements, as softmax does
     "argmax",
+    "normaliser",  # one number that a row's elements are taken relative to, such as their largest
     "other",
 ]
 Function: TypeAlias = Callable[[Sequence[Array]], Array]  # of the traced operands
 
 MAX_WEIGHTS = 1 << 22  # in one layer
+_FAR = 1e9  # stands for a missing bound among others, and costs float64 little
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Refused:
 
     cause: str
     size: int
+    normalises: object = None  # the value that this is the normaliser of
+    fix: str = "use a chain of dense layers with ReLU or tanh"
 
 
 Traced: TypeAlias = Signal | Ranked | Refused
@@ -87,15 +91,20 @@ class Trace:
         """An operation's result, which has this shape."""
         first, size = operands[0], int(np.prod(shape))
         signals = [one for one in operands if isinstance(one, Signal)]
-        if kind == "subtract" and len(operands) == 2 and _is_scalar_refusal(operands[1]):
-            kind, operands, signals = "rank", [first], signals[:1]  # as in x − logsumexp(x)
+        relative = len(operands) == 2 and getattr(operands[1], "normalises", None) is first
+        if relative and kind == ("product" if isinstance(first, Ranked) else "subtract"):
+            kind, operands, signals = "rank", [first], signals[:1]  # as p / Σp, or x − logsumexp(x)
         for one in operands:
             if isinstance(one, Refused):
-                return Refused(one.cause, size)
+                return replace(
+                    one, size=size, normalises=one.normalises if kind == "same" else None
+                )
         refused = Refused(f"has the layer {name}, which the engine lacks", size)
+        if size == 1 and kind == ("linear" if isinstance(first, Ranked) else "normaliser"):
+            return replace(refused, normalises=first)
 
         if isinstance(first, Signal) and kind in ("rank", "argmax"):
-            first = Ranked((first,), False)
+            first = Ranked(_rows(first), False)
         if isinstance(first, Ranked) or len(signals) < len(operands):
             return _ordered(kind, [first, *operands[1:]], size) or Refused(
                 f"has the layer {name} after a softmax or argmax, which must come last", size
@@ -107,7 +116,7 @@ class Trace:
             return self._activate(signals[0], kind)
         if kind in ("product", "dense") and len(signals) > 1:
             return Refused(f"multiplies two of its own values, in {name}", size)
-        if kind in ("integer", "other"):
+        if kind in ("integer", "normaliser", "other"):
             return refused
         if len({one.depth for one in signals}) > 1:
             return Refused(f"has a skip connection, in {name}", size)
@@ -116,6 +125,7 @@ class Trace:
                 f"is too large: {name} has {weights:,} weights, {weights - MAX_WEIGHTS:,} more "
                 "than a layer may",
                 size,
+                fix="train a smaller one",
             )
         return _affine(function, signals, shape, kind == "dense")
 
@@ -124,28 +134,25 @@ class Trace:
         if not isinstance(operand, Signal):
             size = operand.size if isinstance(operand, Refused) else 0
             return self.apply("other", name, np.asarray, [operand], (size,))
-        below, above = np.isfinite(low), np.isfinite(high)
+        # A library writes the largest float for a bound that is not there.
+        below, above = np.abs(low) < 1e30, np.abs(high) < 1e30
         if not (below.any() or above.any()):
             return operand
-        if below.all() and above.all():
-            middle, half = (low + high) / 2, (high - low) / 2
-            gain = np.divide(1, half, out=np.zeros_like(half), where=half > 0)
-            return _scaled(
-                self._activate(_scaled(operand, gain, -middle * gain), "clip"), half, middle
-            )
-        if below.all() != above.all() and below.any() != above.any():
+        if (below.all() and not above.any()) or (above.all() and not below.any()):
             sign, end = (1, low) if below.all() else (-1, high)
             return _scaled(self._activate(_scaled(operand, sign, -sign * end), "relu"), sign, end)
-        return Refused(f"has {name} with bounds of which only some are finite", operand.origin.size)
+        low, high = np.where(below, low, -_FAR), np.where(above, high, _FAR)
+        middle, half = (low + high) / 2, (high - low) / 2
+        gain = np.divide(1, half, out=np.zeros_like(half), where=half > 0)
+        clipped = self._activate(_scaled(operand, gain, -middle * gain), "clip")
+        return _scaled(clipped, half, middle)
 
     def network(self, result: Traced, shape: Shape) -> Network:
-        """The layers that feed a result, which is one action of this shape."""
+        """The layers that feed a result, which has this shape for a batch of one."""
         if isinstance(result, Refused):
-            raise QloomError(
-                f"{self._name} {result.cause}; use a chain of dense layers with ReLU or tanh"
-            )
+            raise QloomError(f"{self._name} {result.cause}; {result.fix}")
         groups = result.groups if isinstance(result, Ranked) else (result,)
-        actions = Actions(shape)
+        actions = Actions(shape[1:] if shape[:1] == (1,) else shape)
         if isinstance(result, Ranked):
             actions = Actions.choosing([one.origin.size for one in groups])
         if len({one.depth for one in groups}) > 1:
@@ -195,8 +202,12 @@ class Trace:
         )
 
 
-def _is_scalar_refusal(operand: Traced) -> bool:
-    return isinstance(operand, Refused) and operand.size == 1
+def _rows(signal: Signal) -> tuple[Signal, ...]:
+    """Along its last axis that has a length."""
+    length = next((count for count in reversed(signal.origin.shape) if count > 1), 1)
+    slopes = signal.slopes.reshape(len(signal.slopes), -1, length).swapaxes(0, 1)
+    pairs = zip(signal.origin.reshape(-1, length), slopes, strict=True)
+    return tuple(Signal(signal.depth, *pair) for pair in pairs)
 
 
 def _ordered(kind: Kind, operands: Sequence[Traced], size: int) -> Ranked | None:
@@ -207,7 +218,7 @@ def _ordered(kind: Kind, operands: Sequence[Traced], size: int) -> Ranked | None
     first = ranked[0]
     if kind == "join" and all(one.chosen for one in ranked):
         return Ranked(tuple(group for one in ranked for group in one.groups), True)
-    if kind == "argmax" and size == 1 and not first.chosen:
+    if kind == "argmax" and size == len(first.groups) and not first.chosen:
         return Ranked(first.groups, True)
     return first if kind in ("same", "integer" if first.chosen else "rank") else None
 

@@ -22,12 +22,13 @@ _OPERATORS: dict[Kind, str] = {
     "join": "Concat",
     "subtract": "Sub",
     "linear": "Add Sum Mean Neg Slice Split Gather Transpose Expand ReduceMean ReduceSum",
-    "product": "Mul Div BatchNormalization",
+    "product": "Mul Div BatchNormalization Scaler ArrayFeatureExtractor",
     "dense": "Gemm MatMul",
     "relu": "Relu",
     "tanh": "Tanh",
     "rank": "Softmax LogSoftmax",
     "argmax": "ArgMax",
+    "normaliser": "ReduceLogSumExp ReduceMax",
 }
 _KINDS = {name: kind for kind, names in _OPERATORS.items() for name in names.split()}
 _ANY_OPERAND = "Concat", "Sub", "Add", "Sum", "Mean", "Mul", "MatMul", "Gemm", "Min", "Max"
@@ -46,8 +47,7 @@ def read(path: Path, like: Observations | None, output: str | None) -> tuple[Net
                 traced |= _results(trace, node, evaluator, values, traced)
     if graph.output not in traced:
         raise QloomError(f"the output {graph.output!r} of {path} is constant; choose another")
-    shape = values[graph.output].shape
-    network = trace.network(traced[graph.output], shape[1:] if shape[:1] == (1,) else shape)
+    network = trace.network(traced[graph.output], values[graph.output].shape)
     return network, lambda row: graph.run(row)[graph.output]
 
 
@@ -79,7 +79,7 @@ def _results(
     label = f"{operator} (at {node.name!r})" if node.name else operator
     operands, leads = [traced[name] for name in names], names == [inputs[0]]
     constants = {name: _doubled(values[name]) for name in node.input if name}
-    usable = not node.domain and (leads or operator in _ANY_OPERAND)
+    usable = node.domain in ("", "ai.onnx.ml") and (leads or operator in _ANY_OPERAND)
     if usable and len(names) == 1 and operator in ("Clip", "Min", "Max"):
         low, high = _bounds(node, names[0], constants)
         yield node.output[0], trace.clip(operands[0], low, high, label)
@@ -121,5 +121,4 @@ def _bounds(node: onnx.NodeProto, operand: str, constants: Mapping[str, Array]) 
     else:
         others = np.broadcast_arrays(*(constants[name] for name in node.input if name != operand))
         ends |= {"min": np.max(others, 0)} if node.op_type == "Max" else {"max": np.min(others, 0)}
-    # An exporter writes the largest float for a bound that is not there.
-    return [np.where(np.abs(end) > 1e38, np.copysign(np.inf, end), end) for end in ends.values()]
+    return [np.asarray(end, float) for end in ends.values()]

@@ -1,7 +1,11 @@
 """A Network from a torch module, by watching the functions that one call of it makes."""
 
+import re
+import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +21,7 @@ from qloom_model.state import Array
 
 _FUNCTIONS: dict[Kind, str] = {
     "same": "view reshape flatten unflatten squeeze unsqueeze contiguous clone detach float double "
-    "cpu to type type_as as_tensor dropout alpha_dropout",
+    "cpu to type type_as as_tensor tensor atleast_1d atleast_2d dropout alpha_dropout",
     "join": "cat concat concatenate stack hstack",
     "subtract": "sub",
     "linear": "add radd rsub neg sum mean getitem get split chunk unbind narrow index_select t "
@@ -28,6 +32,7 @@ _FUNCTIONS: dict[Kind, str] = {
     "tanh": "tanh",
     "rank": "softmax log_softmax",
     "argmax": "argmax",
+    "normaliser": "logsumexp max amax",
 }
 _KINDS = {name: kind for kind, names in _FUNCTIONS.items() for name in names.split()}
 _DIVISIONS = "div", "truediv", "divide"
@@ -37,7 +42,11 @@ _BOUNDS = {
     "clip": ("min", "max"),
     "hardtanh": ("min_val", "max_val"),
     "clamp_min": ("min", ""),
+    "clamp_max": ("max", ""),
+    "relu6": ("", ""),
 }
+_EXTREMES = {"max": "min", "maximum": "min", "min": "max", "minimum": "max"}  # the bound each sets
+_ESCAPES = "__bool__", "__float__", "__int__", "__index__", "item", "tolist", "numpy"
 
 
 def read(
@@ -49,7 +58,11 @@ def read(
     """Of the module in evaluation mode, or of `call`, which runs parts of it."""
     if isinstance(module, torch.jit.ScriptModule):
         raise QloomError(f"{name} is TorchScript; give the module that it was made from, or ONNX")
+    if call is None and type(module).forward is torch.nn.Module.forward:
+        parts = ", ".join(dict(module.named_children()))
+        raise QloomError(f"{name} has no forward; give the part that acts, among {parts}")
     like = next(module.parameters(), torch.zeros(()))
+    observations = observations if call else _unbatched(module, observations, like)
     shapes = [(1, part.count) if part.counts else (1, *part.shape) for part in observations.parts]
 
     def tensors(row: Array) -> list[torch.Tensor]:
@@ -62,19 +75,43 @@ def read(
             return _action(name, (call or module)(observations.joined(given)))
 
     trace, sample = Trace(name, observations), tensors(np.zeros(observations.count))
-    with _Watcher(trace, module) as watcher:
+    with _Watcher(name, trace, module) as watcher:
         for tensor, signal in zip(sample, trace.inputs(shapes), strict=True):
             watcher.traced[id(tensor)] = tensor, signal
         action = run(sample)
     if id(action) not in watcher.traced:
         raise QloomError(f"the output of {name} leaves torch on its way; use only torch functions")
-    network = trace.network(watcher.traced[id(action)][1], tuple(action.shape[1:]))
+    network = trace.network(watcher.traced[id(action)][1], tuple(action.shape))
     return network, lambda row: numbers(run(tensors(row)), "the outputs")
+
+
+def _unbatched(module: torch.nn.Module, given: Observations, like: torch.Tensor) -> Observations:
+    """Without the leading axes that the module takes as a batch, as of several environments."""
+    (part, *others), rng = given.parts, np.random.default_rng(0)
+
+    def run(rows: Array) -> torch.Tensor | None:
+        with suppress(Exception), warnings.catch_warnings(action="ignore"), _evaluating(module):
+            return _action("", module(torch.tensor(rows).to(like)))
+        return None
+
+    while len(part.shape) > 1 and not (others or part.key or part.counts):
+        apart, together = run(rows := rng.normal(size=part.shape)), run(rows[None])
+        if apart is None or apart.shape[:1] != part.shape[:1]:
+            break
+        if together is not None and not (
+            together.numel() == apart.numel()
+            and torch.allclose(together.ravel(), apart.ravel(), atol=1e-4)
+        ):
+            break
+        part = replace(part, shape=part.shape[1:])
+    return Observations((part, *others))
 
 
 def _action(name: str, result: Any) -> torch.Tensor:
     """The first of several results, a dict's `action`, and a distribution's mode."""
     if isinstance(result, tuple | list):
+        if all(isinstance(one, torch.distributions.Categorical) for one in result):
+            return torch.stack([one.mode for one in result], dim=-1)
         return _action(name, result[0])
     if isinstance(result, dict) and "action" in result:
         return _action(name, result["action"])
@@ -116,10 +153,10 @@ def _tensors(value: Any) -> list[torch.Tensor]:
 class _Watcher(TorchFunctionMode):
     """Gives the trace each function that touches a traced tensor."""
 
-    def __init__(self, trace: Trace, module: torch.nn.Module) -> None:
+    def __init__(self, name: str, trace: Trace, module: torch.nn.Module) -> None:
         self.traced: dict[int, tuple[torch.Tensor, Traced]] = {}  # the tensor keeps its id alive
         self._trace, self._module, self._hooks = trace, module, ExitStack()
-        self._inside = [""]
+        self._name, self._inside = name, [""]
 
     def __enter__(self) -> "_Watcher":
         for path, part in self._module.named_modules():
@@ -141,6 +178,11 @@ class _Watcher(TorchFunctionMode):
         known = [
             self.traced[id(one)][1] for one in _tensors((args, kwargs)) if id(one) in self.traced
         ]
+        if known and func.__name__ in _ESCAPES and not _is_check(known[0]):
+            raise QloomError(
+                f"{self._name} branches on a value, or takes it out of torch, in {name}; use a "
+                "chain of dense layers with ReLU or tanh"
+            )
         if not known or name in _CONSTANTS:
             return func(*args, **kwargs)
         # In float64, and before a function that works in place changes them.
@@ -150,7 +192,8 @@ class _Watcher(TorchFunctionMode):
         made = {}
         for at, tensor in enumerate(_tensors(args[0] if name == "setitem" else result)):
             label = self._inside[-1] or name
-            if leads and len(known) == 1 and (name in _BOUNDS or name == "relu6"):
+            bounds = name in _EXTREMES and len(_tensors(args)) == 2
+            if len(known) == 1 and (bounds or (leads and name in _BOUNDS)):
                 found = self._trace.clip(known[0], *_bounds(name, *constants), label)
             elif name == "broadcast_tensors" and id(args[at]) not in self.traced:
                 continue
@@ -161,7 +204,7 @@ class _Watcher(TorchFunctionMode):
                     "same" if same else "other", label, np.asarray, own, tensor.shape
                 )
             else:
-                kind = _kind(name, leads, tensor, kwargs)
+                kind = "argmax" if (name, at) == ("max", 1) else _kind(name, leads, tensor, kwargs)
                 evaluate = partial(_evaluate, func, constants, at)
                 found = self._trace.apply(kind, label, evaluate, known, tuple(tensor.shape))
             made[id(tensor)] = tensor, found
@@ -175,6 +218,14 @@ class _Watcher(TorchFunctionMode):
 
 
 _OPERAND = torch.zeros(())  # stands for a traced tensor among constants
+
+
+def _is_check(value: Traced) -> bool:
+    """Whether it tests for NaN, or is a distribution's own test of its arguments."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(module.startswith("torch.distributions") for module in modules) or bool(
+        re.search("layer is(nan|inf|finite)", getattr(value, "cause", ""))
+    )
 
 
 def _kind(name: str, leads: bool, result: torch.Tensor, kwargs: dict[str, Any]) -> Kind:
@@ -199,9 +250,9 @@ def _evaluate(func: Any, constants: Any, at: int, operands: Sequence[Array]) -> 
 def _bounds(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Array, Array]:
     if name == "relu6":
         return np.array(0.0), np.array(6.0)
-    given = dict(zip(_BOUNDS[name], args[1:], strict=False)) | kwargs
-    low, high = (
-        numbers(default if given.get(key) is None else given[key], "the bounds")
-        for key, default in zip(_BOUNDS[name], (-np.inf, np.inf), strict=True)
-    )
-    return low, high
+    if name in _EXTREMES:
+        given = {_EXTREMES[name]: next(one for one in args if one is not _OPERAND)}
+    else:
+        given = dict(zip(_BOUNDS[name], args[1:], strict=False)) | kwargs
+    ends = {key[:3]: numbers(end, "the bounds") for key, end in given.items() if end is not None}
+    return ends.get("min", np.array(-np.inf)), ends.get("max", np.array(np.inf))

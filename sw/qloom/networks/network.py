@@ -52,8 +52,14 @@ class Network:
     high: Array | float = np.inf
     gain: Array | float = 1.0  # for all outputs, or for each
     offset: Array | float = 0.0
+    statistics: tuple[Array, Array] | None = None  # the mean and spread that were folded into it
 
     def __post_init__(self) -> None:
+        if set(self.actions.counts) == {1}:
+            raise QloomError(
+                f"{self.name} has one output, which leaves nothing to choose; make the action its "
+                "first result, or leave out --argmax"
+            )
         for number, layer in enumerate(self.layers, 1):
             if not (np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all()):
                 raise QloomError(

@@ -30,9 +30,25 @@ def normalised(
     low, high = (np.clip(end, -clip, clip) * spread + mean for end in (network.low, network.high))
     layers = first.after(1 / spread, -mean / spread), *rest
     return (
-        replace(network, layers=layers, low=low, high=high),
+        replace(network, layers=layers, low=low, high=high, statistics=(mean, spread)),
         reference and (lambda row: reference(np.clip((row - mean) / spread, -clip, clip))),
     )
+
+
+def check_raw(network: Network, rows: Array) -> None:
+    """Refuse rows that look far more like normalised observations than like raw ones."""
+    if network.statistics is None:
+        return
+    seen, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-30
+    raw, done = (
+        np.minimum(np.abs(seen - mean) / usual + np.abs(np.log(spread / usual)), 10).mean()
+        for mean, usual in (network.statistics, (0, 1))
+    )
+    if raw > max(1, 2 * done):
+        raise QloomError(
+            f"the observations seem normalised already, and {network.name} is to take raw ones; "
+            "give raw ones, or --normalize none for a bundle that takes these"
+        )
 
 
 def _statistics(given: Any, observations: Observations) -> tuple[Array, Array, Array]:

@@ -1,6 +1,5 @@
 """The part of an ONNX file that feeds one output, run a node at a time."""
 
-import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,13 +71,14 @@ class Graph:
         return values
 
     def _output(self, names: list[str], wanted: str | None) -> str:
-        """The one that is asked for, or that is named as an action, or else the first."""
+        """The one that is asked for, or is named as an action, or the first that is no value."""
         if not names or wanted not in (None, *names):
             raise QloomError(
                 f"{self._path} has no output {wanted or ''!r}; its outputs are {names}"
             )
         actions = (one for one in names if one.lower() in ("action", "actions"))
-        return wanted or next(actions, names[0])
+        others = (one for one in names if "value" not in one.lower())
+        return wanted or next(actions, None) or next(others, names[0])
 
     def _evaluator(self, node: onnx.NodeProto, opsets: dict[str, int]) -> ReferenceEvaluator:
         if node.op_type.startswith(_SAMPLING):
@@ -89,6 +89,11 @@ class Graph:
         failure = f"{self._path} has the layer {node.op_type}, which the engine lacks"
         if any(one.HasField("g") for one in node.attribute):
             raise QloomError(f"{failure}; export it with a fixed batch of 1")
+        if node.op_type == "BatchNormalization":
+            # The evaluator's older forms of it mix in the batch's own statistics.
+            kept = {one.name: one.f for one in node.attribute if one.name == "epsilon"}
+            node = helper.make_node(node.op_type, node.input, node.output[:1], **kept)
+            opsets = {"": 15}
         with users_code(failure, "use a chain of dense layers with ReLU or tanh"):
             inputs, outputs = (
                 [helper.make_empty_tensor_value_info(name) for name in dict.fromkeys(names) if name]
@@ -109,7 +114,13 @@ class Graph:
             raise QloomError(
                 f"the input {stored.name!r} of {self._path} has no fixed size; give it one"
             )
-        part = hint if hint and hint.count == math.prod(shape) else Part(shape, key=key)
+        part = Part(shape, key=key)
+        if (
+            hint
+            and hint.count == part.count
+            and (hint.counts or hint.shape[-len(shape) :] != shape)
+        ):
+            part = hint
         return Input(
             part, (1,) * batched + shape, helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from qloom.errors import QloomError
 from qloom.networks import normalising
@@ -31,9 +32,16 @@ def is_network(policy: Any) -> bool:
 
 
 def read(
-    policy: Any, like: Observations | None, normalize: Any = None, output: str | None = None
+    policy: Any,
+    like: Observations | None,
+    normalize: Any = None,
+    output: str | None = None,
+    played: spaces.Space[Any] | None = None,
 ) -> tuple[Network, Reference | None]:
-    """The network, and the original to check it against. `like` is what the data looks like."""
+    """The network, and the original to check it against.
+
+    `like` is what the data looks like, and `played` the action space of an environment.
+    """
     suffix = Path(policy).suffix.lower() if isinstance(policy, str | os.PathLike) else None
     if suffix in _PICKLES:
         raise QloomError(
@@ -56,7 +64,7 @@ def read(
     elif suffix == ".zip":
         from qloom.networks import sb3_zip
 
-        network, needs_statistics = sb3_zip.read(Path(policy))
+        network, needs_statistics = sb3_zip.read(Path(policy), played)
     elif hasattr(getattr(policy, "policy", policy), "squash_output"):
         from qloom.networks import from_sb3
 

@@ -30,8 +30,11 @@ _IN_PYTHON = "load the model in Python, and pass it to qloom.export"
 _NUMBER = r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 
 
-def read(path: Path) -> tuple[Network, bool]:
-    """The network, and whether there are signs that it was trained under VecNormalize."""
+def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, bool]:
+    """The network, and whether there are signs that it was trained under VecNormalize.
+
+    The file has its action bounds only as NumPy printed them, so those of `played` must agree.
+    """
     check_file(path)
     with users_code(f"{path} is damaged, or no Stable-Baselines3 model", "save it again"):
         with zipfile.ZipFile(path) as archive:
@@ -48,6 +51,14 @@ def read(path: Path) -> tuple[Network, bool]:
             and (most := options.get("clip_mean", 2)) > 0
         ):
             layers.append(nn.Hardtanh(-most, most))
+
+    if isinstance(space, spaces.Box) and isinstance(played, spaces.Box):
+        ours, theirs = (np.array([one.low, one.high]) for one in (space, played))
+        if ours.shape == theirs.shape and not np.allclose(ours, theirs, rtol=1e-6, atol=1e-8):
+            raise QloomError(
+                f"{path} has actions in {space}, and the environment in {played}; give the one "
+                f"that it was trained in, or {_IN_PYTHON}"
+            )
 
     def body(inputs: Any) -> torch.Tensor:
         parts = inputs.values() if isinstance(inputs, dict) else [inputs]
@@ -106,7 +117,7 @@ def _layers(
             "engine lacks; train with ReLU or Tanh"
         )
     layers = nn.Sequential()
-    for prefix in filter(None, (family.hidden, family.head)):
+    for prefix in filter(None, ("mlp_extractor.shared_net", family.hidden, family.head)):
         for key, weights in tensors.items():
             if re.fullmatch(rf"{re.escape(prefix)}(\.\d+)?\.weight", key):
                 dense = nn.Linear(1, 1, device="meta")  # which draws no random numbers
@@ -132,12 +143,14 @@ def _space(path: Path, stored: Mapping[str, Any], bounded: bool) -> spaces.Space
         return spaces.MultiDiscrete(_numbers(stored["nvec"]))
     if kind == "MultiBinary":
         return spaces.MultiBinary(shape)
-    if kind != "Box" or (stored["dtype"] == "uint8" and len(shape) == 3):
-        raise QloomError(f"{path} has an image or a {kind} space; use flat numbers")
+    if kind != "Box":
+        raise QloomError(f"{path} has a {kind} space; use flat numbers")
+    if stored["dtype"] == "uint8" and len(shape) == 3 and "255" in stored.get("high", "255"):
+        raise QloomError(f"{path} takes images; use flat numbers")
     if not bounded:
         return spaces.Box(-np.inf, np.inf, shape)
-    low, high = (_numbers(stored[end]).astype(np.float32).reshape(shape) for end in ("low", "high"))
-    return spaces.Box(low, high)
+    low, high = (_numbers(stored[end]).astype(stored["dtype"]) for end in ("low", "high"))
+    return spaces.Box(low.reshape(shape), high.reshape(shape), dtype=low.dtype)
 
 
 def _described(kind: str, arguments: str) -> dict[str, Any]:

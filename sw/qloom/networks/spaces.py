@@ -81,6 +81,8 @@ class Observations:
     def of_batch(cls, observations: Any) -> Self:
         """From an array whose first axis counts observations, or a dict of such."""
         arrays = observations if isinstance(observations, Mapping) else {None: observations}
+        if not arrays:
+            raise QloomError("there are no observations; give an array, or a dict of arrays")
         shapes = {key: numbers(one, "the observations").shape[1:] for key, one in arrays.items()}
         return cls(tuple(Part(shape, key=key) for key, shape in shapes.items()))
 
@@ -94,10 +96,26 @@ class Observations:
 
     def rows(self, observations: Any) -> tuple[Array, Shape]:
         """A row of inputs for each observation, and the batch's shape, which is () for one."""
+        if len(self.parts) == 1 and not isinstance(observations, Mapping):
+            observations = self.joined([observations])
         rows, batches = zip(*(_rows(part, observations) for part in self.parts), strict=True)
         if len(set(batches)) > 1:
             raise QloomError(f"the dict's parts are batches of {batches}; give equal ones")
         return (np.hstack(rows) if len(rows) > 1 else rows[0]), batches[0]
+
+    def unseen(self, rows: Array, rng: np.random.Generator) -> Array:
+        """For each category that these rows lack, one of them with that category put in."""
+        sizes = [count for part in self.parts for count in part.counts or [part.count]]
+        groups, lacking = np.repeat(np.arange(len(sizes)), sizes), self.hot & ~rows.any(axis=0)
+        made = rng.choice(rows, lacking.sum())
+        made[groups[lacking, None] == groups] = 0
+        made[np.arange(len(made)), np.flatnonzero(lacking)] = 1
+        return np.asarray(made)
+
+    @property
+    def hot(self) -> Array:
+        """Which inputs belong to a one-hot."""
+        return np.array([bool(part.counts) for part in self.parts for _ in range(part.count)])
 
     def split(self, row: Array) -> list[Array]:
         """A row of inputs, by part."""

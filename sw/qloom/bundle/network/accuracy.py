@@ -92,8 +92,17 @@ class Accuracy:
         }
 
 
+def usual_range(values: Array) -> Array:
+    """Each column's range, but at most four times that of its middle 90%, unless that has none."""
+    whole, middle = (
+        np.ptp(values, axis=0),
+        np.ptp(np.quantile(values, [0.05, 0.95], axis=0), axis=0),
+    )
+    return np.asarray(np.where(middle > 0, np.minimum(whole, 4 * middle), whole))
+
+
 def _span(values: Array) -> Array:
     """Each column's range. One that hardly moves is judged by its size, or the others' range."""
-    spans = np.ptp(values, axis=0)
-    least = 1e-3 * np.maximum(np.abs(values).max(axis=0), spans.max()) + 1e-100
+    spans = usual_range(values)
+    least = 1e-3 * np.maximum(np.median(np.abs(values), axis=0), spans.max()) + 1e-100
     return np.asarray(np.maximum(spans, least))

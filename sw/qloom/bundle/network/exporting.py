@@ -18,7 +18,7 @@ from qloom.bundle.network.scales import Scales
 from qloom.errors import QloomError
 from qloom.hw.engine.size import Engine
 from qloom.mdp.files import arrays
-from qloom.networks import episodes, reading
+from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
 from qloom.networks.spaces import Actions, Observations
@@ -70,7 +70,7 @@ def export(policy: Any, out: Path, name: str, force: bool, options: Options) -> 
         network, rows = _read(policy, options, world, wishes)
         bounded = world.bounded(network, rows) if world else network
         fitted = fitting.fit(bounded, rows, wishes, options.seed)
-        golden = _golden(name, network, fitted)
+        golden = _golden(name, fitted)
         report = golden.speed() | fitted.accuracy.report()
         report |= {"block_rams": fitted.size.block_rams, "calibrated": fitted.calibrated}
         with output.folder(out, force) as folder:
@@ -95,13 +95,15 @@ def _read(
     """The network, and rows of inputs to calibrate it on."""
     data = _observations(options.calibrate)
     like = world.observations if world else Observations.of_batch(data)
-    network, reference = reading.read(policy, like, options.normalize, options.output)
+    played = world.action_space if world else None
+    network, reference = reading.read(policy, like, options.normalize, options.output, played)
     if options.argmax and not network.actions.counts:
         network = network.choosing(Actions.choosing([network.actions.count]))
     network = world.matched(network) if world else network
     wishes.engines(network.widths)  # refuses before any episode is run
     rows = world.visited(network) if world and data is None else network.observations.rows(data)[0]
     fitting.check_data(rows)
+    normalising.check_raw(network, rows)
     if reference:
         reading.check(network, reference, rows)
     return network, rows
@@ -118,8 +120,8 @@ def _observations(given: Any) -> Any:
     return found if len(found) != 1 else found.popitem()[1]
 
 
-def _golden(name: str, network: Network, fitted: fitting.Fitted) -> NetworkGolden:
-    fixed = fitted.accuracy.fixed
+def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
+    network, fixed = fitted.accuracy.network, fitted.accuracy.fixed
     scale, offset = fixed.scales[-1]
     manifest = NetworkManifest(
         name,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qloom.bundle.network import quantise
-from qloom.bundle.network.accuracy import AIM, LIMIT, Accuracy
+from qloom.bundle.network.accuracy import AIM, LIMIT, Accuracy, usual_range
 from qloom.bundle.network.scales import Scales
 from qloom.errors import QloomError
 from qloom.hw.ecp5 import BLOCK_RAMS
@@ -78,6 +78,8 @@ def check_data(rows: Array) -> None:
         raise QloomError(
             f"calibration row {np.isfinite(rows).all(axis=1).argmin()} is infinite; mend it"
         )
+    if not np.ptp(rows, axis=0).any():
+        raise QloomError("the observations are all the same; give ones that the policy meets")
 
 
 def fit(network: Network, rows: Array, wishes: Wishes, seed: int) -> Fitted:
@@ -102,17 +104,23 @@ def fit(network: Network, rows: Array, wishes: Wishes, seed: int) -> Fitted:
             if sizes[-1].weight_bits == WIDTHS[-1]
             else "allow wider weights"
         )
+        stretch = np.ptp(rows, axis=0) / (usual_range(rows) + 1e-100)
+        if stretch[column := stretch.argmax()] > 10:
+            row = np.abs(rows[:, column] - np.median(rows[:, column])).argmax()
+            name = network.observations.names[column]
+            fix = f"leave out outliers such as {name} = {rows[row, column]:g} in row {row}"
         raise QloomError(
             f"with weights of {size.weight_bits} bits, {accuracy.loss:.2%} {what} for "
             f"{network.name}; {fix}, or --lossy accepts the change"
         )
-    return Fitted(size, accuracy, len(shaping) + len(choosing))
+    return Fitted(size, accuracy, min(len(rows) - len(held_out), len(shaping) + len(choosing)))
 
 
 def _split(network: Network, rows: Array, rng: np.random.Generator) -> list[Array]:
     """Half at random to shape the codes, a quarter to choose the width, and a quarter to report.
 
     A row that the half's range would not hold joins it, so that no given observation saturates.
+    Every category of a one-hot has a part in both choices.
     """
     most = min(_MOST_ROWS, _MOST_VALUES // max(network.widths))
     order = rng.permutation(len(rows))[:most]
@@ -122,4 +130,5 @@ def _split(network: Network, rows: Array, rng: np.random.Generator) -> list[Arra
     outside = [end for end in ends if saturated_inputs(inputs.input_codes(rows[end]))]
     others = rest[~np.isin(rest, outside)]
     parts = np.array_split(others if len(others) > 1 else rest, 2)
-    return [rows[part] for part in (np.array([*shaping, *outside]), *parts)]
+    shaped, unseen = rows[[*shaping, *outside]], network.observations.unseen(rows[shaping], rng)
+    return [np.vstack([shaped, unseen]), np.vstack([rows[parts[0]], unseen]), rows[parts[1]]]

@@ -33,14 +33,18 @@ class Quantised:
 
 def prepared(network: Network, rows: Array) -> Network:
     """A network that acts alike, and spends no range on what cannot change its action."""
-    layers, values = list[Layer](), np.clip(rows, network.low, network.high)
-    for layer in network.layers:
-        sums = layer.sums(values)
-        middle, reach = _range(sums)
-        if layer.activation == "clip" and (np.abs(middle) + reach).max() < 1 / 64:
-            layer = replace(layer, activation="none")  # bounds as far off as 10⁶ stand for none
-        layers.append(layer)
-        before, values = values, ACTIVATIONS[layer.activation](sums)
+    layers, values = list(network.layers), np.clip(rows, network.low, network.high)
+    for at, layer in enumerate(layers):
+        if layer.activation == "clip":
+            layers[at], gain, offset = _narrowed(layer, values)
+            if at + 1 < len(layers):
+                layers[at + 1] = layers[at + 1].after(gain, offset)
+            elif network.actions.counts:
+                layers[at] = layer  # whose outputs are compared, and so must keep one scale
+            else:
+                offset = network.offset + network.gain * offset
+                network = replace(network, gain=network.gain * gain, offset=offset)
+        before, values = values, layers[at](values)
     if network.actions.counts and layers[-1].activation == "none":
         layers[-1] = _centred(layers[-1], network.actions.counts, before)
     return replace(network, layers=tuple(layers))
@@ -57,6 +61,14 @@ def quantise(network: Network, inputs: Scales, rows: Array, bits: int) -> Quanti
         scales.append(after)
         exact, codes = ACTIVATIONS[layer.activation](sums), dense(fixed, codes)[0]
     return Quantised(tuple(layers), tuple(scales))
+
+
+def _narrowed(layer: Layer, inputs: Array) -> tuple[Layer, Array, Array]:
+    """A clip with no bound far beyond its data, and the gain and offset that give the old one."""
+    middle, reach = _range(layer.sums(inputs))
+    low, high = np.clip([middle - reach, middle + reach], -1, 1)
+    gain, offset = np.where(high > low, [(high - low) / 2, (high + low) / 2], [[1], [0]])
+    return Layer(layer.weights / gain[:, None], (layer.bias - offset) / gain, "clip"), gain, offset
 
 
 def _centred(layer: Layer, groups: tuple[int, ...], inputs: Array) -> Layer:

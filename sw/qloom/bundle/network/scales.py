@@ -23,9 +23,7 @@ class Scales(NamedTuple):
         """Where the network clips an input, saturation is that clip."""
         clipped = np.clip([rows.min(axis=0), rows.max(axis=0)], network.low, network.high)
         middle, half = clipped.mean(axis=0), HEADROOM * np.ptp(clipped, axis=0) / 2
-        parts = network.observations.parts
-        hot = np.repeat([bool(part.counts) for part in parts], [part.count for part in parts])
-        half[hot] = 1
+        half[hot := network.observations.hot] = 1
         if (still := half == 0).any():
             # Room to move by its own size, unless that would crowd the others out of the weights.
             pull = np.abs(network.layers[0].weights).max(axis=0) + 1e-30
