@@ -1,6 +1,8 @@
 # Every target sets up what it needs: .venv here, and the simulators in the user's cache.
 #
 #   make sim [SIM=icarus|verilator] [TEST=name|list] [SEED=n] [WAVES=1]
+#            [MODULE=tests.py] [TOP=module] [SOURCES="a.v b.v"] [PARAMS="NAME=value ..."]
+#   make regress [SEED=first] [SEEDS=n] | formal | mutate | netlist | soak [UPDATES=n]
 #   make test | bitstream | lint | format | generate | figures | clean
 
 PYTHON ?= python3
@@ -9,15 +11,37 @@ SIM = verilator
 TEST =
 SEED = 1
 WAVES =
+MODULE =
+TOP =
+SOURCES =
+PARAMS =
+SEEDS = 2
+UPDATES = 100000000
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
 
-.PHONY: sim test bitstream lint format generate figures clean
+quoted = '$(subst ','\'',$(1))'
+
+.PHONY: sim regress formal mutate netlist soak test bitstream lint format generate figures clean
 
 sim: .venv/.bench
 	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
-		$(if $(TEST),--test '$(TEST)') $(if $(filter-out 0,$(WAVES)),--waves)
+		$(if $(TEST),--test '$(TEST)') $(if $(filter-out 0,$(WAVES)),--waves) \
+		--module $(call quoted,$(MODULE)) --top $(call quoted,$(TOP)) \
+		--sources $(call quoted,$(SOURCES)) --params $(call quoted,$(PARAMS))
+
+regress: .venv/.bench
+	@$(BIN)/python -m qloom_tb.signoff.regress --seed '$(SEED)' --seeds '$(SEEDS)'
+
+formal: .venv/.dev
+	@$(BIN)/python -m qloom_tb.signoff.formal tb/formal
+
+mutate netlist: .venv/.bench
+	@$(BIN)/python -m qloom_tb.signoff.$@
+
+soak: .venv/.bench
+	@$(BIN)/python -m qloom_tb.signoff.soak --updates '$(UPDATES)'
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal

@@ -1,6 +1,7 @@
 """`make sim`: check the RTL against the golden model, and with no test named, also train on it."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Sequence
@@ -9,8 +10,10 @@ from pathlib import Path
 
 from qloom.errors import QloomError
 from qloom.hw import tools
-from qloom_tb import launch, plan
+from qloom_tb import cover, launch, plan
+from qloom_tb.request import Request, replay
 from qloom_tb.showcase import Showcase
+from qloom_tb.signoff import testplan
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--test", help="a test, a group of tests, or 'list'")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--waves", action="store_true")
+    parser.add_argument("--module", default="", help="Python files or modules with your own tests")
+    parser.add_argument("--top", default="", help="your wrapper of the core or of the engine")
+    parser.add_argument("--sources", default="", help="its Verilog files")
+    parser.add_argument("--params", default="", help="NAME=VALUE for each parameter of the top")
     parser.add_argument(
         "--out", type=Path, default=Path("build"), help="for logs, waves and the report"
     )
@@ -29,12 +36,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise QloomError(f"there is no simulator {args.sim!r}; choose verilator or icarus")
         if not args.seed.isdecimal() or int(args.seed) >= 2**62:
             raise QloomError(f"the seed is {args.seed!r}; give a whole number from 0 up")
+        request = Request.of(args.module, args.top, args.sources, args.params)
         if args.test == "list":
-            print(
-                "\n".join(f"{name:20}{plan.GROUPS.get(name, '')}".rstrip() for name in plan.names())
-            )
+            for name in request.names():
+                print(f"{name:20}{plan.GROUPS.get(name, '')}".rstrip())
             return 0
-        passed = _bench(args, args.test) if args.test else _bench_and_train(args)
+        cases = request.cases(args.test)
+        alone = args.test or request != Request()
+        passed = _bench(args, cases) if alone else _bench_and_train(args, cases)
     except QloomError as error:
         print(f"qloom: {error}", file=sys.stderr)
         return 2
@@ -42,44 +51,53 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0 if passed else 1
 
 
-def _bench_and_train(args: argparse.Namespace) -> bool:
+def _bench_and_train(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
     tools.require(tools.VERILATOR)  # once, not in both processes
     showcase = Showcase(args.out / "jamming", int(args.seed))
     try:
-        return _bench(args, "core") and showcase.finish()
+        return _bench(args, cases) and showcase.finish()
     finally:
         showcase.cancel()
 
 
-def _bench(args: argparse.Namespace, test: str) -> bool:
-    cases = plan.cases(test)
+def _bench(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
     print(
         f"The RTL against the golden model under pyuvm, on {args.sim} with seed {args.seed}:",
         flush=True,
     )
 
     def simulate(case: plan.Case) -> launch.Outcome:
-        return launch.run(case, args.sim, int(args.seed), args.out / "sim", args.waves)
+        return launch.Bench(case, args.sim, args.waves).run(int(args.seed), args.out / "sim")
 
     passed = True
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for case, outcome in zip(cases, pool.map(simulate, cases), strict=True):
             for name, cause in outcome.failures.items():
                 print(f"  FAIL {name} on {case.name}, seed {args.seed}: {cause}")
+                print(f"       Replay: {replay(case, name, args.sim, int(args.seed))}")
             if outcome.failures:
                 passed = False
-                again = case.replay(next(iter(outcome.failures)))
-                print(
-                    f"       Replay: make sim SIM={args.sim} TEST={again} SEED={args.seed} WAVES=1"
-                )
                 print(f"       Log: {outcome.log}")
             else:
                 counts = ", ".join(f"{count:,} {what}" for what, count in outcome.compared.items())
                 print(f"  PASS {case.name}: compared {counts}")
+                for line in _covered(outcome.log.with_name(cover.FILE)) if case.scripts else ():
+                    print(f"       {line}")
             if outcome.waves:
                 print(f"       Waves: {outcome.waves}")
             sys.stdout.flush()
     return passed
+
+
+def _covered(path: Path) -> list[str]:
+    """The cover points that a user added."""
+    points = json.loads(path.read_bytes()) if path.exists() else {}
+    own = {name for feature in testplan.features() for name in feature.points}
+    return [
+        f"Cover point {name}: {sum(bins.values())} of {len(bins)} bins"
+        for name, bins in points.items()
+        if name not in own
+    ]
 
 
 if __name__ == "__main__":

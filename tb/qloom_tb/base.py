@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import zlib
+from pathlib import Path
 from typing import Any
 
 import cocotb
@@ -13,8 +14,7 @@ from cocotb.triggers import Timer
 from pyuvm import uvm_test
 
 from qloom_model.state import signed
-
-PERIOD_NS = 10
+from qloom_tb import PERIOD_NS, cover
 
 
 def clock() -> int:
@@ -57,6 +57,9 @@ class _Errors(logging.Handler):
         raise AssertionError(f"an error was logged: {record.getMessage()}")
 
 
+_ERRORS = _Errors(logging.ERROR)
+
+
 class BaseTest(uvm_test):
     """Runs `stimulate`. The test fails on a mismatch, on any logged error, or if it hangs."""
 
@@ -69,8 +72,12 @@ class BaseTest(uvm_test):
         self.rng = np.random.default_rng([int(os.environ["QLOOM_SEED"]), name])
 
     def end_of_elaboration_phase(self) -> None:
-        self.add_logging_handler_hier(_Errors(logging.ERROR))
+        self.add_logging_handler_hier(_ERRORS)
+        logging.getLogger("RegModel").addHandler(_ERRORS)  # which is no component's
         gc.freeze()  # or every full collection walks all of Numba
+
+    def final_phase(self) -> None:
+        cover.save(Path(cover.FILE))
 
     def parameter(self, name: str) -> int:
         """A parameter of the design under test."""

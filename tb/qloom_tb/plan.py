@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qloom.errors import QloomError
+from qloom.errors import QloomError, users_code
 from qloom.hw.design import CORE, ENGINE
 from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
@@ -18,15 +18,11 @@ class Case:
     """One simulation: some tests on one build of one module."""
 
     top: str
-    parameters: Mapping[str, int]
+    parameters: Mapping[str, int | str]
     modules: Sequence[str]
     tests: Sequence[str]
-
-    def replay(self, test: str) -> str:
-        """The TEST that runs one of these tests on this build again."""
-        if self.name in (case.name for case in cases(test)):
-            return test
-        return "sizes" if self.top == CORE else "engines"
+    sources: Sequence[Path] = ()  # beside qloom's own, or in place of one with the same name
+    scripts: Sequence[Path] = ()  # the files of those modules that are a user's
 
     @property
     def name(self) -> str:
@@ -38,7 +34,9 @@ def _rows(actions: int, q_bits: int) -> dict[str, int]:
 
 
 _ROWS = [_rows(1, 8), _rows(2, 9), _rows(5, 32), _rows(8, 18)]
-_CORE_MODULES = [f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control")]
+_CORE_MODULES = [
+    f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control", "registers")
+]
 _ENGINE_MODULES = ["qloom_tb.tests.networks"]
 
 # test: (its module, the block, the parameters to sweep)
@@ -84,6 +82,7 @@ _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
 }
 
 GROUPS = {
+    "quick": "the main core tests, on the reference core",
     "core": "every core test, on the reference core",
     "actors": "every core test, on the reference core with actors",
     "sizes": "every core test, on the smallest cores, on odd ones and on lanes",
@@ -94,11 +93,39 @@ GROUPS = {
 }
 
 
+def declared(path: Path) -> list[str]:
+    """The tests in a file: its classes with a decorator that is named `test`."""
+    with users_code(f"cannot read {path}", "correct it"):
+        nodes = ast.parse(path.read_bytes(), path.name).body
+    return [
+        node.name
+        for node in nodes
+        if isinstance(node, ast.ClassDef)
+        and any(ast.unparse(one).split("(")[0].endswith("test") for one in node.decorator_list)
+    ]
+
+
 def tests(modules: Sequence[str]) -> list[str]:
-    """The decorated classes in these modules' source."""
-    paths = (Path(__file__).parents[1] / f"{module.replace('.', '/')}.py" for module in modules)
-    nodes = (node for path in paths for node in ast.parse(path.read_bytes()).body)
-    return [node.name for node in nodes if isinstance(node, ast.ClassDef) and node.decorator_list]
+    """Those in some of qloom's own modules."""
+    root = Path(__file__).parents[1]
+    return [name for one in modules for name in declared(root / f"{one.replace('.', '/')}.py")]
+
+
+def spelled(wanted: str, known: Sequence[str]) -> str:
+    """The name that is meant. Letter case and underscores do not matter."""
+    for name in known:
+        if name.lower().replace("_", "") == wanted.lower().replace("_", ""):
+            return name
+    raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(known)}")
+
+
+def on(size: Parameters | Engine, only: Sequence[str] = ()) -> Case:
+    """Every test that suits a core or an engine of this size, or those of them that are named."""
+    top, modules = (ENGINE, _ENGINE_MODULES) if isinstance(size, Engine) else (CORE, _CORE_MODULES)
+    suited = [one for one in modules if getattr(size, "lanes", 1) == 1 or "streams" not in one]
+    if not (chosen := [name for name in tests(suited) if name in only or not only]):
+        raise QloomError(f"{only[0]} needs the streams, which several lanes lack; give LANES=1")
+    return Case(top, size.verilog(), modules, chosen)
 
 
 def names() -> list[str]:
@@ -107,12 +134,10 @@ def names() -> list[str]:
 
 
 def cases(wanted: str) -> list[Case]:
-    """The simulations for a group or one test. Letter case and underscores do not matter."""
-    name = next((name for name in names() if name.lower() == wanted.lower().replace("_", "")), None)
-    if name is None:
-        raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(names())}")
+    """The simulations for a group or one test."""
+    name = spelled(wanted, names())
     if name in ("all", "blocks"):
-        parts = list(_BLOCKS) if name == "blocks" else list(GROUPS)[:-1]
+        parts = list(_BLOCKS) if name == "blocks" else list(GROUPS)[1:-1]
         return [case for part in parts for case in cases(part)]
     if name in _BLOCKS:
         module, block, sweep = _BLOCKS[name]
@@ -120,21 +145,17 @@ def cases(wanted: str) -> list[Case]:
             Case(f"qloom_{block}", parameters, [f"qloom_tb.tests.{module}"], [name])
             for parameters in sweep
         ]
-    if name in ("engine", "engines", *(own := tests(_ENGINE_MODULES))):
-        return [
-            Case(ENGINE, size.verilog(), _ENGINE_MODULES, [name] if name in own else own)
-            for size in (AWKWARD_ENGINES if name == "engines" else [Engine()])
-        ]
-    if name not in GROUPS:
-        return [Case(CORE, size.verilog(), _CORE_MODULES, [name]) for size in _REFERENCE]
-    sizes = {"core": _REFERENCE[:1], "actors": _REFERENCE[1:], "sizes": AWKWARD_SIZES}[name]
-    on_chip = [module for module in _CORE_MODULES if not module.endswith("streams")]
+    groups: dict[str, Sequence[Parameters | Engine]] = {
+        "core": _REFERENCE[:1],
+        "actors": _REFERENCE[1:],
+        "sizes": AWKWARD_SIZES,
+        "engine": [Engine()],
+        "engines": AWKWARD_ENGINES,
+    }
+    if name in groups:
+        return [on(size) for size in groups[name]]
+    if name == "quick":
+        return [on(_REFERENCE[0], [*tests(_CORE_MODULES[:1]), "OutsideEnvironment", "BusAccess"])]
     return [
-        Case(
-            CORE,
-            size.verilog(),
-            _CORE_MODULES,
-            tests(on_chip if size.lanes > 1 else _CORE_MODULES),
-        )
-        for size in sizes
+        on(size, [name]) for size in ([Engine()] if name in tests(_ENGINE_MODULES) else _REFERENCE)
     ]

@@ -1,6 +1,7 @@
 """The bench must fail, and say where, when the RTL is wrong."""
 
 import re
+import shlex
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from qloom.hw import design
 from qloom_tb import launch, plan
 from qloom_tb.__main__ import main
+from qloom_tb.request import Request, replay
 
 FIRST_DIFFERENCE = r"first difference at update \d+ of (learner \d+|the actors)"
 
@@ -60,7 +62,7 @@ BUGS = {
         "<= alpha_i;",
         "<= 17'bx;",
         "Saturation",
-        "convert",
+        "is undefined",
     ),
     "actors on one cell do not pause": (
         "actors/qloom_actors.v",
@@ -125,16 +127,21 @@ def test_a_planted_bug_fails_and_is_located(bug, tmp_path, monkeypatch, capsys):
     assert main(["--sim", "icarus", "--test", test, "--seed", "5", "--out", str(tmp_path)]) == 1
     printed = capsys.readouterr().out
     assert re.search(f"FAIL {test} .* seed 5: .*{message}", printed), printed
-    assert f"make sim SIM=icarus TEST={test} SEED=5 WAVES=1" in printed
+    assert f" --sim icarus --test {test} --seed 5 --waves --params " in printed
     assert printed.endswith("Verdict: FAIL\n")
 
 
 def test_a_test_that_did_not_run_has_failed(tmp_path):
     case = plan.Case("qloom_lfsr", {}, ["qloom_tb.tests.arithmetic"], ["Missing"])
-    assert list(launch.run(case, "icarus", 1, tmp_path).failures) == ["Missing"]
+    assert list(launch.Bench(case, "icarus").run(1, tmp_path).failures) == ["Missing"]
 
 
-@pytest.mark.parametrize("typed", ["Sizes", "all", "self_loops"])
-def test_the_replay_line_reaches_the_build_that_failed(typed):
-    for case in plan.cases(typed):
-        assert case.name in [again.name for again in plan.cases(case.replay(case.tests[0]))]
+def test_the_replay_line_reaches_the_build_that_failed(monkeypatch):
+    monkeypatch.chdir(design.RTL.parent)
+    for case in plan.cases("all"):
+        given = dict(
+            word.split("=", 1)
+            for word in shlex.split(replay(case, case.tests[-1], "icarus", 3))[2:]
+        )
+        (again,) = Request.of("", "", "", given.get("PARAMS", "")).cases(given["TEST"])
+        assert (again.name, again.tests, given["SEED"]) == (case.name, case.tests[-1:], "3")

@@ -7,12 +7,19 @@ from pathlib import Path
 import jinja2
 
 from qloom.hw import cache, tools
+from qloom.hw.engine.size import Engine
+from qloom.hw.parameters import Parameters
 from qloom.hw.tools import Installed
 
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
 CONSTRAINTS = (Path(__file__).parents[1] / "constraints").resolve()
 CORE, TIMING_TOP, SERIAL_TOP = "qloom_core", "qloom_timing_top", "qloom_serial_top"
 ENGINE = "qloom_engine"
+
+
+def top(size: Parameters | Engine) -> str:
+    """The module that has these parameters."""
+    return ENGINE if isinstance(size, Engine) else CORE
 
 
 def sources() -> list[Path]:
@@ -27,7 +34,7 @@ def copy_sources(folder: Path, *others: Path) -> list[str]:
 
 def build_folder(
     top: str,
-    parameters: Mapping[str, int],
+    parameters: Mapping[str, object],
     tool: Installed,
     *options: object,
     files: Sequence[Path] = (),

@@ -4,9 +4,22 @@ from typing import NamedTuple
 
 from qloom.hw.streams import Action, Observation
 
-__all__ = ["LATE", "NEWEST", "Action", "Beat", "Observation", "TableWrite"]
+__all__ = ["LATE", "NEWEST", "Access", "Action", "Beat", "Observation", "Reset", "TableWrite"]
 
 NEWEST, LATE = 0, 1  # the slots of the actors' tables, as on the bus
+
+
+class Access(NamedTuple):
+    """One word on the bus."""
+
+    write: bool
+    address: int
+    data: int
+    strobes: int
+    refused: bool
+    offered: int  # the clock in which its address was first valid
+    lead: int  # clocks from then until a write's data was
+    waited: int  # clocks for which its response was held up
 
 
 class Beat(NamedTuple):
@@ -16,6 +29,13 @@ class Beat(NamedTuple):
     slot: int  # `tid`, or 0 on a port with none
     last: bool
     offered: int  # the clock in which it was first valid
+    waited: int  # clocks, until it was taken
+
+
+class Reset(NamedTuple):
+    """The design was reset."""
+
+    busy: bool
 
 
 class TableWrite(NamedTuple):

@@ -10,8 +10,8 @@ from cocotb_bus.drivers import BitDriver, BusDriver
 from pyuvm import uvm_agent, uvm_driver, uvm_sequence_item, uvm_sequencer, uvm_tlm_analysis_fifo
 
 from qloom_tb.agents.items import Beat
-from qloom_tb.agents.monitors import Monitor
-from qloom_tb.base import Mismatch, clock
+from qloom_tb.agents.monitor import Handshake
+from qloom_tb.agents.wiring import Wiring, locate
 
 
 class BeatItem(uvm_sequence_item):
@@ -24,6 +24,7 @@ class BeatItem(uvm_sequence_item):
 
 class _Source(BusDriver):
     _signals, _optional_signals = ("tvalid", "tready", "tdata"), ("tid",)
+    reset_n: Any
 
     def offer(self, item: BeatItem, valid: bool) -> None:
         self.bus.tvalid.value, self.bus.tdata.value = valid, item.data
@@ -36,7 +37,7 @@ class _Source(BusDriver):
             self.offer(item, wait <= 0)
             await FallingEdge(self.clock)
             taken, wait = wait <= 0 and bool(self.bus.tready.value), wait - 1
-            if not self.entity.aresetn.value:
+            if not self.reset_n.value:
                 self.clear()
                 taken = True
             await RisingEdge(self.clock)
@@ -44,62 +45,58 @@ class _Source(BusDriver):
 
 
 class StreamDriver(uvm_driver):
-    """Drives `s_axis`. Items with no gap go out on successive clocks, and a reset drops them."""
+    """Drives the inputs. Items with no gap go out on successive clocks, and a reset drops them."""
 
     async def run_phase(self) -> None:
-        top: Any = cocotb.top
-        source = _Source(top, "s_axis", top.aclk, case_insensitive=False)
+        wiring = Wiring.of(self)
+        source = _Source(cocotb.top, wiring.inputs, locate(wiring.clock), case_insensitive=False)
+        source.reset_n = locate(wiring.reset)
         source.offer(BeatItem(0), False)
         while True:
             source.append(await self.seq_item_port.get_next_item())
             self.seq_item_port.item_done()
 
 
-class StreamMonitor(Monitor):
-    """The beats on one port, each of which must hold still until it is taken."""
+class StreamMonitor(Handshake):
+    """The beats on one port."""
 
-    signals: ClassVar = {name: f"t{name}" for name in ("valid", "ready", "data")}
-    optional: ClassVar = {"slot": "tid", "last": "tlast"}
-    _held: Beat | None = None
+    signals = "tvalid", "tready", "tdata", "tid", "tlast"
+    optional: ClassVar = "tid", "tlast"
 
-    def decode(self, bus: Any) -> Beat | None:
-        slot, last = (
-            int(getattr(bus, one).value) if hasattr(bus, one) else 0 for one in self.optional
-        )
-        offered = self._held.offered if self._held else clock()
-        beat = Beat(int(bus.data.value), slot, bool(last), offered)
-        if self._held not in (None, beat):
-            raise Mismatch(f"{self.port} changed from {self._held} to {beat} before it was taken")
-        self._held = None if bus.ready.value else beat
-        return None if self._held else beat
-
-    def idle(self, in_reset: bool) -> None:
-        if self._held and not in_reset:
-            raise Mismatch(f"{self.port} withdrew {self._held} before it was taken")
-        self._held = None
+    def decode(self, *values: int) -> Beat:
+        data, slot, last, offered, waited = values
+        return Beat(data, slot, last == 1, offered, waited)
 
 
 class StreamAgent(uvm_agent):
-    """Runs sequences of BeatItem, which may take each Beat that came out from `answers`."""
+    """Runs sequences of BeatItem. A passive one has only its monitors, and `answers`."""
 
     def build_phase(self) -> None:
-        top: Any = cocotb.top
-        self._ready, self._clock = top.m_axis_tready, top.aclk
-        self.sequencer = uvm_sequencer("sequencer", self)
-        self.driver = StreamDriver.create("driver", self)
+        super().build_phase()
+        wiring = Wiring.of(self)
         self.inputs = StreamMonitor.create("inputs", self)
         self.outputs = StreamMonitor.create("outputs", self)
-        self.inputs.entity = self.outputs.entity = cocotb.top
-        self.inputs.port, self.outputs.port = "s_axis", "m_axis"
-        self.answers = uvm_tlm_analysis_fifo("answers", self)
-        self._ready.value = 1
+        self.inputs.prefix, self.outputs.prefix = f"{wiring.inputs}_", f"{wiring.outputs}_"
+        self.answers = uvm_tlm_analysis_fifo("answers", self)  # each Beat that came out
+        if self.active():
+            self.sequencer = uvm_sequencer("sequencer", self)
+            self.driver = StreamDriver.create("driver", self)
+            self._ready = locate(f"{wiring.outputs}_tready")
+            self._ready.value = 1
 
     def connect_phase(self) -> None:
-        self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
         self.outputs.ap.connect(self.answers.analysis_export)
+        if self.active():
+            self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
+
+    def __getattr__(self, name: str) -> Any:
+        passive = ", as it is passive: the top must have the streams" * (
+            name in ("sequencer", "_ready")
+        )
+        raise AttributeError(f"the stream agent has no {name}{passive}")
 
     def stall(self, rng: np.random.Generator) -> None:
         """Hold `m_axis_tready` low at random, now and then for long enough to stop every slot."""
         high, low = rng.integers(1, 12, 61), rng.choice([1, 1, 1, 2, 3, 7, 70], 61)
         pattern = itertools.cycle(zip(high.tolist(), low.tolist(), strict=True))
-        BitDriver(self._ready, self._clock, pattern).start()
+        BitDriver(self._ready, locate(Wiring.of(self).clock), pattern).start()

@@ -7,7 +7,8 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer
 from pyuvm import uvm_sequence
 
-from qloom_tb.base import PERIOD_NS, BaseTest
+from qloom_tb import PERIOD_NS
+from qloom_tb.base import BaseTest
 from qloom_tb.blocks.env import BlockEnv, BlockItem, Ports, drive
 
 

@@ -20,7 +20,8 @@ from pyuvm import (
     uvm_subscriber,
 )
 
-from qloom_tb.base import PERIOD_NS, Mismatch
+from qloom_tb import PERIOD_NS
+from qloom_tb.base import Mismatch
 
 Ports: TypeAlias = dict[str, int]
 

@@ -10,7 +10,7 @@ from qloom.mdp.mdp import MDP
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
-from qloom_model.state import NO_LIMIT, Job, Snapshot
+from qloom_model.state import NO_LIMIT, ONE, Job, Snapshot
 from qloom_tb.base import codes
 
 
@@ -19,6 +19,7 @@ def random_mdp(
     size: Parameters,
     states: int | None = None,
     reward_bits: int | None = None,
+    ending: float = 0.15,
 ) -> MDP:
     """A problem with missing actions, self-loops, terminations and uneven numbers of outcomes."""
     states = states or int(rng.integers(1, min(size.states, size.columns, 7), endpoint=True))
@@ -33,7 +34,7 @@ def random_mdp(
             for share in rng.dirichlet(np.ones(rng.integers(1, most, endpoint=True))):
                 after = state if rng.random() < 0.3 else rng.integers(states)
                 reward = codes(rng, reward_bits or size.q_bits)
-                outcomes.append((state, action, after, share, reward, rng.random() < 0.15))
+                outcomes.append((state, action, after, share, reward, rng.random() < ending))
     return MDP.from_outcomes("random", states, actions, outcomes, rng.random(states) + 0.01)
 
 
@@ -82,3 +83,33 @@ def random_job(
 def random_start(rng: np.random.Generator, loaded: Job) -> Snapshot:
     """The job's beginning, with random Q tables."""
     return loaded.first(codes(rng, loaded.config.q_bits, loaded.first().q.shape))
+
+
+def late(rng: np.random.Generator, job: Job, word: int, by_episodes: bool) -> tuple[Job, Snapshot]:
+    """A job whose limits and periods are bits of this word, and a state a little short of them."""
+    limit, period, steps = (max(word % (1 << bits), 64) for bits in (32, 24, 16))
+    config = job.config._replace(
+        update_limit=NO_LIMIT if by_episodes else limit,
+        episode_limit=limit if by_episodes else NO_LIMIT,
+        target_period=period,
+        schedule_period=period,
+        step_limit=steps,
+    )
+    job = replace(job, config=config)
+    start, count = random_start(rng, job), len(job.learners)
+    slots = start.learners
+    for counters in slots, *([start.team.counters] if start.team else []):
+        near = limit - (1 if by_episodes else rng.integers(30, 60, len(counters)))
+        far = min(word, NO_LIMIT - 10_000)
+        counters["updates"], counters["episodes"] = (far, near) if by_episodes else (near, far)
+        counters["since_copy"] = period - rng.integers(1, 20, len(counters))
+    slots["in_episode"], slots["state"] = not job.shared, rng.integers(len(job.allowed), size=count)
+    slots["length"] = steps - rng.integers(1, 9, count)
+    slots["total"] = rng.integers(-1 << 46, 1 << 46, count)
+    slots["countdown"] = np.resize([rng.integers(1, 9), period], count)
+    slots["steps_left"] = word % 512
+    slots["alpha_decay"] = word % ONE
+    slots["epsilon_step"] = word >> 7
+    start.log[..., 0] = codes(rng, 48, start.log.shape[:2])
+    start.log[..., 1] = rng.integers(ONE, size=start.log.shape[:2])
+    return job, start

@@ -1,7 +1,11 @@
 """The golden model, stepped one beat at a time."""
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from typing import Any
+
+import numba
+from pyuvm import uvm_object
 
 from qloom.hw.parameters import Parameters
 from qloom_model import actors, agent, episode, learners, progress, q_tables, transfer
@@ -10,10 +14,25 @@ from qloom_model.state import LAG, RESET, TARGET, Job, Snapshot
 from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
 
 
-class Predictor:
-    """What a core of learners that holds `job` must do next."""
+def _direct(function: Any) -> Callable[..., Any]:
+    """A compiled function for arguments that keep their types, which Numba is slow to look up."""
+    entry: Any = None
 
-    def __init__(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or function.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return call
+
+
+class Predictor(uvm_object):
+    """What a core of learners must do next. The factory makes one for each job."""
+
+    def load(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
+        """The core now holds this job."""
+        self._act, self._answer = _direct(agent.act), _direct(transfer.answer)
+        self._learn, self._finished = _direct(learners.learn), _direct(progress.finished)
         self.size, self.job, self.config = size, job, job.config
         self.core = Core(job, start)
         self.learners: list[Any] = list(self.core.learners)
@@ -26,7 +45,7 @@ class Predictor:
 
     def finished(self, slot: int) -> bool:
         """Whether the slot has reached a limit."""
-        return progress.finished(self.config, self.counters(slot))
+        return bool(self._finished(self.config, self.counters(slot)))
 
     def place(self, slot: int, update: int | None = None) -> str:
         """Names an update: by default, the one that the slot is working towards."""
@@ -39,16 +58,14 @@ class Predictor:
             return None
         if not learner["in_episode"]:
             return Action(slot, 0, 0, reset=True)
-        action = agent.act(self.config, learner, self.core.q[slot], self.job.allowed)
+        action = self._act(self.config, learner, self.core.q[slot], self.job.allowed)
         return Action(slot, int(learner["state"]), action, reset=False)
 
     def answer(self, action: Action) -> Observation:
         """The on-chip environment's answer."""
         assert self.job.transfer
         slot, asked = action.slot, RESET if action.reset else action.action
-        return Observation(
-            slot, *transfer.answer(self.job.transfer, self.learners[slot], slot, asked)
-        )
+        return Observation(slot, *self._answer(self.job.transfer, self.learners[slot], slot, asked))
 
     def observe(self, seen: Observation) -> None:
         """Take the answer to the slot's last beat."""
@@ -57,9 +74,7 @@ class Predictor:
             episode.begin(learner, seen.state)
             return
         state, action = int(learner["state"]), int(learner["action"])
-        table, value, copied = learners.learn(
-            self.config, learner, q, self.core.log[slot], *seen[1:]
-        )
+        table, value, copied = self._learn(self.config, learner, q, self.core.log[slot], *seen[1:])
         if not self.config.frozen:
             self._expect(TableWrite(slot, "AB"[table], state, {action: value}))
         if copied:
@@ -85,8 +100,9 @@ class Predictor:
 class TeamPredictor(Predictor):
     """The same for actors. It takes a turn when the RTL shows the first sign of having done so."""
 
-    def __init__(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
-        super().__init__(size, job, start)
+    def load(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
+        super().load(size, job, start)
+        self._take, self._hold = _direct(actors.turn), _direct(actors.hold)
         assert self.core.shared
         self.shared = self.core.shared
         self._actions: deque[Action] = deque()
@@ -102,7 +118,7 @@ class TeamPredictor(Predictor):
         return self._actions.popleft() if self._actions or self._turn() else None
 
     def observe(self, seen: Observation) -> None:
-        actors.hold(self.learners[seen.slot], *seen[1:])
+        self._hold(self.learners[seen.slot], *seen[1:])
         self._unanswered.remove(seen.slot)
 
     def write(self, slot: int) -> tuple[int, TableWrite] | None:
@@ -119,7 +135,7 @@ class TeamPredictor(Predictor):
         if slot in self._unanswered or self.finished(slot):
             return False
         oldest = self.shared.backlog[updates % LAG].item()
-        action = actors.turn(self.config, core.learners, self.shared, core.log, self.job.allowed)
+        action = self._take(self.config, core.learners, self.shared, core.log, self.job.allowed)
         reset, state = action == RESET, int(self.learners[slot]["state"])
         self._actions.append(
             Action(slot, 0, 0, True) if reset else Action(slot, state, action, False)

@@ -1,23 +1,47 @@
 """Compares every action, on-chip observation and table write with the golden model's."""
 
 from itertools import product
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 from pyuvm import uvm_subscriber
 
 from qloom.hw.parameters import Parameters, index_bits
 from qloom_model.state import Job, Snapshot, signed
-from qloom_tb.agents.items import Action, Beat, Observation, TableWrite
+from qloom_tb.agents.items import Action, Beat, Observation, Reset, TableWrite
 from qloom_tb.base import Mismatch
 from qloom_tb.core.predictor import Predictor, TeamPredictor
 from qloom_tb.top.scoreboard import CountingScoreboard
 
 
+class Step(NamedTuple):
+    """An action and its answer, which the predictor has yet to learn from."""
+
+    action: Action
+    observation: Observation
+
+
+class Ended(NamedTuple):
+    """A run is over."""
+
+    stopped: bool
+
+
+class Dropped(NamedTuple):
+    """A beat that the core must ignore."""
+
+    cause: str
+
+
 class Scoreboard(CountingScoreboard):
-    """Monitors write to its exports. The host's sequence tells it what the bus asked for."""
+    """Monitors write to its exports. The host's sequence tells it what the bus asked for.
+
+    On `ap` come the Predictor at each start, and each Action, TableWrite, Step, Dropped, Ended and
+    Reset.
+    """
 
     needed: ClassVar = "actions", "table writes"
     size: Parameters  # set by the parent
+    unchecked = False  # while it is set, all that the monitors send is ignored
 
     def build_phase(self) -> None:
         super().build_phase()
@@ -27,17 +51,20 @@ class Scoreboard(CountingScoreboard):
         self.chip_observations = export("chip_observations", self, self._chip_observation)
         self.port_observations = export("port_observations", self, self._port_observation)
         self.writes = export("writes", self, self._write)
-        self.reset()
+        self._awaiting: dict[int, Action] = {}
+        self._running = self._clearing = False
 
     def reset(self) -> None:
         """The core was reset: all that was in flight is gone."""
-        self._awaiting: dict[int, Action] = {}
+        self.ap.write(Reset(self._running))
+        self._awaiting.clear()
         self._running = self._clearing = False
 
     def loading(self, job: Job, start: Snapshot | None) -> None:
         """The host is about to clear the tables and load this job."""
         size = self.size
-        self.predictor = (TeamPredictor if job.shared else Predictor)(size, job, start)
+        self.predictor = (TeamPredictor if job.shared else Predictor).create("predictor")
+        self.predictor.load(size, job, start)
         self._clearing = True
         states = range(1 << index_bits(size.states))
         self._to_clear = set(product(range(size.tables), "AB", states, range(size.actions)))
@@ -48,10 +75,13 @@ class Scoreboard(CountingScoreboard):
             raise Mismatch(f"the clear left out the cell {min(self._to_clear)}")
         self.predictor.config = self.predictor.config._replace(**settings)
         self._running, self._clearing = True, False
+        self.repeats, self._last = 0, tuple[Any, ...]()  # actions on the cell of the one before
+        self.ap.write(self.predictor)
 
     def ended(self, stopped: bool) -> None:
         """The core says that the run is over, at its limits unless it was `stopped`."""
         self._running = False
+        self.ap.write(Ended(stopped))
         if owed := self.predictor.owed():
             raise Mismatch(f"the run ended without {owed}")
         for slot in range(len(self.predictor.learners)):
@@ -70,13 +100,20 @@ class Scoreboard(CountingScoreboard):
         self._action(Action.of(beat.slot, beat.data))
 
     def _action(self, seen: Action) -> None:
+        if self.unchecked:
+            return
         if not self._running or seen.slot >= len(self.predictor.learners):
             raise Mismatch(f"{seen} comes from a learner that is not running")
         expected = None if seen.slot in self._awaiting else self.predictor.act(seen.slot)
         self._compare("actions", seen, expected)
         self._awaiting[seen.slot] = seen
+        self.repeats += seen[1:] == self._last
+        self._last = seen[1:]
+        self.ap.write(seen)
 
     def _chip_observation(self, seen: Observation) -> None:
+        if self.unchecked:
+            return
         if seen.slot not in self._awaiting:
             raise Mismatch(f"{seen} answers no action")
         self._compare("observations", seen, self.predictor.answer(self._awaiting[seen.slot]))
@@ -84,23 +121,28 @@ class Scoreboard(CountingScoreboard):
 
     def _port_observation(self, beat: Beat) -> None:
         seen = Observation.of(beat.slot, beat.data)
-        fits = seen.state < len(self.predictor.job.allowed) and seen.reward == signed(
-            seen.reward, self.size.q_bits
-        )
-        if fits and seen.slot in self._awaiting:
+        faults = {
+            "state": seen.state >= len(self.predictor.job.allowed),
+            "reward": seen.reward != signed(seen.reward, self.size.q_bits),
+            "slot": seen.slot not in self._awaiting,
+        }
+        if any(faults.values()):
+            self.ap.write(Dropped(max(faults, key=faults.__getitem__)))
+        else:
             self._observe(seen)
 
     def _observe(self, seen: Observation) -> None:
-        del self._awaiting[seen.slot]
+        self.ap.write(Step(self._awaiting.pop(seen.slot), seen))
         self.predictor.observe(seen)
 
     def _write(self, seen: TableWrite) -> None:
         if self._running and (self.size.shared or seen.slot < len(self.predictor.learners)):
             update, expected = self.predictor.write(seen.slot) or (None, None)
             self._compare("table writes", seen, expected, update)
+            self.ap.write(seen)
         elif self._clearing and not any(seen.cells.values()):
             self._to_clear -= {(*seen[:3], action) for action in seen.cells}
-        else:
+        elif not self.unchecked:
             raise Mismatch(f"the RTL gave {seen} and the model nothing")
 
     def _compare(self, what: str, seen: Any, expected: Any, update: int | None = None) -> None:

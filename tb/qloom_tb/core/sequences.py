@@ -7,7 +7,8 @@ from qloom.hw.driver import Driver
 from qloom_model.state import Job, Snapshot
 from qloom_tb.agents.items import Action, Beat, Observation
 from qloom_tb.agents.stream import BeatItem
-from qloom_tb.base import codes
+from qloom_tb.base import clock, codes
+from qloom_tb.core.jobs import random_job, random_mdp
 from qloom_tb.top.env import TopEnv
 from qloom_tb.top.host import Host
 
@@ -22,12 +23,13 @@ class HostSequence(Host):
         self.env.scoreboard.loading(job, start)
         await self.call(self.driver.load, job, start)
 
-    async def begin(self, update_limit: int, **settings: int) -> None:
-        """Start a run, with these shared registers changed."""
+    async def begin(self, update_limit: int, **settings: int) -> int:
+        """Start a run, with these shared registers changed. Gives the clock."""
         self.env.scoreboard.starting(update_limit=update_limit, **settings)
         for register, value in settings.items():
             await self.call(self.driver.set, register, value)
         await self.call(self.driver.start, update_limit)
+        return clock()
 
     async def finish(self, stopped: bool = False) -> None:
         """Wait for the end of a run."""
@@ -39,6 +41,12 @@ class HostSequence(Host):
         actors = len(self.driver.job.learners) if self.size.shared else 1
         await self.begin(each * actors - int(self.rng.integers(actors)), **settings)
         await self.finish()
+
+    async def smoke(self) -> None:
+        """A short run, which shows that what came before did no harm."""
+        mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 2))
+        await self.load(random_job(self.rng, self.size, mdp, 1, updates=10))
+        await self.run(10)
 
     async def read_back(self) -> Snapshot:
         """Read every register, table and log entry, and have the scoreboard compare them."""
@@ -73,7 +81,10 @@ class Responder(uvm_sequence):
             while waiting:
                 beat = waiting.pop(self.rng.integers(len(waiting)))
                 for answer in self.answers(Action.of(beat.slot, beat.data)):
-                    gap = int(self.rng.choice([0, 0, 0, 0, 1, 5]))
-                    item = BeatItem(answer.data, answer.slot, gap)
-                    await self.start_item(item)
-                    await self.finish_item(item)
+                    await self.send(answer, gap=int(self.rng.choice([0, 0, 0, 0, 1, 5])))
+
+    async def send(self, answer: Observation, gap: int) -> None:
+        """Queue one beat."""
+        item = BeatItem(answer.data, answer.slot, gap)
+        await self.start_item(item)
+        await self.finish_item(item)

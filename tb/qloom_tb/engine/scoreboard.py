@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pyuvm import uvm_subscriber
@@ -13,9 +13,18 @@ from qloom.hw.engine.size import Engine
 from qloom_model import engine
 from qloom_model.engine import INPUT_BITS, Dense
 from qloom_model.state import Array, signed
-from qloom_tb.agents.items import Beat
+from qloom_tb.agents.items import Beat, Reset
 from qloom_tb.base import Mismatch, split
 from qloom_tb.top.scoreboard import CountingScoreboard
+
+
+class Inference(NamedTuple):
+    """An observation that the engine took."""
+
+    size: Engine
+    layers: Sequence[Dense]
+    argmax: bool
+    codes: Array  # one row
 
 
 class EngineScoreboard(CountingScoreboard):
@@ -29,12 +38,13 @@ class EngineScoreboard(CountingScoreboard):
         super().build_phase()
         self.inputs = uvm_subscriber.uvm_AnalysisImp("inputs", self, self._input)
         self.outputs = uvm_subscriber.uvm_AnalysisImp("outputs", self, self._output)
-        self.reset()
+        self._codes, self._due = list[int](), deque[int]()
+        self.counters = dict.fromkeys(COUNTERS, 0)
 
     def reset(self) -> None:
         """The engine was reset: the observation in flight is gone."""
-        self._codes: list[int] = []
-        self._due: deque[int] = deque()
+        self.ap.write(Reset(bool(self._codes or self._due)))
+        self._codes, self._due = [], deque()
         self.counters = dict.fromkeys(COUNTERS, 0)
 
     def loaded(self, layers: Sequence[Dense], argmax: bool) -> None:
@@ -66,6 +76,7 @@ class EngineScoreboard(CountingScoreboard):
         if len(self._codes) >= (count := tables.widths(self.layers)[0]):
             codes, self._codes = np.array([self._codes]), []
             results, saturations = self.predict(codes[:, :count])
+            self.ap.write(Inference(self.size, self.layers, self.argmax, codes[:, :count]))
             self._due.extend(results[0].tolist())
             self.counters["saturated_inputs"] += engine.saturated_inputs(codes)
             self.counters["saturations"] += saturations

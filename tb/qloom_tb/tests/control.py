@@ -2,16 +2,23 @@
 
 from dataclasses import replace
 
+import cocotb
 import numpy as np
 import pyuvm
 from cocotb.triggers import ClockCycles
 
 from qloom.hw import regmap
+from qloom.hw.driver import settings
+from qloom.hw.parameters import index_bits
 from qloom_model.state import NO_LIMIT, RULES
 from qloom_tb.agents.bus import BusItem
+from qloom_tb.agents.wiring import locate
+from qloom_tb.base import clock
 from qloom_tb.core.case import CoreTest
-from qloom_tb.core.jobs import random_job, random_mdp, random_start
+from qloom_tb.core.jobs import late, random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
+
+_IRQ_CLOCKS = 6  # that starting and ending a run add to its `cycles`, as the host sees it
 
 
 class _Small(HostSequence):
@@ -35,14 +42,14 @@ class _Small(HostSequence):
 
 @pyuvm.test()
 class StopAndReset(CoreTest):
-    """A stopped run goes on as if unbroken, even if reloaded. Reset keeps tables and ends a run."""
+    """A stopped run goes on as if unbroken, even if reloaded. Reset keeps its state."""
 
     class Sequence(_Small):
         async def body(self) -> None:
             await self.load_small()
             for _ in range(3):
                 await self.begin(NO_LIMIT)
-                await ClockCycles(self.env.dut.aclk, int(self.rng.integers(100, 300)))
+                await ClockCycles(self.env.clock, int(self.rng.integers(100, 300)))
                 await self.call(self.driver.set, "command", regmap.START | regmap.CLEAR)  # ignored
                 await self.stop()
             before = await self.read_back()
@@ -54,14 +61,93 @@ class StopAndReset(CoreTest):
             await self.load_small()
             await self.load(job, before)
             await self.begin(NO_LIMIT)
-            await ClockCycles(self.env.dut.aclk, int(self.rng.integers(150, 300)))
+            await ClockCycles(self.env.clock, int(self.rng.integers(50, 100)))
+            await self.stop()
+            await self.read_back()
+
+
+@pyuvm.test()
+class ResetAnywhere(CoreTest):
+    """A reset of one clock in a full pipeline, a clear or an access leaves nothing running."""
+
+    class Sequence(_Small):
+        async def body(self) -> None:
+            mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 3))
+            fixed = {
+                "updates": NO_LIMIT,
+                "step_limit": 3,
+                "target_period": 5,
+                "alpha": 1,
+                "gamma": 1,
+            }
+            job = random_job(self.rng, self.size, mdp, self.size.learners, **fixed)
+            await self.load(job)
+            self.env.scoreboard.reset()
+            self.env.scoreboard.unchecked = True  # a reset loses the updates that are under way
+            for number in range(24):
+                for register, value in (settings(job) | {"rule": number % 3}).items():
+                    await self.call(self.driver.set, register, value)
+                command = regmap.CLEAR if number % 8 == 7 else regmap.START
+                await self.call(self.driver.set, "command", command)
+                await ClockCycles(self.env.clock, int(self.rng.integers(1, 90)) * (number > 3) + 1)
+                await self.interrupt(number)
+            self.env.scoreboard.unchecked = False
+            await self.smoke()
+
+        async def interrupt(self, number: int) -> None:
+            stop = BusItem(regmap.REGISTERS["command"][0], regmap.STOP.to_bytes(4, "little"))
+            item = stop if number % 2 else BusItem(regmap.REGISTERS["id"][0], length=4)
+            access = cocotb.start_soon(self.env.bus.driver.transfer(item))
+            await ClockCycles(self.env.clock, number // 2 + 1 + number % 2 * (number // 2))
             await self.env.reset()
-            assert [await self.call(self.driver.get, name) for name in ("status", "events")] == [
-                0,
-                0,
-            ]
-            await self.load_small()
-            await self.run(10)
+            await access
+            self.env.scoreboard.unchecked = False
+            await ClockCycles(self.env.clock, 30)
+            for name in "status", "events", "cycles", "saturations":
+                assert await self.call(self.driver.get, name) == 0, f"{name} outlived a reset"
+            assert not locate(self.env.wiring.irq).value
+            self.env.scoreboard.unchecked = True
+
+
+@pyuvm.test()
+class LateInARun(CoreTest):
+    """The largest problem, with each bit of the counters, limits and periods set and clear."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            size, pattern = self.size, int(self.rng.integers(1 << 32))
+            mdp = random_mdp(self.rng, size, states=min(size.states, size.columns))
+            for number, rule in enumerate(["target", "target", "double", "q"]):
+                pattern ^= 0xFFFFFFFF
+                job = random_job(self.rng, size, mdp, min(size.learners, 2), rule=rule, updates=99)
+                job, start = late(self.rng, job, pattern, by_episodes=number > 1)
+                await self.load(job, start)
+                await self.begin(job.config.update_limit)
+                await self.finish()
+                await self.read_back()
+
+
+@pyuvm.test()
+class Pace(CoreTest):
+    """Each slot takes the clocks that the manual states, and `cycles` counts them."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            size, updates = self.size, 40
+            mdp = random_mdp(self.rng, size, states=min(size.states, size.columns), ending=0)
+            loop = (13 if size.shared else 21) + index_bits(size.actions)
+            for slots in 1, size.learners:
+                fixed = {"rule": "q", "updates": updates, "step_limit": 999, "epsilon": 1}
+                await self.load(random_job(self.rng, size, mdp, slots, **fixed))
+                began = await self.begin(updates * (slots if size.shared else 1))
+                await self.call(self.driver.bus.wait)
+                elapsed = clock() - began
+                await self.finish()
+                cycles = await self.call(self.driver.get, "cycles")
+                assert elapsed - cycles == _IRQ_CLOCKS, f"{cycles} cycles in {elapsed} clocks"
+                pauses = (self.env.scoreboard.repeats + slots) * size.shared * (slots > 1)
+                most = (updates + 3) * max(loop, min(slots, size.slots)) + pauses + 2 * size.lanes
+                assert cycles <= most, f"{slots} slots took {cycles} clocks, and may take {most}"
 
 
 @pyuvm.test()
@@ -108,11 +194,9 @@ class BusAccess(CoreTest):
 
         async def refused(self, *items: BusItem) -> None:
             for item in items:
-                assert (await self.access(item)).refused, (
-                    f"the access at {item.address:#x} was accepted"
-                )
+                await super().refused(item)
                 assert await self.call(self.driver.get, "events") == regmap.BUS_ERROR
-                assert self.env.dut.irq.value
+                assert locate(self.env.wiring.irq).value
                 await self.call(self.driver.set, "events", regmap.BUS_ERROR)
 
         async def check_problem(self) -> None:

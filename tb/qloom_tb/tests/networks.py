@@ -4,7 +4,7 @@ import numpy as np
 import pyuvm
 from cocotb.triggers import ClockCycles
 
-from qloom.hw.engine import regmap, tables
+from qloom.hw.engine import driver, regmap, tables
 from qloom.hw.engine.size import MAX_LAYERS
 from qloom_model.engine import ACTIVATIONS, HIGHEST_INPUT, LOWEST_INPUT, Dense
 from qloom_model.requantise import BIAS_BITS, VALUE_BITS
@@ -12,6 +12,8 @@ from qloom_tb.agents.bus import BusItem
 from qloom_tb.engine.env import EngineTest
 from qloom_tb.engine.networks import fits, random_layers, random_widths
 from qloom_tb.engine.sequences import EngineSequence
+from qloom_tb.top.addresses import Window, check_decoder, check_memories, check_overlap
+from qloom_tb.top.registers import Registers
 
 
 @pyuvm.test()
@@ -24,6 +26,28 @@ class RandomNetworks(EngineTest):
             for number, layers in enumerate([1, 2, 3, 1, 2, 4, MAX_LAYERS]):
                 await self.load_random(layers, argmax=number % 2 == 1)
                 await self.run(self.observations(4 if layers == MAX_LAYERS else 12))
+
+
+@pyuvm.test()
+class FullTables(EngineTest):
+    """Networks that reach the last step and the last tile, where that takes few words to load."""
+
+    class Sequence(EngineSequence):
+        async def body(self) -> None:
+            size = self.size
+            for which in 0, 1:
+                tries = (
+                    self.rng.integers(1, size.width, n % MAX_LAYERS + 2, endpoint=True).tolist()
+                    for n in range(500)
+                )
+                small = [
+                    widths
+                    for widths in ([1, 1], *tries)
+                    if fits(size, widths) and size.needs(widths)[0] * size.rows * size.cells < 1500
+                ]
+                widths = max(small, key=lambda one: size.needs(one)[which])
+                await self.load(random_layers(self.rng, size, widths, wild=0))
+                await self.run(self.observations(3))
 
 
 @pyuvm.test()
@@ -90,7 +114,7 @@ class Latency(EngineTest):
         async def body(self) -> None:
             for number in range(6):
                 await self.load_random(1 + number // 2, argmax=number % 2 == 1)
-                await ClockCycles(self.env.dut.aclk, 8)
+                await ClockCycles(self.env.clock, 8)
                 await self.offer(self.observations(1), gaps=[0])
                 await self.answered(1)
                 activations = [layer.activation for layer in self.layers]
@@ -104,7 +128,7 @@ class PauseAndReset(EngineTest):
 
     class Sequence(EngineSequence):
         async def body(self) -> None:
-            clock, scoreboard = self.env.dut.aclk, self.env.scoreboard
+            clock, scoreboard = self.env.clock, self.env.scoreboard
             for argmax in False, True:
                 await self.load_random(3, argmax)
                 await self.offer(self.observations(8))
@@ -127,7 +151,7 @@ class PauseAndReset(EngineTest):
 
 @pyuvm.test()
 class EngineBus(EngineTest):
-    """With every channel stalling: the tables read back to their ends, and refusals do no harm."""
+    """With every channel stalling: the tables read back, and refused accesses do no harm."""
 
     class Sequence(EngineSequence):
         async def body(self) -> None:
@@ -139,14 +163,6 @@ class EngineBus(EngineTest):
                 biases: 4 * size.tiles << size.row_bits,
                 weights: 4 * size.steps << size.row_bits + size.cell_bits,
             }
-            for last in (
-                biases + ends[biases] - (4 << size.row_bits),
-                weights + ends[weights] - (4 << size.row_bits + size.cell_bits),
-            ):
-                word = self.rng.bytes(4)
-                await self.access(BusItem(last, word))
-                assert (await self.access(BusItem(last, length=4))).data == word
-
             await self.load_random(2)
             await self.refused(
                 *(BusItem(table, bytes(4)) for table in ends),
@@ -169,6 +185,28 @@ class EngineBus(EngineTest):
             await self.call(self.driver.set, "enable", 1)
             await self.run(self.observations(3))
 
-        async def refused(self, *items: BusItem) -> None:
-            for item in items:
-                assert (await self.access(item)).refused, f"{item.address:#x} was accepted"
+
+@pyuvm.test()
+class EngineMap(EngineTest):
+    """Its registers through the register layer, no alias of any address, and its tables' memory."""
+
+    class Sequence(EngineSequence):
+        async def body(self) -> None:
+            size, row = self.size, 1 << self.size.row_bits
+            model = Registers(regmap, self.sequencer, vars(size) | {"id": driver.ID})
+            await model.bash("enable")
+            await self.env.reset()
+            await model.check_reset()
+
+            step = row << size.cell_bits
+            shapes, biases, weights = (address for address, _ in regmap.TABLES.values())
+            windows = {
+                "shapes": Window(shapes, MAX_LAYERS),
+                "biases": Window(biases, size.tiles * row, 32, 1 if size.rows == row else row),
+                "weights": Window(weights, size.steps * step, 32, step),
+            }
+            await check_memories(self, windows)
+            await check_decoder(self, [at for at, _ in regmap.REGISTERS.values()], windows.values())
+            await check_overlap(self, regmap.REGISTERS["id"][0], biases)
+            await self.load_random(2)
+            await self.run(self.observations(3))

@@ -1,5 +1,8 @@
 """The base of every test on a top."""
 
+from pyuvm import ConfigDB
+
+from qloom_tb.agents.wiring import Wiring
 from qloom_tb.base import BaseTest
 from qloom_tb.top.env import TopEnv
 from qloom_tb.top.host import Host
@@ -10,14 +13,17 @@ class TopTest(BaseTest):
 
     Env: type[TopEnv]
     Sequence: type[Host]
+    wiring = Wiring()
 
     def build_phase(self) -> None:
         super().build_phase()
+        ConfigDB().set(None, "*", "wiring", self.wiring)
         self.env = self.Env.create("env", self)
 
     def progress(self) -> object:
-        return self.env.scoreboard.compared.total(), self.env.bus.driver.blocks
+        return self.env.scoreboard.compared.total(), len(self.env.bus.monitor.distinct)
 
     async def stimulate(self) -> None:
         await self.env.reset()
-        await self.Sequence(self.env, self.rng).start(self.env.bus.sequencer)
+        sequence = self.Sequence.create(type(self).__name__)
+        await sequence.on(self.env, self.rng).start(self.env.bus.sequencer)

@@ -1,41 +1,79 @@
 """The clock, the reset and the agents of a top."""
 
-from typing import Any
+import re
+from collections import deque
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import cocotb
 from cocotb.clock import Clock
+from cocotb.handle import HierarchyArrayObject, HierarchyObject
 from cocotb.triggers import ClockCycles, Timer
-from pyuvm import uvm_env
+from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_env
 
+from qloom_tb import PERIOD_NS
 from qloom_tb.agents.bus import BusAgent
 from qloom_tb.agents.stream import StreamAgent
-from qloom_tb.base import PERIOD_NS
+from qloom_tb.agents.wiring import Wiring, find, locate
+from qloom_tb.top.coverage import PortCoverage
 
 
 class TopEnv(uvm_env):
-    """A subclass adds its `size` and its `scoreboard`."""
+    """Around qloom's module or a wrapper of it. A subclass adds its `size` and its `scoreboard`."""
 
+    landmarks: ClassVar[tuple[str, ...]]  # parameters that only that module has
     size: Any
     scoreboard: Any
 
     def build_phase(self) -> None:
-        self.dut: Any = cocotb.top
+        self.wiring = wiring = Wiring.of(self)
+        self.clock, self._reset_n = locate(wiring.clock), locate(wiring.reset)
+        path = self._instance() if wiring.instance is None else wiring.instance
+        self.inside = f"{path}." if path else ""  # what the paths of its parts begin with
+        if find(wiring.irq) is None:
+            wiring = replace(wiring, irq=f"{self.inside}irq")
+        if path and find(f"{wiring.inputs}_tvalid") is None:  # the wrapper keeps the streams
+            wiring = replace(wiring, inputs=f"{path}.s_axis", outputs=f"{path}.m_axis")
+        if "." in wiring.inputs:
+            ConfigDB().set(self, "stream", "is_active", uvm_active_passive_enum.UVM_PASSIVE)
+        ConfigDB().set(self, "stream*", "wiring", wiring)
+        self.wiring = wiring
         self.bus = BusAgent.create("bus", self)
         self.stream = StreamAgent.create("stream", self)
+        self.ports = PortCoverage.create("ports", self)
+
+    def connect_phase(self) -> None:
+        self.bus.monitor.ap.connect(self.ports.accesses)
+        self.stream.inputs.ap.connect(self.ports.inputs)
+        self.stream.outputs.ap.connect(self.ports.outputs)
 
     def parameter(self, name: str) -> int:
-        """Of the design."""
-        return int(getattr(self.dut, name).value)
+        """Of qloom's module."""
+        return int(locate(self.inside + name).value)
 
     async def run_phase(self) -> None:
         # The clock starts late, so that nothing samples the design before its reset is low.
         await Timer(PERIOD_NS, "ns")
-        Clock(self.dut.aclk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+        Clock(self.clock, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
 
     async def reset(self, clocks: int = 1) -> None:
         """Hold the design in reset."""
-        self.dut.aresetn.value = 0
-        await ClockCycles(self.dut.aclk, clocks)
-        self.dut.aresetn.value = 1
-        await ClockCycles(self.dut.aclk, 1)  # which several lanes take to see it
+        self._reset_n.value = 0
+        await ClockCycles(self.clock, clocks)
+        self._reset_n.value = 1
+        self.bus.monitor.reset()
         self.scoreboard.reset()
+        await ClockCycles(self.clock, 1)  # which several lanes take to see it
+
+    def _instance(self) -> str:
+        waiting: deque[Any] = deque([cocotb.top])
+        while waiting:
+            scope = waiting.popleft()
+            path = re.sub(r"^\w+\.?", "", scope._path)
+            names = (*self.landmarks, "s_axi_awvalid")
+            if isinstance(scope, HierarchyObject) and all(scope._get(n) is not None for n in names):
+                return path
+            waiting += (
+                one for one in scope if isinstance(one, HierarchyObject | HierarchyArrayObject)
+            )
+        raise LookupError(f"{cocotb.top._name} holds no module that {type(self).__name__} checks")

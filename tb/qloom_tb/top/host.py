@@ -1,7 +1,7 @@
 """A sequence that runs one of the product's own drivers on the bus agent."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from cocotb.task import bridge, resume
@@ -11,11 +11,10 @@ from pyuvm import uvm_sequence
 from qloom.hw.transport import BusError
 from qloom_model.state import Array
 from qloom_tb.agents.bus import BusItem
+from qloom_tb.agents.wiring import locate
 from qloom_tb.top.env import TopEnv
 
 T = TypeVar("T")
-
-_BLOCK = 256  # words in one item, so that the watchdog sees a long transfer advance
 
 
 class Host(uvm_sequence):
@@ -23,9 +22,10 @@ class Host(uvm_sequence):
 
     Driver: ClassVar[type]
 
-    def __init__(self, env: TopEnv, rng: np.random.Generator) -> None:
-        super().__init__(type(self).__name__)
+    def on(self, env: TopEnv, rng: np.random.Generator) -> Self:
+        """Give it its environment, before it starts."""
         self.env, self.rng, self.size = env, rng, env.size
+        return self
 
     async def pre_body(self) -> None:
         self.driver = await self.call(self.Driver, _Transport(self))
@@ -41,6 +41,11 @@ class Host(uvm_sequence):
         await self.finish_item(item)
         return item
 
+    async def refused(self, *items: BusItem) -> None:
+        """Accesses that the design must refuse."""
+        for item in items:
+            assert (await self.access(item)).refused, f"{item.address:#x} was not refused"
+
 
 class _Transport:
     """What the driver calls from its thread."""
@@ -49,17 +54,14 @@ class _Transport:
         self._sequence = sequence
 
     def read(self, address: int, words: int) -> Array:
-        firsts = range(0, words, _BLOCK)
-        items = (BusItem(address + 4 * at, length=4 * min(_BLOCK, words - at)) for at in firsts)
-        return np.frombuffer(b"".join(self._access(item).data for item in items), np.uint32)
+        return np.frombuffer(self._access(BusItem(address, length=4 * words)).data, np.uint32)
 
     def write(self, address: int, words: Array) -> None:
-        for first in range(0, len(words), _BLOCK):
-            self._access(BusItem(address + 4 * first, words[first : first + _BLOCK].tobytes()))
+        self._access(BusItem(address, words.tobytes()))
 
     @resume
     async def wait(self) -> None:
-        if not (irq := self._sequence.env.dut.irq).value:
+        if not (irq := locate(self._sequence.env.wiring.irq)).value:
             await RisingEdge(irq)
 
     def _access(self, item: BusItem) -> BusItem:

@@ -3,18 +3,19 @@
 from collections import Counter
 from typing import ClassVar
 
-from pyuvm import uvm_scoreboard
+from pyuvm import uvm_analysis_port, uvm_scoreboard
 
 from qloom_tb.base import Mismatch
 
 
 class CountingScoreboard(uvm_scoreboard):
-    """A subclass adds to `compared`, by kind."""
+    """A subclass adds to `compared`, by kind, and publishes on `ap` what there is to cover."""
 
     needed: ClassVar[tuple[str, ...]]  # the kinds that every test must compare
 
     def build_phase(self) -> None:
         self.compared: Counter[str] = Counter()
+        self.ap = uvm_analysis_port("ap", self)
 
     def check_phase(self) -> None:
         if not all(self.compared[kind] for kind in self.needed):

@@ -1,0 +1,133 @@
+"""What MODULE, TOP, SOURCES and PARAMS ask for, and the line that asks for a case again."""
+
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from qloom.errors import QloomError
+from qloom.hw import design
+from qloom.hw.engine.size import Engine
+from qloom.hw.parameters import Parameters
+from qloom_tb import plan
+from qloom_tb.plan import Case
+
+
+@dataclass(frozen=True)
+class Request:
+    """With none of its fields, it asks for qloom's own tests and designs."""
+
+    scripts: Mapping[str, Path] = field(default_factory=dict)  # each module's file
+    top: str = ""
+    sources: tuple[Path, ...] = ()
+    parameters: Mapping[str, int | str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, modules: str, top: str, sources: str, parameters: str) -> Self:
+        """From the variables' text. Lists are split at spaces or commas, as a shell quotes them."""
+        paths = tuple(dict.fromkeys(_file(Path(word)) for word in _words(sources)))
+        if len({path.name for path in paths}) < len(paths):
+            raise QloomError("two SOURCES have the same name; rename one")
+        if paths and not top:
+            raise QloomError("SOURCES need a TOP; give the name of the module to simulate")
+        values: dict[str, int | str] = {}
+        for word in _words(parameters):
+            if not (found := re.fullmatch(r"(\w+)=(.+)", word)):
+                raise QloomError(f"PARAMS has {word!r}; give NAME=VALUE for each")
+            values[found[1]] = int(found[2]) if found[2].isdecimal() else found[2]
+        return cls(dict(map(_script, _words(modules))), top, paths, values)
+
+    def names(self) -> list[str]:
+        """All that TEST may be, with the modules' own tests first."""
+        return [*self._own(), *plan.names()]
+
+    def cases(self, test: str | None) -> list[Case]:
+        """Of one test or group, or by default of the modules' tests, or else the quick ones."""
+        own = self._own()
+        name = test and plan.spelled(test, self.names())
+        if name in own or (own and not name):
+            chosen = [name] if name else own
+            found = [Case(design.CORE, {}, list(self.scripts), chosen)]
+        else:
+            found = plan.cases(name or ("engine" if self.top == design.ENGINE else "quick"))
+        cases = (self._fitted(case) for case in found)
+        return list({case.name + case.tests[0]: case for case in cases}.values())
+
+    def _own(self) -> list[str]:
+        for path in self.scripts.values():
+            if not plan.declared(path):
+                raise QloomError(f"{path} has no test; decorate a class with @pyuvm.test()")
+        return [name for path in self.scripts.values() for name in plan.declared(path)]
+
+    def _fitted(self, case: Case) -> Case:
+        top, stock = self.top or case.top, case.modules != list(self.scripts)
+        self._check(top)
+        parameters = {**(case.parameters if top == case.top else {}), **self.parameters}
+        if top in (design.CORE, design.ENGINE):
+            if wrong := [name for name, value in parameters.items() if isinstance(value, str)]:
+                raise QloomError(f"{wrong[0]} is {parameters[wrong[0]]!r}; give a whole number")
+            kind = Parameters if top == design.CORE else Engine
+            size = kind(**{name.lower(): value for name, value in parameters.items()})  # type: ignore[arg-type]
+            parameters = dict(size.verilog())
+            case = plan.on(size, case.tests) if stock and top == case.top else case
+        scripts = () if stock else tuple(self.scripts.values())
+        return replace(case, top=top, parameters=parameters, sources=self.sources, scripts=scripts)
+
+    def _check(self, top: str) -> None:
+        """Icarus would only warn of a parameter that the top lacks."""
+        files = *self.sources, *design.sources()
+        text = "".join(path.read_text(encoding="utf-8", errors="replace") for path in files)
+        if not (found := re.search(rf"(?ms)^\W*module\s+{re.escape(top)}\b(.*?)endmodule", text)):
+            raise QloomError(f"there is no module {top!r}; give its file in SOURCES")
+        for name in self.parameters:
+            if name == "IMAGES" or not re.search(rf"\b{name}\s*=", found[1]):
+                raise QloomError(f"{top} has no parameter {name} to set; correct PARAMS")
+
+
+def replay(case: Case, test: str, simulator: str, seed: int) -> str:
+    """The command that runs one test of a case again, with waves."""
+    given = {"sim": simulator, "test": test, "seed": str(seed), "waves": "1"}
+    given["params"] = " ".join(f"{name}={value}" for name, value in case.parameters.items())
+    given["module"] = shlex.join(map(str, case.scripts))
+    given["top"] = case.top * bool(case.sources or case.scripts)
+    given["sources"] = shlex.join(map(str, case.sources))
+    given = {name: value for name, value in given.items() if value}
+    if Path.cwd() == design.RTL.parent and Path("Makefile").exists():
+        return "make sim " + " ".join(f"{n.upper()}={shlex.quote(v)}" for n, v in given.items())
+    words = (f"--{n}" + f" {shlex.quote(v)}" * (n != "waves") for n, v in given.items())
+    return f"{shlex.quote(sys.executable)} -m qloom_tb {' '.join(words)}"
+
+
+def _words(text: str) -> list[str]:
+    if text and Path(text[:200]).is_file():  # one path, though it has a space
+        return [text]
+    words = shlex.shlex(text, posix=True)
+    words.whitespace, words.whitespace_split, words.quotes = (
+        " \t\n,",
+        True,
+        '"' + "'" * ("=" not in text),
+    )
+    try:
+        return list(words)
+    except ValueError as error:
+        raise QloomError(f"cannot split {text!r} ({error}); close its quotes") from error
+
+
+def _file(path: Path) -> Path:
+    if not path.expanduser().is_file():
+        raise QloomError(f"there is no file {path.absolute()}; give its whole path")
+    return path.expanduser().absolute()
+
+
+def _script(word: str) -> tuple[str, Path]:
+    """A module's name and its file, from a path or from a name that Python could import."""
+    if not word.endswith(".py"):
+        for home in Path(), *map(Path, sys.path):
+            if (path := home / f"{word.replace('.', '/')}.py").is_file() and "/" not in word:
+                return word, path.absolute()
+        word += ".py"
+    path = _file(Path(word))
+    return path.stem, path

@@ -1,0 +1,132 @@
+"""A design with many mutations in it, of which a plusarg switches one on. Yosys chooses them."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from qloom.hw import cache, design, tools
+from qloom.hw.engine.size import Engine
+from qloom.hw.parameters import Parameters
+from qloom_tb.agents.wiring import flat
+from qloom_tb.core import probes
+
+FLAGS = ("--no-public-flat-rw", "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT")
+_SELECT = "mutant", 12
+
+
+class Mutant(NamedTuple):
+    """One bit of one cell's port is held, inverted, or inverted by another of its bits."""
+
+    number: int
+    module: str
+    line: int
+    cell: str  # its type
+    port: str
+    bit: int
+    mode: str
+    where: str  # the wire that the bit is on, or else the cell's instance
+
+    def __str__(self) -> str:
+        change = f"{self.cell}.{self.port}[{self.bit}] {self.mode}"
+        return f"{self.module}.v:{self.line} {change} {self.where}".strip()
+
+
+def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:
+    """The sources that replace the top's, and the mutants in them."""
+    top, yosys = design.top(size), tools.require(tools.YOSYS)
+    watched = list(_watched(size))
+
+    def make(folder: Path) -> None:
+        # Unused logic goes first, so that few mutations land on it.
+        exposed = "".join(
+            f"rename {path} {flat(path)}; expose w:{flat(path)}; " for path in watched
+        )
+        design.yosys(
+            folder,
+            design.copy_sources(folder),
+            top,
+            size.verilog(),
+            f"proc; flatten; rename -top {top}; setattr -unset keep; cd {top}; {exposed}cd; "
+            "opt -full; wreduce; opt -full; memory -nomap -nordff; opt_clean; "
+            "write_rtlil plain.il; write_json plain.json; "
+            f"mutate -list {3 * count} -seed {seed} -o all.ys",
+        )
+        cells = json.loads((folder / "plain.json").read_bytes())["modules"][top]["cells"]
+        chosen = list(_chosen((folder / "all.ys").read_text(encoding="utf-8"), cells))[:count]
+        name, bits = _SELECT
+        script = [f"{line} -ctrl {name} {bits} {mutant.number}" for mutant, line in chosen]
+        script = [
+            "read_rtlil plain.il",
+            *script,
+            "opt_clean -purge",
+            "write_verilog -noattr flat.v",
+        ]
+        (folder / "chosen.ys").write_text("\n".join(script), encoding="utf-8")
+        yosys.run(["-q", "chosen.ys"], folder)
+        text = (folder / "flat.v").read_text(encoding="utf-8")
+        (folder / f"{top}.v").write_text(_finished(text, size), encoding="utf-8")
+        ports = re.findall(r"(?m)^  (?:in|out)put (?:\[.*\] )?(\w+);", text)
+        public = (
+            f'public_flat_rw -module "{top}" -var "{one}"\n' for one in [*ports, *size.verilog()]
+        )
+        (folder / "ports.vlt").write_text("`verilator_config\n" + "".join(public), encoding="utf-8")
+        (folder / "mutants.json").write_text(
+            json.dumps([one for one, _ in chosen]), encoding="utf-8"
+        )
+
+    keys = count, seed, watched, Path(__file__).read_bytes()
+    folder = cache.ensure(design.build_folder(top, size.verilog(), yosys, *keys), make)
+    mutants = [Mutant(*one) for one in json.loads((folder / "mutants.json").read_bytes())]
+    return [folder / "ports.vlt", folder / f"{top}.v"], mutants
+
+
+def _watched(size: Parameters | Engine) -> Iterator[str]:
+    """The signals inside that the bench reads."""
+    places = list(probes.places(size)) if isinstance(size, Parameters) else []
+    yield from dict.fromkeys(place.reset for place in places)
+    yield from (place.prefix + name for place in places for name in place.kind.signals)
+
+
+def _chosen(
+    listed: str, cells: dict[str, dict[str, dict[str, list[int | str]]]]
+) -> Iterator[tuple[Mutant, str]]:
+    """Each with its command. None is on a clock, or holds a constant at the value that it has."""
+    number = 0
+    for line in listed.splitlines():
+        words = line.split()
+        keys = dict(zip(words[1::2], words[2::2], strict=True))
+        cell, port, bit = cells[keys["-cell"]], keys["-port"], int(keys["-portbit"])
+        held = cell["connections"][port][bit]
+        if "CLK" in port or keys["-mode"] == f"const{held}" * isinstance(held, str) or held == "x":
+            continue
+        places = re.findall(r"(\w+)\.v:(\d+)", str(cell["attributes"].get("src", "")))
+        module, at = places[-1] if places else ("", 0)
+        instance = re.sub(r"^\$flatten|\\|\.?\$.*", "", keys["-cell"])
+        where = f"{keys['-wire']}[{keys['-wirebit']}]" if "-wire" in keys else instance
+        mode = keys["-mode"] + (f"({keys['-ctrlbit']})" if "-ctrlbit" in keys else "")
+        number += 1
+        mutant = Mutant(
+            number,
+            module,
+            int(at),
+            str(cell["type"]),
+            port,
+            bit,
+            mode,
+            where.replace("g_lane[0].u_lane.", ""),
+        )
+        yield mutant, line.split(" -wire ")[0].split(" -src ")[0]
+
+
+def _finished(text: str, size: Parameters | Engine) -> str:
+    """With the top's parameters again, and the plusarg in place of the port that chooses."""
+    name, bits = _SELECT
+    text = re.sub(rf"(?m)^  (input|wire) \[{bits - 1}:0\] {name};\n|,\s*{name}(?=\);)", "", text)
+    lines = [f"parameter {key} = {value};" for key, value in size.verilog().items()]
+    lines += [
+        f"reg [{bits - 1}:0] {name};",
+        f'initial if (!$value$plusargs("{name}=%d", {name})) {name} = 0;',
+    ]
+    return text.replace(");\n", ");\n" + "\n".join(lines) + "\n", 1)

@@ -1,0 +1,92 @@
+"""`make mutate`: plant bugs in the RTL at random, and see that the bench catches them."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sys
+import tomllib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from qloom.errors import QloomError
+from qloom.hw.engine.size import Engine
+from qloom.hw.parameters import Parameters
+from qloom_tb import plan
+from qloom_tb.launch import Bench
+from qloom_tb.signoff import mutants
+from qloom_tb.signoff.mutants import Mutant
+
+FLOOR = 0.95
+# Small, so that each run is short, and with enough slots to fill the actors' pipeline.
+DESIGNS: dict[str, Parameters | Engine] = {
+    "learners": Parameters(4, 4, 4, 32, 32),
+    "actors": Parameters(4, 4, 16, 24, 32, shared=True),
+    "engine": Engine(2, 4, 8, 32, 64, 32),
+}
+_SEEDS = 1, 2
+
+
+def reason(mutant: Mutant) -> str | None:
+    """Why equivalent.toml says that it changes nothing, if it does."""
+    text = Path(__file__).with_name("equivalent.toml").read_text(encoding="utf-8")
+    # Without its line's number, which any edit would change.
+    name = re.sub(r"\.v:\d+", "", str(mutant))
+    found = (one["reason"] for one in tomllib.loads(text)["mutants"] if name in one["names"])
+    return next((" ".join(text.split()) for text in found), None)
+
+
+def caught(bench: Bench, number: int, out: Path) -> str | None:
+    """The test that fails with this mutant, and why. Number 0 is the design unchanged."""
+    for seed in _SEEDS:
+        outcome = bench.run(seed, out / str(number), f"+mutant={number}", hasty=True)
+        for test, cause in outcome.failures.items():
+            if test not in outcome.seconds:  # no verdict, which must not pass for a catch
+                raise QloomError(f"{cause}; see {outcome.log}")
+            shutil.rmtree(out / str(number))
+            return f"{test}: {cause}"
+    return None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 1 if it catches fewer than FLOOR of the mutants that are not explained as equivalent."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=70, help="of mutants in each design")
+    parser.add_argument("--seed", type=int, default=1, help="that chooses them")
+    parser.add_argument("--again", action="store_true", help="try only the last run's survivors")
+    parser.add_argument("--out", type=Path, default=Path("build/mutate"))
+    args = parser.parse_args(argv)
+    stored = args.out / "mutants.json"
+    verdicts: dict[str, str | None] = json.loads(stored.read_bytes()) if args.again else {}
+    counts = dict.fromkeys(["caught", "equivalent", "survived"], 0)
+    for name, size in DESIGNS.items():
+        sources, planted = mutants.mutated(size, args.count, args.seed)
+        bench = Bench(replace(plan.on(size), sources=sources), "verilator", flags=mutants.FLAGS)
+        if fault := caught(bench, 0, args.out / name):
+            raise QloomError(f"the {name} fail with no mutation ({fault}); mend that first")
+
+        def verdict(one: Mutant, bench: Bench = bench, name: str = name) -> str | None:
+            return verdicts.get(f"{name} {one.number} {one}") or caught(
+                bench, one.number, args.out / name
+            )
+
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for one, fault in zip(planted, pool.map(verdict, planted), strict=True):
+                verdicts[key := f"{name} {one.number} {one}"], why = fault, reason(one)
+                counts[kind := "caught" if fault else "equivalent" if why else "survived"] += 1
+                print(f"{kind:11}{key}\n{'':11}{fault or why or '':.150}".rstrip(), flush=True)
+                stored.write_text(json.dumps(verdicts, indent=1), encoding="utf-8")
+    share = counts["caught"] / (counts["caught"] + counts["survived"])
+    print(", ".join(f"{count} {kind}" for kind, count in counts.items()) + f": {share:.1%}")
+    print(f"Verdict: {'PASS' if share >= FLOOR else 'FAIL'}")
+    return int(share < FLOOR)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except QloomError as error:
+        sys.exit(f"qloom: {error}")

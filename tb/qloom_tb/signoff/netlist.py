@@ -1,0 +1,99 @@
+"""`make netlist`: the ECP5 netlists of the core and of the engine, against the golden models."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from qloom.hw import cache, design, ecp5, tools, verilated
+from qloom.hw.driver import Driver
+from qloom.hw.engine import simulated
+from qloom.hw.engine.size import Engine
+from qloom.hw.parameters import Parameters
+from qloom_model.core import Core
+from qloom_model.engine import INPUT_BITS, engine
+from qloom_model.state import RULES
+from qloom_tb.base import codes
+from qloom_tb.core.jobs import random_job, random_mdp, random_start
+from qloom_tb.engine.networks import random_layers, random_widths
+
+# Each size, and whether its blocks take their own registers, as with `--block-registers`.
+DESIGNS: list[tuple[Parameters | Engine, bool]] = [
+    (Parameters(), False),
+    (Parameters(512, 4, shared=True), True),
+    (Engine(4, 4, 12, 256, 512, 512), False),
+]
+_BLOCKS = Path(__file__).with_name("ecp5_blocks.v.j2")
+
+
+def library(size: Parameters | Engine, block_registers: bool) -> ctypes.CDLL:
+    """What `qloom synth` would place, with each cell replaced by its model, under Verilator."""
+    top, yosys = design.top(size), tools.require(tools.YOSYS)
+    models = design.code_templates(_BLOCKS.parent).get_template(_BLOCKS.name).render()
+
+    def make(folder: Path) -> None:
+        ecp5.synthesise(folder, design.copy_sources(folder), top, size.verilog(), block_registers)
+        script = (
+            f"read_json netlist.json; rename -top {top}; delete =* ={top} %d; "
+            "read_verilog -defer -D NO_INCLUDES +/lattice/common_sim.vh +/lattice/ccu2c_sim.vh; "
+            f"hierarchy -top {top}; proc; flatten; opt_expr; opt_dff; opt_clean -purge; "
+            "splitnets; opt_clean -purge; write_verilog -noattr cells.v"
+        )
+        yosys.run(["-q", "-p", script], folder)
+        (folder / "blocks.v").write_text(models, encoding="utf-8")
+
+    keys = block_registers, models, Path(ecp5.__file__).read_bytes()
+    folder = cache.ensure(design.build_folder(top, size.verilog(), yosys, *keys), make)
+    shim = verilated.ENGINE_SHIM if isinstance(size, Engine) else verilated.CORE_SHIM
+    quick = "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0"
+    return verilated.library(
+        top, {}, shim, *quick, sources=[folder / "cells.v", folder / "blocks.v"]
+    )
+
+
+def differences(size: Parameters | Engine, built: ctypes.CDLL) -> Iterator[str | None]:
+    """For each rule, or for each of several networks: where it differs from the model, or None."""
+    rng = np.random.default_rng(0)
+    if isinstance(size, Engine):
+        for number in range(12):
+            widths = random_widths(rng, size, 1 + number // 2, steps=200)
+            layers, rows = random_layers(rng, size, widths), codes(rng, INPUT_BITS, (20, widths[0]))
+            seen = simulated.Simulated(built, layers, number % 3 == 2)(rows)
+            same = np.array_equal(seen, engine(layers, number % 3 == 2, rows)[0])
+            yield None if same else f"a {widths} network gives other results"
+        return
+    driver, updates = Driver(verilated.Verilated(built)), 5000 if size.shared else 300
+    for rule in RULES:
+        mdp = random_mdp(rng, size, states=min(size.states, 16))
+        job = random_job(rng, size, mdp, size.learners, rule=rule, updates=updates)
+        model = Core(job, start := random_start(rng, job))
+        driver.load(job, start)
+        for backend in model, driver:
+            backend.run(updates)
+        yield model.snapshot().difference(driver.snapshot())
+
+
+def main() -> int:
+    """Exit 1 on any difference."""
+    passed = True
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for (size, _), built in zip(
+            DESIGNS, pool.map(library, *zip(*DESIGNS, strict=True)), strict=True
+        ):
+            faults = list(differences(size, built))
+            fault = next(filter(None, faults), None)
+            print(
+                f"{'FAIL' if fault else 'PASS'} {size}: {fault or f'{len(faults)} runs'}",
+                flush=True,
+            )
+            passed &= not fault
+    print(f"Verdict: {'PASS' if passed else 'FAIL'}")
+    return int(not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

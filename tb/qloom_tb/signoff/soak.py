@@ -1,0 +1,146 @@
+"""`make soak`: long runs on the `rtl` backend, whose every table write must be the model's.
+
+Each cell has a digest of the values written to it, in order. A wrong, lost or extra write changes
+it for good, though learning would soon wash it out of the table.
+"""
+
+import argparse
+import ctypes
+import os
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from qloom.hw import design, verilated
+from qloom.hw.driver import Driver
+from qloom.hw.parameters import Parameters
+from qloom.stacks.jamming import jamming
+from qloom.tabular import job
+from qloom.tabular.formats import QFormat
+from qloom.tabular.settings import Settings
+from qloom_model import actors, agent, episode, learners, progress, transfer
+from qloom_model.core import Core
+from qloom_model.q_tables import B
+from qloom_model.state import LAG, RESET, RULES, TARGET, Array, Job
+from qloom_tb.core.jobs import random_mdp
+
+_FACTOR = 0x5851F42D4C957F2D  # odd, so that no change is ever shifted out
+_PROBES = [Path(__file__).with_name(f"digest.{kind}") for kind in ("sv", "cpp")]
+
+
+@numba.njit(nogil=True)
+def _chain(digests: Array, state: int, action: int, value: int) -> None:
+    digests[state, action] = (digests[state, action] + 1) * _FACTOR + value
+
+
+@numba.njit(nogil=True)
+def _copy(digests: Array, q: Any, allowed: Array) -> None:
+    for state, action in np.ndindex(len(allowed), digests.shape[1]):
+        there = action < allowed.shape[1] and allowed[state, action]
+        _chain(digests, state, action, q.rows[state, B, action] if there else 0)
+
+
+@numba.njit(nogil=True)
+def _learner(
+    config: Any, own: Any, q: Any, log: Array, allowed: Array, world: Any, digests: Array
+) -> None:
+    while not progress.finished(config, own):
+        if not own.in_episode:
+            episode.begin(own, transfer.answer(world, own, 0, RESET)[0])
+        state, action = own.state, agent.act(config, own, q, allowed)
+        table, value, copied = learners.learn(
+            config, own, q, log, *transfer.answer(world, own, 0, action)
+        )
+        _chain(digests[table], state, action, value)
+        if copied:
+            _copy(digests[B], q, allowed)
+
+
+@numba.njit(nogil=True)
+def _team(
+    config: Any, slots: Array, shared: Any, log: Array, allowed: Array, world: Any, digests: Array
+) -> None:
+    team = shared.counters[0]
+    while not progress.finished(config, team):
+        slot, made, entry = team.turn, team.updates, shared.backlog[team.updates % LAG]
+        used, table, oldest = entry.used, entry.table, (entry.state, entry.action, entry.value)
+        action = actors.turn(config, slots, shared, log, allowed)
+        actors.hold(slots[slot], *transfer.answer(world, slots[slot], slot, action))
+        if team.updates > made:
+            _chain(digests[2, entry.table], entry.state, entry.action, entry.value)
+            if used:
+                _chain(digests[table, 0], *oldest)
+            if config.rule == TARGET and not team.since_copy:
+                _copy(digests[B, 0], shared.late, allowed)
+
+
+def _job(size: Parameters, rule: str, updates: int, seed: int) -> Job:
+    """With the default schedules, on `jamming` or on a random problem."""
+    mdp = random_mdp(np.random.default_rng(seed), size, size.states, 12) if seed % 2 else jamming()
+    each = {"rule": rule, "updates": -(-updates // size.slots), "q_bits": size.q_bits, "gamma": 0.9}
+    each |= {"target_period": 4 * mdp.allowed.size, "alpha": [0.5, 2**-12], "epsilon": [1, 0.25]}
+    runs = [Settings.of(each | {"seed": 100 * seed + slot}) for slot in range(size.slots)]
+    built = job.build(mdp, runs, QFormat(size.q_bits, 8))
+    limit = built.config.update_limit * (size.slots if size.shared else 1)
+    return replace(built, shared=size.shared, config=built.config._replace(update_limit=limit))
+
+
+def soak(size: Parameters, rule: str, updates: int, seed: int) -> tuple[int, str | None]:
+    """The updates made, and the first difference if there is one."""
+    loaded = _job(size, rule, updates, seed)
+    built = verilated.library(
+        design.CORE, size.verilog(), verilated.CORE_SHIM, sources=[*design.sources(), *_PROBES]
+    )
+    # By table (A, B, and the actors' newest pair), slot, state and action.
+    seen, due = np.zeros((2, 3, size.tables, size.states, size.actions), np.int64)
+    driver = Driver(verilated.Verilated(built))
+    driver.load(loaded)
+    built.qloom_digest(seen.ctypes, ctypes.c_uint64(seen[0].size), ctypes.c_uint64(_FACTOR))
+    try:
+        driver.run(loaded.config.update_limit)
+    finally:
+        built.qloom_digest(None, 0, 0)
+
+    model, problem = Core(loaded), (loaded.allowed, loaded.transfer)
+    if model.shared:
+        _team(loaded.config, model.learners, model.shared, model.log, *problem, due)
+    for slot, q in enumerate([] if model.shared else model.q):
+        _learner(loaded.config, model.learners[slot], q, model.log[slot], *problem, due[:, slot])
+    wrong, final = np.argwhere(seen != due).tolist(), model.snapshot().difference(driver.snapshot())
+    fault = f"the writes differ at (table, slot, state, action) {wrong[0]}" if wrong else final
+    return int(model.learners["updates"].sum()), fault
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 1 on any difference."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--updates", type=int, default=10**8, help="over all twelve runs")
+    args, began = parser.parse_args(argv), time.perf_counter()
+    sizes = Parameters(), Parameters(shared=True)
+    runs = [(size, rule) for rule in RULES for size in sizes for _ in range(2)]
+    total, passed, each = 0, True, max(1, -(-args.updates // len(runs)))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = pool.map(
+            lambda run, seed: soak(run[0], run[1], each, seed), runs, range(len(runs))
+        )
+        for (size, rule), (made, fault) in zip(runs, results, strict=True):
+            total, passed = total + made, passed and not fault
+            kind = "actors" if size.shared else "learners"
+            print(
+                f"{'FAIL' if fault else 'PASS'} {kind}, {rule}: {fault or f'{made:,} updates'}",
+                flush=True,
+            )
+    print(f"{total:,} updates in {time.perf_counter() - began:.0f} s")
+    print(f"Verdict: {'PASS' if passed else 'FAIL'}")
+    return int(not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,65 @@
+"""Checks of a top's address decoder and of its tables, which both maps share."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import cocotb
+
+from qloom_tb.agents.bus import BusItem
+from qloom_tb.top.host import Host
+
+_ADDRESS_BITS = 26
+
+
+class Window(NamedTuple):
+    """A table, or a bank of registers."""
+
+    address: int
+    words: int
+    bits: int = 0  # that a word keeps, where it is plain memory
+    stride: int = 1  # between words that surely exist
+
+
+async def check_decoder(
+    host: Host, registers: Collection[int], windows: Collection[Window]
+) -> None:
+    """An address one bit from a mapped one, or past a window, is read only if it is mapped too."""
+    ends = {one.address + 4 * one.words for one in windows}
+    bases = {*registers, *(one.address for one in windows)}
+    near = {base ^ 1 << bit for base in bases for bit in range(2, _ADDRESS_BITS)}
+    for address in sorted(near | ends | {end - 4 for end in ends} | bases):
+        mapped = address in registers or any(0 <= address - at < 4 * n for at, n, *_ in windows)
+        if address >> _ADDRESS_BITS == 0:
+            refused = (await host.access(BusItem(address, length=4))).refused
+            assert refused != mapped, f"a read at {address:#x} was answered wrongly"
+
+
+async def check_memories(host: Host, windows: Mapping[str, Window]) -> None:
+    """Words at every address bit of each table keep their own values, and then the opposite."""
+    cells: dict[int, tuple[str, int]] = {}
+    for name, (address, words, bits, stride) in windows.items():
+        last = (words - 1) // stride
+        places = {0, last, *(1 << bit for bit in range(last.bit_length()))} if bits else set()
+        cells |= {address + 4 * stride * place: (name, bits) for place in sorted(places)}
+    values = host.rng.integers(1 << 32, size=len(cells))
+    for words_now in values.tolist(), (values ^ 0xFFFFFFFF).tolist():
+        for address, word in zip(cells, words_now, strict=True):
+            assert not (await host.access(BusItem(address, word.to_bytes(4, "little")))).refused
+        for (address, (name, bits)), word in zip(cells.items(), words_now, strict=True):
+            seen = int.from_bytes((await host.access(BusItem(address, length=4))).data, "little")
+            assert seen == word % (1 << bits), f"{name} at {address:#x} reads {seen:#x}"
+
+
+async def check_overlap(host: Host, constant: int, spare: int) -> None:
+    """Reads and writes that wait together are both served. `spare` is a word of plain memory."""
+    transfer = host.env.bus.driver.transfer
+    wanted = (await transfer(BusItem(constant, length=4))).data
+    for number in range(8):
+        word = host.rng.bytes(4)
+        items = BusItem(spare, word), BusItem(constant, length=4)
+        for task in [cocotb.start_soon(transfer(item)) for item in items]:
+            assert not (await task).refused
+        assert items[1].data == wanted, "a read beside a write went wrong"
+        assert (await transfer(BusItem(spare, length=4))).data == word, "a write was lost"
+        if number % 2:
+            await transfer(BusItem(spare, word))  # so that the other goes first next time

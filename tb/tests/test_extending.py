@@ -1,0 +1,137 @@
+"""The bench from a user's folder: their tests, their components and their wrapper."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from qloom_tb.__main__ import main
+
+ROOT = Path(__file__).parents[2]
+OWN = "--module", "my_tests", "--top", "my_top", "--sources", "my_top.v"
+
+
+@pytest.fixture
+def sim(tmp_path, monkeypatch, capsys):
+    """Runs in a copy of the example, on Icarus, and gives the status and all that is printed."""
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples/extend", tmp_path / "my tests"))
+    return lambda *words: (main(["--sim", "icarus", *words]), "".join(capsys.readouterr()))
+
+
+def edit(name, right, wrong):
+    assert right in Path(name).read_text()
+    Path(name).write_text(Path(name).read_text().replace(right, wrong))
+
+
+def test_the_example_is_short_and_passes_through_make(sim):
+    assert len(Path("my_tests.py").read_text().splitlines()) < 40
+    given = f"MODULE={Path.cwd()}/my_tests.py", "TOP=my_top", f"SOURCES={Path.cwd()}/my_top.v"
+    printed = subprocess.check_output(
+        ["make", "-sC", ROOT, "sim", *given, "PARAMS=STATES=5"], text=True
+    )
+    assert re.search(r"PASS my_top-5: .* 400 table writes, 1 read-backs", printed)
+    assert "Cover point mine.reward: 2 of 2 bins" in printed
+
+
+def test_a_wrong_predictor_fails_and_its_line_replays_it(sim):
+    edit("my_tests.py", "super().observe(seen)", "super().observe(seen._replace(reward=0))")
+    status, printed = sim(*OWN)
+    assert (status, "FAIL Greedy" in printed, "first difference" in printed) == (1, True, True)
+    (line,) = re.findall("Replay: (.*)", printed)
+    again = subprocess.run(shlex.split(line), capture_output=True, text=True).stdout
+    assert re.findall("FAIL G.*", again) == re.findall("FAIL G.*", printed)
+    assert next(Path("build").rglob("dump.fst")).stat().st_size > 1000
+
+
+def test_a_fault_in_the_wrapper_is_seen_and_its_edit_is_built(sim):
+    assert sim(*OWN)[0] == 0
+    edit("my_top.v", ".s_axi_wdata(ctl_wdata)", ".s_axi_wdata(ctl_wdata & ~32'h10000)")
+    assert sim(*OWN)[0] == 1
+
+
+def test_qloom_s_own_tests_run_on_a_wrapper_with_the_usual_names(sim):
+    for own, usual in (
+        ("ctl_", "s_axi_"),
+        ("clk, rst_n", "aclk, aresetn"),
+        ("(clk)", "(aclk)"),
+        ("(rst_n)", "(aresetn)"),
+    ):
+        edit("my_top.v", own, usual)
+    assert sim(*OWN[2:], "--test", "SelfLoops")[0] == 0
+    assert "is passive" in sim(*OWN[2:], "--test", "OutsideEnvironment")[1]
+    assert "has no clk; give the test a Wiring" in sim(*OWN)[1]
+
+
+def test_components_are_overridden_and_an_agent_is_passive(sim):
+    Path("more.py").write_text("""
+import pyuvm
+from qloom_tb.agents.bus import BusAgent, BusMonitor
+from qloom_tb.core.env import CoreEnv
+from qloom_tb.tests import learning
+
+class Watcher(BusMonitor):
+    def report_phase(self):
+        self.logger.info("Compared %d %s", len(self.distinct), self.get_parent().get_name())
+
+class Env(CoreEnv):
+    def build_phase(self):
+        super().build_phase()
+        pyuvm.ConfigDB().set(self, "spy", "is_active", pyuvm.uvm_active_passive_enum.UVM_PASSIVE)
+        self.spy = BusAgent.create("spy", self)
+
+    def check_phase(self):
+        assert not hasattr(self.spy, "driver")
+
+@pyuvm.test()
+class Watched(learning.Frozen):
+    def build_phase(self):
+        pyuvm.uvm_factory().set_type_override_by_type(BusMonitor, Watcher)
+        pyuvm.uvm_factory().set_type_override_by_type(CoreEnv, Env)
+        super().build_phase()
+
+@pyuvm.test()
+class Logged(learning.Frozen):
+    def check_phase(self):
+        self.env.logger.error("my own check")
+""")
+    small = "--module", "more.py", "--params", "STATES=2, ACTIONS=2 SLOTS=2"
+    status, printed = sim(*small, "--test", "watched")
+    assert status == 0
+    assert (
+        len({*re.findall(r"(\d+) (?:bus|spy)", printed)})
+        == 1
+        < printed.count(" spy") + printed.count(" bus")
+    )
+    assert "an error was logged: my own check" in sim(*small, "--test", "logged")[1]
+    assert sim(*small, "--test", "list")[1].startswith("Watched\nLogged\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--module absent", "no file .*absent.py"),
+        ("--module my_top.v", "no file"),
+        ("--module my_tests --test Other", "no test 'Other'; choose from Greedy"),
+        ("--top absent", "no module 'absent'"),
+        ("--sources my_top.v", "need a TOP"),
+        ("--top my_top --sources absent.v", "no file"),
+        ("--top my_top --sources my_top.v --params SLOTS=3", "no parameter SLOTS"),
+        ("--params STATES", "NAME=VALUE"),
+        ("--params STATES=x", "whole number"),
+        ("--params STATES=0", "1 to 65,536 states"),
+        ("--params LANES=2 --test BadObservations", "needs the streams"),
+    ],
+)
+def test_a_bad_request_gets_one_line(sim, words, cause):
+    status, printed = sim(*words.split())
+    assert (status, printed.count("\n")) == (2, 1)
+    assert re.search(cause, printed)
+
+
+def test_a_module_that_cannot_be_imported_fails_and_says_why(sim):
+    edit("my_tests.py", "import pyuvm", "import pyuvm, absent")
+    status, printed = sim(*OWN)
+    assert (status, "No module named 'absent'" in printed) == (1, True)
