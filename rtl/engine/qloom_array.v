@@ -1,6 +1,6 @@
 // The rows, and the flags that keep pace with a step through them.
 //
-// A tile's results come 10 + log2(COLUMNS) clocks after its last step, and with tanh six more. Layers
+// A tile's results come 11 + log2(COLUMNS) clocks after its last step, and with tanh six more. Layers
 // cannot overtake each other, because each tile needs all the results of the layer before.
 `default_nettype none
 
@@ -53,10 +53,10 @@ module qloom_array #(
 
   qloom_delay #(.DEPTH(3)) u_first (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i(issue_i && first_i), .data_o(first));
-  qloom_delay #(.WIDTH(3), .DEPTH(3 + LEVELS)) u_near (
+  qloom_delay #(.WIDTH(3), .DEPTH(4 + LEVELS)) u_near (
       .clk_i(clk_i), .rst_ni(rst_ni), .data_i({issue_i && last_i, last_tile_i, last_layer_i}),
       .data_o(near));
-  qloom_delay #(.WIDTH(2), .DEPTH(5 + LEVELS)) u_activation (
+  qloom_delay #(.WIDTH(2), .DEPTH(6 + LEVELS)) u_activation (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i(activation_i), .data_o(activation));
   qloom_delay #(.WIDTH(3), .DEPTH(2)) u_summed (
       .clk_i(clk_i), .rst_ni(rst_ni), .data_i(near), .data_o(summed));

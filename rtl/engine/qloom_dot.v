@@ -1,6 +1,6 @@
 // A dot product, COLUMNS terms each clock, which is exact: SUM_BITS must hold any sum.
 //
-// A step is in `sum_o` 3 + log2(COLUMNS) clocks after it is given. Between steps, give zero inputs.
+// A step is in `sum_o` 4 + log2(COLUMNS) clocks after it is given. Between steps, give zero inputs.
 `default_nettype none
 
 module qloom_dot #(
@@ -20,10 +20,11 @@ module qloom_dot #(
   wire [STEP_BITS-1:0] step;
   wire first_soon, first;
 
+  // A product has a second register, so that the adders do not pull its first away from its DSP block.
   genvar n;
   generate
     for (n = 0; n < COLUMNS; n = n + 1) begin : g_column
-      qloom_multiply #(.A_BITS(18), .B_BITS(WEIGHT_BITS), .CLOCKS(2)) u_multiply (
+      qloom_multiply #(.A_BITS(18), .B_BITS(WEIGHT_BITS)) u_multiply (
           .clk_i(clk_i), .a_i(inputs_i[n*18+:18]), .b_i(weights_i[n*WEIGHT_BITS+:WEIGHT_BITS]),
           .product_o(products[n*BITS+:BITS]));
     end
@@ -31,7 +32,7 @@ module qloom_dot #(
 
   qloom_sum #(.N(COLUMNS), .BITS(BITS)) u_sum (.clk_i(clk_i), .terms_i(products), .sum_o(step));
 
-  qloom_delay #(.DEPTH(1 + LEVELS)) u_first (
+  qloom_delay #(.DEPTH(2 + LEVELS)) u_first (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i(first_i), .data_o(first_soon));
   qloom_copy u_near (.clk_i(clk_i), .data_i(first_soon), .data_o(first));
 

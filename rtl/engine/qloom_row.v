@@ -1,6 +1,6 @@
 // One output of each tile: its weights and its bias, their dot product, and the activation.
 //
-// Times are in clocks after a step is issued, with SUMMED = 6 + log2(COLUMNS).
+// Times are in clocks after a step is issued, with SUMMED = 7 + log2(COLUMNS).
 `default_nettype none
 
 module qloom_row #(

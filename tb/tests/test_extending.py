@@ -74,7 +74,7 @@ from qloom_tb.tests import learning
 
 class Watcher(BusMonitor):
     def report_phase(self):
-        self.logger.info("Compared %d %s", len(self.distinct), self.get_parent().get_name())
+        self.logger.info("Compared %d %s", self.advances, self.get_parent().get_name())
 
 class Env(CoreEnv):
     def build_phase(self):

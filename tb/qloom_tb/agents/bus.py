@@ -77,10 +77,12 @@ class _Channel(Handshake):
 class BusMonitor(uvm_monitor):
     """Checks each channel's handshake, and publishes each Access on `ap` once it is answered."""
 
+    advances = 0  # accesses so far, but for those that poll
+
     def build_phase(self) -> None:
         self.ap = uvm_analysis_port("ap", self)
         self._requests = {name: deque[tuple[int, ...]]() for name in ("aw", "w", "ar")}
-        self.distinct: set[tuple[int, int]] = set()  # addresses and data: polling adds none
+        self._recent: deque[int] = deque(maxlen=2)
         self._links = []
         for name, payload in _PAYLOADS.items():
             channel = _Channel(name, self)
@@ -107,7 +109,8 @@ class BusMonitor(uvm_monitor):
             raise Mismatch(f"the response {status} on {name} answers no request, or is no answer")
         address, offered, _ = queues[0].popleft()
         data, strobes, data_offered = (*read, 0, offered) if read else queues[1].popleft()[:3]
-        self.distinct.add((address, data))
+        self.advances += address not in self._recent
+        self._recent.append(address)
         lead = data_offered - offered
         self.ap.write(Access(not read, address, data, strobes, status != 0, offered, lead, waited))
 

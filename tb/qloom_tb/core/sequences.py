@@ -85,6 +85,7 @@ class Responder(uvm_sequence):
 
     async def send(self, answer: Observation, gap: int) -> None:
         """Queue one beat."""
-        item = BeatItem(answer.data, answer.slot, gap)
+        spare = int(self.rng.integers(64)) << 26  # bits that the core ignores
+        item = BeatItem(answer.data | spare, answer.slot, gap)
         await self.start_item(item)
         await self.finish_item(item)

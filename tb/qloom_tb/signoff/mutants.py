@@ -30,7 +30,8 @@ class Mutant(NamedTuple):
 
     def __str__(self) -> str:
         change = f"{self.cell}.{self.port}[{self.bit}] {self.mode}"
-        return f"{self.module}.v:{self.line} {change} {self.where}".strip()
+        source = f"{self.module}.v:{self.line}" * bool(self.module)  # a merged cell has none
+        return f"{source} {change} {self.where}".strip()
 
 
 def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:

@@ -15,7 +15,7 @@ import jinja2
 import numpy as np
 
 import qloom
-from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
+from qloom.hw.engine.size import AWKWARD_ENGINES, MAX_WIDTH, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters
 from qloom_tb import cover, plan
 from qloom_tb.launch import Bench, Outcome
@@ -30,6 +30,7 @@ _MEASURED: list[Parameters | Engine] = [
     Parameters(5, 3, 2, 11, 37, lanes=3),
     Engine(),
     AWKWARD_ENGINES[2],
+    Engine(1, 1, 18, MAX_WIDTH, 2 * MAX_WIDTH, MAX_WIDTH + 1),
 ]
 
 

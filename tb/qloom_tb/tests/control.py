@@ -128,6 +128,25 @@ class LateInARun(CoreTest):
 
 
 @pyuvm.test()
+class Turns(CoreTest):
+    """Actors go on from any turn, and from the last actor if the host has left it past them."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            if not self.size.shared:
+                await self.smoke()
+                return
+            slots, mdp = self.size.slots, random_mdp(self.rng, self.size, states=1)
+            for count, turn in (slots, slots - 1), (slots, slots // 2), (slots // 3 + 1, slots - 1):
+                start = (job := random_job(self.rng, self.size, mdp, count, updates=4)).first()
+                assert start.team
+                start.team.counters["turn"] = min(turn, count - 1)
+                await self.load(job, start)
+                await self.access(BusItem(regmap.TABLES["team"][0], turn.to_bytes(4, "little")))
+                await self.run(4)
+
+
+@pyuvm.test()
 class Pace(CoreTest):
     """Each slot takes the clocks that the manual states, and `cycles` counts them."""
 

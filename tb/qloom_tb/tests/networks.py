@@ -12,7 +12,13 @@ from qloom_tb.agents.bus import BusItem
 from qloom_tb.engine.env import EngineTest
 from qloom_tb.engine.networks import fits, random_layers, random_widths
 from qloom_tb.engine.sequences import EngineSequence
-from qloom_tb.top.addresses import Window, check_decoder, check_memories, check_overlap
+from qloom_tb.top.addresses import (
+    Window,
+    check_counters,
+    check_decoder,
+    check_memories,
+    check_overlap,
+)
 from qloom_tb.top.registers import Registers
 
 
@@ -90,6 +96,24 @@ class ExtremeValues(EngineTest):
                 (layer,) = random_layers(self.rng, size, random_widths(self.rng, size, 1), wild=0.7)
                 await self.load([layer._replace(activation=activation)])
                 await self.run(self.observations(12))
+
+
+@pyuvm.test()
+class WideLayers(EngineTest):
+    """The most inputs, and an argmax over the most outputs that wins at each end."""
+
+    class Sequence(EngineSequence):
+        async def body(self) -> None:
+            size = self.size
+            count = next(n for n in range(size.width, 0, -1) if fits(size, [n, 1]))
+            await self.load(random_layers(self.rng, size, [count, 1], wild=0))
+            await self.run(self.observations(2))
+
+            count = next(n for n in range(size.width, 0, -1) if fits(size, [1, n]))
+            weights, zeros = np.zeros((count, 1), int), np.zeros(count, int)
+            weights[0], weights[-1] = -1, 1
+            await self.load([Dense(weights, zeros, zeros, "none")], argmax=True)
+            await self.run(np.array([[1], [-1]]))
 
 
 @pyuvm.test()
@@ -207,6 +231,8 @@ class EngineMap(EngineTest):
             }
             await check_memories(self, windows)
             await check_decoder(self, [at for at, _ in regmap.REGISTERS.values()], windows.values())
+            parts = zip(driver.COUNTERS, ("observations", "clipped", "saturations"), strict=True)
+            await check_counters(self, {name: f"u_host.u_{part}.count_o" for name, part in parts})
             await check_overlap(self, regmap.REGISTERS["id"][0], biases)
             await self.load_random(2)
             await self.run(self.observations(3))

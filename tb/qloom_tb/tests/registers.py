@@ -7,7 +7,13 @@ from qloom.hw.parameters import index_bits
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.sequences import HostSequence
-from qloom_tb.top.addresses import Window, check_decoder, check_memories, check_overlap
+from qloom_tb.top.addresses import (
+    Window,
+    check_counters,
+    check_decoder,
+    check_memories,
+    check_overlap,
+)
 from qloom_tb.top.registers import Registers
 
 
@@ -79,5 +85,8 @@ class AddressMap(CoreTest):
             ]
             await check_memories(self, windows)
             await check_decoder(self, registers, windows.values())
+            await check_counters(
+                self, {name: f"u_control.{name}_o" for name in ("cycles", "saturations")}
+            )
             await check_overlap(self, regmap.REGISTERS["id"][0], windows["log"].address)
             await self.smoke()

@@ -21,7 +21,7 @@ class OutsideEnvironment(CoreTest):
 
     class Sequence(HostSequence):
         async def body(self) -> None:
-            mdp = random_mdp(self.rng, self.size)
+            mdp = random_mdp(self.rng, self.size, states=min(self.size.states, self.size.columns))
             self.env.stream.stall(self.rng)
             cocotb.start_soon(
                 Responder(self.env, self.rng, mdp.states).start(self.env.stream.sequencer)
@@ -32,7 +32,7 @@ class OutsideEnvironment(CoreTest):
                 job = random_job(self.rng, self.size, mdp, learners, rule=rule, updates=20)
                 await self.load(replace(job, transfer=None))
                 await self.run(20)
-                if index != crowded:
+                if index == (crowded + 1) % 3:
                     await self.read_back()
 
 

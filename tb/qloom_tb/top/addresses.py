@@ -1,11 +1,13 @@
 """Checks of a top's address decoder and of its tables, which both maps share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Collection, Mapping
 from typing import NamedTuple
 
 import cocotb
 
 from qloom_tb.agents.bus import BusItem
+from qloom_tb.agents.wiring import find
+from qloom_tb.base import clock
 from qloom_tb.top.host import Host
 
 _ADDRESS_BITS = 26
@@ -50,8 +52,17 @@ async def check_memories(host: Host, windows: Mapping[str, Window]) -> None:
             assert seen == word % (1 << bits), f"{name} at {address:#x} reads {seen:#x}"
 
 
+async def check_counters(host: Host, paths: Mapping[str, str]) -> None:
+    """Each bit of counters that no run is long enough to fill, set through the back door."""
+    for name, path in paths.items():
+        if (counter := find(host.env.inside + path)) is not None:  # a netlist has no such door
+            for value in (1 << len(counter)) - 1, 0:
+                counter.value = value
+                assert await host.call(host.driver.get, name) == value, f"{name} reads wrongly"
+
+
 async def check_overlap(host: Host, constant: int, spare: int) -> None:
-    """Reads and writes that wait together are both served. `spare` is a word of plain memory."""
+    """Reads and writes that wait together take turns. `spare` is a word of plain memory."""
     transfer = host.env.bus.driver.transfer
     wanted = (await transfer(BusItem(constant, length=4))).data
     for number in range(8):
@@ -63,3 +74,18 @@ async def check_overlap(host: Host, constant: int, spare: int) -> None:
         assert (await transfer(BusItem(spare, length=4))).data == word, "a write was lost"
         if number % 2:
             await transfer(BusItem(spare, word))  # so that the other goes first next time
+
+    ends = []
+    streams = (
+        (BusItem(spare, word) for _ in range(12)),
+        (BusItem(constant, length=4) for _ in range(12)),
+    )
+    for tasks in [[cocotb.start_soon(transfer(item)) for item in stream] for stream in streams]:
+        ends.append(cocotb.start_soon(_when_done(tasks[-1])))
+    apart = abs(await ends[0] - await ends[1])
+    assert apart < 30 + getattr(host.size, "lanes", 0), "reads and writes did not take turns"
+
+
+async def _when_done(task: Awaitable[object]) -> int:
+    await task
+    return clock()

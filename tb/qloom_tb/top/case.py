@@ -21,7 +21,7 @@ class TopTest(BaseTest):
         self.env = self.Env.create("env", self)
 
     def progress(self) -> object:
-        return self.env.scoreboard.compared.total(), len(self.env.bus.monitor.distinct)
+        return self.env.scoreboard.compared.total(), self.env.bus.monitor.advances
 
     async def stimulate(self) -> None:
         await self.env.reset()

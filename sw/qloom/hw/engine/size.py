@@ -123,7 +123,7 @@ class Engine:
 
     def clocks(self, widths: Sequence[int], activations: Sequence[str], argmax: bool) -> int:
         """From offering an observation to an idle engine until its last result is offered."""
-        drain = 11 + (self.columns - 1).bit_length()
+        drain = 12 + (self.columns - 1).bit_length()
         group, clock = self.columns // self.rows, 3
         ready: Sequence[int] = range(2, 2 + MAX_WIDTH)  # when each word of inputs can be issued
         for (words, tiles), activation in zip(self.passes(widths), activations, strict=True):

@@ -1,0 +1,107 @@
+"""The sign-off tools pass on the RTL, and each fails when it should."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from qloom.hw import design
+from qloom.hw.parameters import Parameters
+from qloom_tb import plan
+from qloom_tb.launch import Bench
+from qloom_tb.signoff import code_coverage, formal, mutants, mutate, regress, soak, testplan
+
+FORMAL = Path(__file__).parents[1] / "formal"
+# For each proof, a bug that it must find: (file, right, wrong).
+BUGS = {
+    "max_tree": ("common/qloom_max_tree.v", "left_valid || right_valid", "left_valid"),
+    "saturate": ("agent/qloom_saturate.v", "sum_i[Q_BITS+15+:2] != {2{", "sum_i[Q_BITS+16] != {1{"),
+    "requantise": ("engine/qloom_requantise.v", "outside && !cut", "outside"),
+    "lfsr": ("common/qloom_lfsr.v", "{high, low}", "{1'b0, high[30:0], low}"),
+    "cells": ("actors/qloom_cells.v", "hit_merge[7] ?", "1'b0 ?"),
+    "streams": ("common/qloom_fifo.v", "ready_i || !valid_o", "ready_i || !valid_o || push_i"),
+    "results": ("engine/qloom_results.v", "if (free) begin", "if (free || chosen || queued) begin"),
+    "bus": ("bus/qloom_axil.v", "s_axi_rvalid ? !s_axi_rready", "s_axi_rvalid ? 1'b0"),
+}
+
+
+@pytest.fixture
+def plant(tmp_path, monkeypatch):
+    def change(file, right, wrong):
+        path = shutil.copytree(design.RTL, tmp_path / "rtl") / file
+        assert path.read_text().count(right) == 1
+        path.write_text(path.read_text().replace(right, wrong))
+        monkeypatch.setattr(design, "RTL", tmp_path / "rtl")
+
+    return change
+
+
+def test_the_plan_has_no_hole_and_would_show_each_kind():
+    first, *rest = listed = testplan.features()
+    assert list(testplan.holes(listed, formal.proofs(FORMAL))) == []
+    holed = [
+        first._replace(tests=[], points=["run.unheard"]),
+        *rest,
+        testplan.Feature("New", ["Ties"]),
+    ]
+    assert set(testplan.holes(holed, ["extra", *BUGS])) >= {
+        f"{first.name!r} has no tests",
+        "'New' has no points",
+        "the plan has run.unheard, which is not among the points",
+        "Bootstrap is in no feature's tests",
+        "extra is in no feature's proofs",
+    }
+
+
+@pytest.mark.parametrize("name", sorted({*formal.proofs(FORMAL)} - {"bus", "results"}))
+def test_a_quick_proof_holds_and_its_covers_are_reached(name, tmp_path):
+    assert formal.main([str(FORMAL), name, "--out", str(tmp_path)]) == 0
+
+
+@pytest.mark.parametrize("name", formal.proofs(FORMAL))
+def test_each_proof_finds_a_bug(name, plant, tmp_path):
+    plant(*BUGS[name])
+    assert formal.run(FORMAL, f"{name}_prove", tmp_path) == "FAIL"
+
+
+def test_a_regression_reports_a_failure_in_junit_and_on_its_page(plant, tmp_path):
+    plant("common/qloom_lfsr.v", "word_i[28+:32]", "word_i[27+:32]")
+    saturating = Bench(plan.cases("requantise")[0], "verilator", flags=code_coverage.FLAGS)
+    runs = [regress.Run(saturating, 1), regress.Run(Bench(*plan.cases("lfsr"), "icarus"), 7)]
+    report = regress.regress(runs, tmp_path)
+    good, bad = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+    assert (len(good), bad[0].tag, "first difference" in bad[0].get("message")) == (0, "failure", 1)
+    assert "Lfsr" in bad[0].text
+    assert "1 of 2 tests passed" in (tmp_path / "coverage.html").read_text()
+    assert (report["line"]["share"], report["functional"]["share"]) == (1, 0)
+    assert 0.9 < report["toggle"]["share"] < 1
+    assert report["toggle"]["waived"]
+
+
+def test_mutants_are_caught_and_the_unchanged_design_is_not(tmp_path):
+    sources, planted = mutants.mutated(size := Parameters(2, 2, 2, 8, 8), 6, 1)
+    case = replace(plan.on(size, ["FullPipeline", "RandomProblems"]), sources=sources[1:])
+    verdicts = [
+        mutate.caught(Bench(case, "verilator", flags=mutants.FLAGS[1:]), n, tmp_path)
+        for n in range(5)
+    ]
+    assert (len(planted), verdicts[0]) == (6, None)
+    assert any(verdicts)
+
+
+def test_the_soak_sees_writes_that_leave_no_trace_in_the_tables(plant):
+    # The first write of a copy comes twice, and `q` makes no copy.
+    plant(
+        "actors/qloom_team.v",
+        "sweep_o  <= copy_o || clear_o ?",
+        "sweep_o  <= copy_o && !was_copied_q || clear_o ?",
+    )
+    path = design.RTL / "actors/qloom_team.v"
+    late = (
+        "reg decide_q, copied_q, was_copied_q;\n  always @(posedge clk_i) was_copied_q <= copied_q;"
+    )
+    path.write_text(path.read_text().replace("reg decide_q, copied_q;", late))
+    assert soak.soak(Parameters(shared=True), "q", 32_000, 0) == (32_000, None)
+    assert "the writes differ" in soak.soak(Parameters(shared=True), "target", 32_000, 0)[1]
