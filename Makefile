@@ -70,6 +70,7 @@ figures: .venv/.dev
 	$(BIN)/python benchmarks/hardware.py
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/policies.py
+	$(BIN)/python benchmarks/bench.py
 
 clean:
 	rm -rf build

@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_wheel_and_a_git_url_train_export_verify_and_synthesise(tmp_path):
+def test_a_wheel_and_a_git_url_train_export_verify_synthesise_and_simulate(tmp_path):
     def run(*words, cwd=tmp_path):
         done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -42,3 +42,16 @@ def test_a_wheel_and_a_git_url_train_export_verify_and_synthesise(tmp_path):
         routed = json.loads(run(qloom, "synth", "bundle", "--seeds", 1, "--json"))
         assert routed["fmax_mhz"] > 100
         assert 100 < routed["luts"] < 1500
+
+    run(
+        pip,
+        "install",
+        "--no-compile",
+        "--constraint",
+        ROOT / "pins.txt",
+        f"qloom[bench] @ {source}",
+    )
+    shutil.copytree(ROOT / "examples/extend", tmp_path / "mine")
+    own = "--sim icarus --module my_tests.py --top my_top --sources my_top.v"
+    printed = run(pip.with_name("python"), "-m", "qloom_tb", *own.split(), cwd=tmp_path / "mine")
+    assert "mine.reward: 2 of 2" in printed

@@ -1,16 +1,20 @@
+"""A short regression: every test at the reference size, and the main ones at awkward sizes."""
+
 import pytest
 
+from qloom.hw.parameters import AWKWARD_SIZES
 from qloom_tb import launch, plan
 
-VERILATED = [*plan.cases("core"), *plan.cases("engine"), plan.cases("max_tree")[2]]
-CASES = [("verilator", case) for case in VERILATED]
-CASES += [("icarus", case) for case in plan.cases("all") if case not in plan.cases("engine")]
+MAIN = [*plan.cases("quick")[0].tests, "ResetAnywhere"]
+CASES = [("verilator", *plan.cases(group)) for group in ("core", "actors", "engine")]
+CASES += [("icarus", plan.on(size, MAIN)) for size in AWKWARD_SIZES]
+CASES += [("icarus", case) for case in plan.cases("engines") + plan.cases("blocks")]
 
 
 @pytest.mark.parametrize(
     ("simulator", "case"), CASES, ids=lambda value: getattr(value, "name", value)
 )
 def test_the_rtl_equals_the_model(simulator, case, tmp_path):
-    outcome = launch.run(case, simulator, 2, tmp_path)
+    outcome = launch.Bench(case, simulator).run(2, tmp_path)
     assert not outcome.failures, outcome.log
     assert sum(outcome.compared.values()) > 200
