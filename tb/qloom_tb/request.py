@@ -1,5 +1,6 @@
 """What MODULE, TOP, SOURCES and PARAMS ask for, and the line that asks for a case again."""
 
+import os
 import re
 import shlex
 import sys
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from qloom.errors import QloomError
+from qloom.errors import QloomError, users_code
 from qloom.hw import design
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
@@ -27,14 +28,14 @@ class Request:
 
     @classmethod
     def of(cls, modules: str, top: str, sources: str, parameters: str) -> Self:
-        """From the variables' text. Lists are split at spaces or commas, as a shell quotes them."""
+        """From the variables' text. Lists of files are split as a shell would split them."""
         paths = tuple(dict.fromkeys(_file(Path(word)) for word in _words(sources)))
         if len({path.name for path in paths}) < len(paths):
             raise QloomError("two SOURCES have the same name; rename one")
         if paths and not top:
             raise QloomError("SOURCES need a TOP; give the name of the module to simulate")
         values: dict[str, int | str] = {}
-        for word in _words(parameters):
+        for word in parameters.replace(",", " ").split():
             if not (found := re.fullmatch(r"(\w+)=(.+)", word)):
                 raise QloomError(f"PARAMS has {word!r}; give NAME=VALUE for each")
             values[found[1]] = int(found[2]) if found[2].isdecimal() else found[2]
@@ -102,18 +103,10 @@ def replay(case: Case, test: str, simulator: str, seed: int) -> str:
 
 
 def _words(text: str) -> list[str]:
-    if text and Path(text[:200]).is_file():  # one path, though it has a space
-        return [text]
-    words = shlex.shlex(text, posix=True)
-    words.whitespace, words.whitespace_split, words.quotes = (
-        " \t\n,",
-        True,
-        '"' + "'" * ("=" not in text),
-    )
-    try:
-        return list(words)
-    except ValueError as error:
-        raise QloomError(f"cannot split {text!r} ({error}); close its quotes") from error
+    if os.path.isfile(text):  # noqa: PTH113, since a long list is no error here
+        return [text]  # one path, though it has a space
+    with users_code(f"cannot split {text!r}", "close its quotes"):
+        return shlex.split(text)
 
 
 def _file(path: Path) -> Path:

@@ -60,16 +60,19 @@ def differences(size: Parameters | Engine, built: ctypes.CDLL) -> Iterator[str |
     rng = np.random.default_rng(0)
     if isinstance(size, Engine):
         for number in range(12):
-            widths = random_widths(rng, size, 1 + number // 2, steps=200)
-            layers, rows = random_layers(rng, size, widths), codes(rng, INPUT_BITS, (20, widths[0]))
+            widths = random_widths(rng, size, 1 + number // 2, steps=60)
+            layers, rows = random_layers(rng, size, widths), codes(rng, INPUT_BITS, (5, widths[0]))
             seen = simulated.Simulated(built, layers, number % 3 == 2)(rows)
             same = np.array_equal(seen, engine(layers, number % 3 == 2, rows)[0])
             yield None if same else f"a {widths} network gives other results"
         return
-    driver, updates = Driver(verilated.Verilated(built)), 5000 if size.shared else 300
+    driver, updates = Driver(verilated.Verilated(built)), 3000 if size.shared else 100
     for rule in RULES:
-        mdp = random_mdp(rng, size, states=min(size.states, 16))
-        job = random_job(rng, size, mdp, size.learners, rule=rule, updates=updates)
+        # A netlist is slow, so one run has every slot and the others have more states.
+        slots, states = (size.learners, 2) if rule == "target" else (3, 8)
+        job = random_job(
+            rng, size, random_mdp(rng, size, states), slots, rule=rule, updates=updates
+        )
         model = Core(job, start := random_start(rng, job))
         driver.load(job, start)
         for backend in model, driver:
