@@ -32,7 +32,8 @@ def test_a_wheel_and_a_git_url_train_export_verify_synthesise_and_simulate(tmp_p
 
     run(sys.executable, "-m", "venv", "env")
     pip, qloom = (tmp_path / "env/bin" / name for name in ("pip", "qloom"))
-    for source in next(tmp_path.glob("*.whl")), f"git+{clone.as_uri()}":
+    wheel = next(tmp_path.glob("*.whl"))
+    for source in wheel, f"git+{clone.as_uri()}":
         run(pip, "uninstall", "--yes", "qloom")
         run(pip, "install", "--no-compile", "--constraint", ROOT / "pins.txt", source)
         train = "train jamming --backend rtl --actors 16 --updates 200000 --out run --force --json"
@@ -43,14 +44,8 @@ def test_a_wheel_and_a_git_url_train_export_verify_synthesise_and_simulate(tmp_p
         assert routed["fmax_mhz"] > 100
         assert 100 < routed["luts"] < 1500
 
-    run(
-        pip,
-        "install",
-        "--no-compile",
-        "--constraint",
-        ROOT / "pins.txt",
-        f"qloom[bench] @ {source}",
-    )
+    run(pip, "uninstall", "--yes", "qloom")
+    run(pip, "install", "--no-compile", "--constraint", ROOT / "pins.txt", f"{wheel}[bench]")
     shutil.copytree(ROOT / "examples/extend", tmp_path / "mine")
     own = "--sim icarus --module my_tests.py --top my_top --sources my_top.v"
     printed = run(pip.with_name("python"), "-m", "qloom_tb", *own.split(), cwd=tmp_path / "mine")

@@ -119,8 +119,8 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     verilog = {f"qloom/rtl/{path.relative_to(design.RTL)}" for path in design.sources()}
     others = {
-        "qloom/hw/shim.cpp",
-        "qloom/bundle/stream_shim.cpp",
+        "qloom/hw/shims/core.cpp",
+        "qloom/hw/shims/stream.h",
         "qloom/constraints/ulx3s/qloom_ulx3s.lpf",
         "qloom/tabular/report.html.j2",
         "qloom/stacks/jamming/tables.html.j2",

@@ -75,7 +75,9 @@ def test_a_regression_reports_a_failure_in_junit_and_on_its_page(plant, tmp_path
     assert (len(good), bad[0].tag, "first difference" in bad[0].get("message")) == (0, "failure", 1)
     assert "Lfsr" in bad[0].text
     assert "1 of 2 tests passed" in (tmp_path / "coverage.html").read_text()
-    assert (report["line"]["share"], report["functional"]["share"]) == (1, 0)
+    # Its delays are never reset.
+    assert 0.8 < report["line"]["share"] < 1
+    assert report["functional"]["share"] == 0
     assert 0.9 < report["toggle"]["share"] < 1
     assert report["toggle"]["waived"]
 

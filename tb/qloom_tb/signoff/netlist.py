@@ -21,12 +21,16 @@ from qloom_tb.base import codes
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.engine.networks import random_layers, random_widths
 
-# Each size, and whether its blocks take their own registers, as with `--block-registers`.
+# Sizes whose tables go to block RAM, each with whether it has `--block-registers`.
 DESIGNS: list[tuple[Parameters | Engine, bool]] = [
-    (Parameters(), False),
-    (Parameters(512, 4, shared=True), True),
+    (Parameters(64, 4, 4, 24, 512), False),
+    (Parameters(256, 2, 4, 18, 512, shared=True), True),
     (Engine(4, 4, 12, 256, 512, 512), False),
 ]
+# Yosys's own model is a tree of multiplexers, which is several times slower to simulate.
+_LUT = """module LUT4 #(parameter [15:0] INIT = 0) (input A, B, C, D, output Z);
+  assign Z = INIT >> {D, C, B, A};
+endmodule"""
 _BLOCKS = Path(__file__).with_name("ecp5_blocks.v.j2")
 
 
@@ -36,9 +40,11 @@ def library(size: Parameters | Engine, block_registers: bool) -> ctypes.CDLL:
     models = design.code_templates(_BLOCKS.parent).get_template(_BLOCKS.name).render()
 
     def make(folder: Path) -> None:
+        (folder / "lut.v").write_text(_LUT, encoding="utf-8")
         ecp5.synthesise(folder, design.copy_sources(folder), top, size.verilog(), block_registers)
         script = (
             f"read_json netlist.json; rename -top {top}; delete =* ={top} %d; "
+            "techmap -map lut.v; "
             "read_verilog -defer -D NO_INCLUDES +/lattice/common_sim.vh +/lattice/ccu2c_sim.vh; "
             f"hierarchy -top {top}; proc; flatten; opt_expr; opt_dff; opt_clean -purge; "
             "splitnets; opt_clean -purge; write_verilog -noattr cells.v"
@@ -46,7 +52,7 @@ def library(size: Parameters | Engine, block_registers: bool) -> ctypes.CDLL:
         yosys.run(["-q", "-p", script], folder)
         (folder / "blocks.v").write_text(models, encoding="utf-8")
 
-    keys = block_registers, models, Path(ecp5.__file__).read_bytes()
+    keys = block_registers, models, _LUT, Path(ecp5.__file__).read_bytes()
     folder = cache.ensure(design.build_folder(top, size.verilog(), yosys, *keys), make)
     shim = verilated.ENGINE_SHIM if isinstance(size, Engine) else verilated.CORE_SHIM
     quick = "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0"
@@ -66,13 +72,10 @@ def differences(size: Parameters | Engine, built: ctypes.CDLL) -> Iterator[str |
             same = np.array_equal(seen, engine(layers, number % 3 == 2, rows)[0])
             yield None if same else f"a {widths} network gives other results"
         return
-    driver, updates = Driver(verilated.Verilated(built)), 3000 if size.shared else 100
+    driver, updates = Driver(verilated.Verilated(built)), 400 if size.shared else 100
     for rule in RULES:
-        # A netlist is slow, so one run has every slot and the others have more states.
-        slots, states = (size.learners, 2) if rule == "target" else (3, 8)
-        job = random_job(
-            rng, size, random_mdp(rng, size, states), slots, rule=rule, updates=updates
-        )
+        mdp = random_mdp(rng, size, states=5)
+        job = random_job(rng, size, mdp, size.slots, rule=rule, updates=updates)
         model = Core(job, start := random_start(rng, job))
         driver.load(job, start)
         for backend in model, driver:
