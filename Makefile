@@ -3,7 +3,7 @@
 #   make sim [SIM=icarus|verilator] [TEST=name|list] [SEED=n] [WAVES=1]
 #            [MODULE=tests.py] [TOP=module] [SOURCES="a.v b.v"] [PARAMS="NAME=value ..."]
 #   make regress [SEED=first] [SEEDS=n] | formal | mutate | netlist | soak [UPDATES=n]
-#   make test | bitstream | lint | format | generate | figures | clean
+#   make test | bitstream | lint | format | generate | figures | policies | clean
 
 PYTHON ?= python3
 # Plain assignments, so that only make's command line sets these and the shell's variables do not.
@@ -17,13 +17,15 @@ SOURCES =
 PARAMS =
 SEEDS = 2
 UPDATES = 100000000
+# Each stack's command and package.
+STACKS = pursuit:pursuit schedule:scheduling
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt
 
 quoted = '$(subst ','\'',$(1))'
 
-.PHONY: sim regress formal mutate netlist soak test bitstream lint format generate figures clean
+.PHONY: sim regress formal mutate netlist soak test bitstream lint format generate figures policies clean
 
 sim: .venv/.bench
 	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
@@ -63,7 +65,7 @@ format: .venv/.dev
 generate: .venv/.dev
 	$(BIN)/python -m qloom.hw.generate
 
-figures: .venv/.dev
+figures: .venv/.peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/files.py
@@ -71,6 +73,13 @@ figures: .venv/.dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/policies.py
 	$(BIN)/python benchmarks/bench.py
+	$(BIN)/python benchmarks/scheduling.py
+
+policies: .venv/.dev
+	for stack in $(STACKS); do \
+		$(BIN)/qloom $${stack%:*} train --seed 0 --out build/trained --force && \
+		install -m 644 -D -t sw/qloom/stacks/$${stack#*:}/policy build/trained/policy.npz build/trained/report.json || exit; \
+	done
 
 clean:
 	rm -rf build
@@ -84,4 +93,10 @@ clean:
 
 .venv/.dev: .venv/.bench
 	@$(PIP) --editable '.[bench,deep,dev]'
+	@touch $@
+
+# mealpy pins an old NumPy that it does not need.
+.venv/.peers: .venv/.dev
+	@$(PIP) --editable '.[peers]'
+	@$(PIP) --no-deps mealpy
 	@touch $@

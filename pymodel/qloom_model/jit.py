@@ -22,18 +22,27 @@ def cache_root() -> Path:
     return Path(os.environ.get("QLOOM_CACHE") or platformdirs.user_cache_dir("qloom")).absolute()
 
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_CACHE = cache_root() / f"numba-{hashlib.sha256(_SOURCES).hexdigest()[:16]}"
+def cached(*sources: Path) -> Callable[..., Any]:
+    """A compiler of a function with Numba's options, whose cache lasts as long as these files."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
+    folder = cache_root() / f"numba-{digest.hexdigest()[:16]}"
+
+    def compiler(function: Callable[..., Any], **options: Any) -> Any:
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            return numba.njit(cache=True, nogil=True, **options)(function)
+        finally:
+            numba.config.CACHE_DIR = theirs
+
+    return compiler
+
+
+_compiler = cached(*Path(__file__).parent.glob("*.py"))
 
 
 def jit(function: F) -> F:
     """Compile a function that allocates nothing, which spares it all reference counting."""
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
-    try:
-        compiler = numba.njit(cache=True, nogil=True, forceinline=True, _nrt=False)
-        return cast(F, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    return cast(F, _compiler(function, forceinline=True, _nrt=False))
 
 
 @jit

@@ -1,9 +1,10 @@
 """Output folders, which appear whole or not at all and are never overwritten unasked."""
 
 import json
+import math
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -73,11 +74,26 @@ def read_json(path: Path, newest: int, wanted: str) -> dict[str, Any]:
     return stored
 
 
+def plain(value: Any) -> Any:
+    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN or ∞."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else repr(value)
+
+
 def _our_files(out: Path) -> set[str]:
-    """A bundle's are those that its manifest lists. A run's count only beside a report of ours."""
+    """Those that a manifest or a report of ours lists. A table's run lists none."""
     for name in MANIFEST, "report.json":
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads((out / name).read_bytes())
             if "qloom_version" in stored:
-                return {name, *(stored["files"] if name == MANIFEST else ["q.npy", "report.html"])}
+                return {name, *stored.get("files", ["q.npy", "report.html"])}
     return {"qloom.bit"}

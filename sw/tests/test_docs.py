@@ -19,12 +19,14 @@ def example(page, language):
         ("training.md", "runs/epsilon/q.npy"),
         ("bundles.md", "thermostat/q.npy"),
         ("networks.md", "actor/network.npz"),
+        ("stacks.md", "evader/report.html"),
+        ("tracking.md", "."),
     ],
 )
 def test_the_python_example_runs(tmp_path, monkeypatch, page, written):
     monkeypatch.chdir(tmp_path)
     exec(example(page, "python"), {})
-    assert Path(written).is_file()
+    assert Path(written).exists()
 
 
 def test_the_example_file_solves(tmp_path):

@@ -76,6 +76,7 @@ class Manifest(ABC):
 
     def write(self, folder: Path) -> None:
         """With the checksum of every file that is now in the folder."""
+        (folder / output.MANIFEST).unlink(missing_ok=True)
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): _checksum(path) for path in paths}
         text = json.dumps(self.stored() | {"files": files}, indent=1)

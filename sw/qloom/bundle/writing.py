@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from qloom import pages
 from qloom.bundle import verilog
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS
 from qloom.hw import design
-from qloom.tabular import page
-from qloom.tabular.report import plain
+from qloom.output import plain
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -56,7 +56,7 @@ def finish(
     """The reports, and last the manifest. Gives the report; `shown` is for the page alone."""
     report: dict[str, Any] = plain({**golden.manifest.stored(), **figures})
     template = f"bundle/templates/{golden.templates}/report.html.j2"
-    html = page.fill(template, **_facts(golden), report=report, **shown)
+    html = pages.fill(template, **_facts(golden), report=report, **shown)
     (folder / "report.html").write_text(html, encoding="utf-8")
     (folder / "report.json").write_text(json.dumps(report) + "\n", encoding="utf-8")
     golden.manifest.write(folder)

@@ -6,12 +6,14 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from qloom.cli import bitstream, doctor, export, solve, sweep, synth, train, verify
+from qloom.cli import bitstream, doctor, export, options, solve, stack, sweep, synth, train, verify
 from qloom.errors import QloomError
+from qloom.stacks import pursuit, scheduling
 
-_COMMANDS = {
+STACKS = pursuit.STACK, scheduling.STACK
+_COMMANDS: dict[str, Any] = {
     "solve": solve,
     "train": train,
     "sweep": sweep,
@@ -19,6 +21,7 @@ _COMMANDS = {
     "verify": verify,
     "synth": synth,
     "bitstream": bitstream,
+    **{one.name: stack.Command(one) for one in STACKS},
     "doctor": doctor,
 }
 
@@ -33,11 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(
         prog="qloom", description="Reinforcement learning, from Python to verified FPGA logic."
     )
+    parser.set_defaults(json=False)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
-        command.add_argument("--json", action="store_true", help="print one JSON object")
+        options.add_json(command)
     try:
         args = parser.parse_args(argv)
         module = _COMMANDS[args.command]

@@ -8,9 +8,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from qloom.fields import Checked, spelled
 from qloom.hw.parameters import Parameters
 from qloom.mdp.files.options import Reading
-from qloom.tabular.settings import Schedule, Settings, spelled
+from qloom.tabular.settings import Schedule, Settings
 
 _SIZES = {
     "states": "states that the core holds",
@@ -66,10 +67,17 @@ def import_from_here() -> None:
     sys.path.append(str(Path.cwd()))
 
 
-def add_out(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: argparse.ArgumentParser) -> None:
+    """With no default, which would undo the option of a command above this one."""
+    text = "print one JSON object"
+    parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=text)
+
+
+def add_out(parser: argparse.ArgumentParser, required: bool = True, default: Any = None) -> None:
     """The output folder."""
+    text = "the folder to write" + f" (default: {default})" * bool(default)
     parser.add_argument(
-        "--out", required=True, type=Path, metavar="DIR", help="the folder to write"
+        "--out", required=required, default=default, type=Path, metavar="DIR", help=text
     )
     parser.add_argument("--force", action="store_true", help="replace an earlier result in DIR")
 
@@ -107,15 +115,24 @@ def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
     parser.add_argument(
         "--preset", metavar="NAME", help="'paper': the published settings of jamming"
     )
-    for setting in fields(Settings):
+    add_fields(parser, Settings, several)
+
+
+def add_fields(
+    parser: argparse.ArgumentParser, settings: type[Checked], several: bool = False
+) -> None:
+    """An option for each field. With `several`, each takes a list of values to sweep."""
+    for setting in fields(settings):
         kind, text = setting.metadata["kind"], setting.metadata["help"]
         details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if kind != "flag":
-            metavar = "|".join(setting.metadata["allowed"]) if kind == "choice" else _METAVARS[kind]
+            metavar = _METAVARS.get(kind) or "|".join(setting.metadata["allowed"])
             details = {"type": _PARSERS[kind], "metavar": metavar}
-            if several and setting.name != "seed":
+            if kind == "choices" or (several and setting.name != "seed"):
                 details |= {"type": _commas(_PARSERS[kind]), "nargs": "+", "action": "extend"}
-        if setting.default is not None:
+        if kind == "choices":
+            text += f" (of {', '.join(setting.metadata['allowed'])})"
+        elif setting.default is not None:
             text += f" (default: {spelled(setting.default)})"
         parser.add_argument("--" + setting.name.replace("_", "-"), help=text, **details)
 
@@ -170,8 +187,9 @@ def _commas(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "choice": str,
+    "choices": str,
     "integer": number,
     "number": number,
     "schedule": schedule,
 }
-_METAVARS = {"integer": "N", "number": "X", "schedule": "X[:Y]"}
+_METAVARS = {"choices": "NAME", "integer": "N", "number": "X", "schedule": "X[:Y]"}

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-import jinja2
-
+from qloom import pages
+from qloom.fields import spelled
 from qloom.tabular import plots
 from qloom.tabular.results import Result, Run
-from qloom.tabular.settings import spelled
 
 _MOST_CURVES = 10  # in a plot: as many as there are colours
 _MOST_STATES = 500
@@ -17,13 +16,6 @@ _COMPARED = {
     "near_optimal_share": "Share of seeds that end within 1%",
     "settled_episodes": "Median episodes to stay within 1%",
 }
-
-
-def fill(template: str, **values: Any) -> str:
-    """A page from a template, named by its path in the package."""
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("qloom", "."), autoescape=True)
-    templates.filters["spelled"] = spelled
-    return templates.get_template(template).render(values)
 
 
 def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequence[Run]]) -> str:
@@ -48,7 +40,7 @@ def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequenc
                 if name in data["groups"][0]["estimates"]
             }
             compared.append(plots.estimates(panels))
-    return fill(
+    return pages.fill(
         "tabular/report.html.j2",
         report=data,
         result=result,

@@ -1,16 +1,14 @@
 """The plots of the report pages, each as base64 SVG."""
 
-import base64
-import io
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 
+from qloom import pages
 from qloom.tabular.results import Run
 from qloom_model.state import Array
 
@@ -54,7 +52,7 @@ def curves(groups: Mapping[str, Sequence[Run]]) -> str:
         frameon=False,
         fontsize=9,
     )
-    return _svg(figure)
+    return pages.svg(figure)
 
 
 def estimates(panels: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> str:
@@ -75,14 +73,7 @@ def estimates(panels: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> str:
         axes.grid(alpha=0.3)
         if not len(shown):
             axes.set_xticks([])
-    return _svg(figure)
-
-
-def _svg(figure: Figure) -> str:
-    image = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "qloom"}):
-        figure.savefig(image, format="svg", metadata={"Date": None})
-    return base64.b64encode(image.getvalue()).decode()
+    return pages.svg(figure)
 
 
 def _stacked(runs: Sequence[Run], name: str) -> Array:

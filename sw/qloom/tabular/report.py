@@ -1,7 +1,6 @@
 """A result as `report.json`, and the folder that holds it."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -12,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from qloom import output
+from qloom.fields import spelled
 from qloom.mdp.encoding import Labels
+from qloom.output import plain
 from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
-from qloom.tabular.settings import Settings, spelled
+from qloom.tabular.settings import Settings
 from qloom_model.state import Array
 
 FORMAT_VERSION = 1
@@ -152,18 +153,3 @@ def _work(runs: Sequence[Run]) -> dict[str, Any]:
         "episodes": sum(run.episodes for run in runs),
         "cycles": round(sum(run.cycles or 0 for run in runs)) or None,
     }
-
-
-def plain(value: Any) -> Any:
-    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN or ∞."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else repr(value)

@@ -50,6 +50,8 @@ def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
         raise QloomError(f"{path} is a bundle already; export its q.npy, or what it was made from")
     if path.is_dir():
         report = output.read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
+        if stack := report.get("stack"):
+            raise QloomError(f"{path} is of {stack!s:.20}; use `qloom {stack!s:.20} export`")
         return of_report(str(path), report, _array(path / "q.npy"), run)
     if path.suffix.lower() in sheets.SUFFIXES:
         return sheet.read(path, reading)

@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qloom import output, pages
 from qloom.errors import QloomError
+from qloom.fields import spelled
 from qloom.stacks.jamming import PENALTY, PRESETS, jamming
-from qloom.tabular import intervals, page, plots, report, training
+from qloom.tabular import intervals, plots, report, training
 from qloom.tabular.backends import Hardware
 from qloom.tabular.report import Report
 from qloom.tabular.results import Result, Run
-from qloom.tabular.settings import Settings, spelled
+from qloom.tabular.settings import Settings
 
 SEEDS = 100
 _MOST_SEEDS = 1000
@@ -121,7 +123,7 @@ def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
     ]
     data = report.totals(result, "tables", {"source": "jamming"}) | report.summary(result.runs)
     data |= {"seeds": seeds, "tables": tables, "runs": entries}
-    return Report(report.plain(data), np.stack([run.q for run in result.runs]), result, _page)
+    return Report(output.plain(data), np.stack([run.q for run in result.runs]), result, _page)
 
 
 def _train(
@@ -182,4 +184,4 @@ def _page(done: Report) -> str:
         )
         for table in done.tables
     ]
-    return page.fill("stacks/jamming/tables.html.j2", report=done.data, figures=figures)
+    return pages.fill("stacks/jamming/tables.html.j2", report=done.data, figures=figures)

@@ -1,0 +1,43 @@
+"""`qloom pursuit export`: both tables in one bundle, which then chooses every sub-goal and move."""
+
+from pathlib import Path
+from typing import Any
+
+import qloom
+from qloom.stacks.pursuit import evaluation, play, two_step
+from qloom.stacks.pursuit.settings import Handover, Scenario
+from qloom.study.findings import Findings, Picture, beside
+from qloom.study.policies import Policy
+from qloom_model.state import Array
+
+_ALLOWED = 0.05
+
+
+def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
+    table = policy[handover.method]
+    learning: dict[str, Any] = {"learn": True, "gamma": two_step.GAMMA} if handover.learn else {}
+    qloom.export(table, folder, name="pursuit", force=True, **learning)
+    return closed_loop(scenario, handover, table, folder)
+
+
+def closed_loop(scenario: Scenario, handover: Handover, table: Array, bundle: Path) -> Findings:
+    """The bundle's Verilog beside the table, in the same episodes."""
+    acts = {"float": play.greedy(table), "rtl": qloom.load(bundle, "rtl").act}
+    played = {
+        name: play.play(scenario, handover.method == "best", act, handover.episodes, handover.seed)
+        for name, act in acts.items()
+    }
+    floating, rtl = (one.steps.mean() for one in played.values())
+    passed, verdict = beside(floating, rtl, "capture_steps", _ALLOWED)
+    if played["rtl"].caught.mean() < 0.5:
+        passed, verdict = False, f"{verdict} The RTL misses the target in most episodes."
+    return Findings(
+        {name: one.metrics() for name, one in played.items()},
+        lambda: [
+            Picture("An episode on the RTL", played["rtl"].animation(scenario)),
+            evaluation.spread(played),
+        ],
+        flags=evaluation.unfinished(scenario, played),
+        passed=passed,
+        verdict=verdict,
+    )

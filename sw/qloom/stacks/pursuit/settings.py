@@ -1,0 +1,53 @@
+"""The pursuit scenario, and the settings of its commands."""
+
+from dataclasses import dataclass
+
+from qloom.fields import Checked, option
+from qloom.study.stack import Seeded
+
+TABLES = "two_step", "two_step_core", "best"
+METHODS = (
+    "two_step",
+    "two_step_core",
+    "fixed_any",
+    "fixed_corner",
+    "min_max",
+    "min_max_best_moves",
+    "best",
+)
+
+
+@dataclass(frozen=True)
+class Scenario(Checked):
+    width: int = option(10, "integer", "columns of the grid", (3, 1000))
+    height: int = option(10, "integer", "its rows", (3, 1000))
+    target: str = option("walker", "choice", "how the target moves", ("walker", "evader"))
+    step_limit: int = option(
+        0, "integer", "steps before giving up; 0 means 10 × (width + height)", (0, 100_000)
+    )
+    radius: int = option(2, "integer", "how far the paper's trackers sense", (1, 20), tied=True)
+
+    @property
+    def most_steps(self) -> int:
+        return self.step_limit or 10 * (self.width + self.height)
+
+
+@dataclass(frozen=True)
+class Training(Seeded):
+    episodes: int = option(400_000, "integer", "that `best` learns from", (20, 10**8))
+    backend: str = option(
+        "model", "choice", "the core that learns a move table", ("float", "model", "rtl")
+    )
+
+
+@dataclass(frozen=True)
+class Evaluation(Seeded):
+    episodes: int = option(10_000, "integer", "for each method", (2, 10**6))
+    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
+
+
+@dataclass(frozen=True)
+class Handover(Seeded):
+    method: str = option("best", "choice", "whose tables to export", TABLES)
+    learn: bool = option(False, "flag", "put them in the learning core, and not in a ROM")
+    episodes: int = option(1000, "integer", "to run in closed loop", (2, 10**6))

@@ -1,0 +1,113 @@
+"""`qloom schedule eval`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from qloom.stacks.scheduling import exact, loop, pictures, problem, schedulers, searches, table
+from qloom.stacks.scheduling.filters import Comparison
+from qloom.stacks.scheduling.problem import Problem
+from qloom.stacks.scheduling.settings import METHODS, SEARCHES, Evaluation, Scenario
+from qloom.stacks.scheduling.world import World
+from qloom.study import plots
+from qloom.study.findings import Claim, Findings, Picture, Table
+from qloom.study.policies import Policy
+from qloom_model.state import Array
+
+_TABLE_2 = "Table 2: the searches, on the same decisions"
+_SHOWN_STEP = 25
+
+
+def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
+    world, seed = World.of(scenario), evaluation.seed
+    limit_m = scenario.limit_m * (scenario.objective == "energy")
+    level = int(np.abs(policy["limits_m"] - scenario.limit_m).argmin())
+    known = {
+        "exact": schedulers.solver(limit_m),
+        **{
+            n: schedulers.searcher(n, evaluation.population, evaluation.rounds, limit_m)
+            for n in SEARCHES
+        },
+        "nearest": schedulers.constant(len(world.sensors))._replace(gated=True),
+        "all_on": schedulers.ALL_ON,
+        "least_energy": schedulers.solver(scenario.limit_m),
+        "learned": table.scheduler(policy, level),
+    }
+    runs = {n: loop.trials(world, known[n], evaluation.trials, seed) for n in evaluation.methods}
+    methods = {name: loop.metrics(world, each) for name, each in runs.items()}
+    flags = list(loop.notes(methods))
+    if "learned" in runs and not np.isclose(learned := known["learned"].limit_m, scenario.limit_m):
+        flags.append(
+            f"learned works to {learned:.4g} m, the nearest limit that it was trained for."
+        )
+    first = {name: each[0] for name, each in runs.items()}
+    if evaluation.methods != METHODS:
+        return Findings(methods, lambda: _runs_drawn(world, first), flags=flags)
+
+    progress, rows = _searched(first["exact"].problems, evaluation)
+    rows = {
+        name: {**row, "decision_ms": methods[name]["decision_ms"]} for name, row in rows.items()
+    }
+    filters = Comparison.of(world, seed)
+
+    def drawn() -> Iterator[Picture]:
+        yield from _runs_drawn(world, {name: first[name] for name in ("ieho", "nearest", "all_on")})
+        yield pictures.choices({name: first[name] for name in ("ieho", "nearest", "least_energy")})
+        if not limit_m:
+            yield _converging(progress)
+        yield filters.picture()
+
+    claims = [*(() if limit_m else _claims(methods, rows)), *filters.claims()]
+    return Findings(methods, drawn, {_TABLE_2: rows} | filters.tables(), claims, flags)
+
+
+def _searched(
+    problems: Sequence[Problem], evaluation: Evaluation
+) -> tuple[dict[str, Array], Table]:
+    """Each search's (decisions, rounds + 1) scores over the exact one, and its row of Table 2."""
+    plans = [exact.solve(posed)[0] for posed in problems]
+    best = np.array(list(map(problem.score, problems, plans)))
+    progress, rows, rng = {}, {}, np.random.default_rng(evaluation.seed)
+    for name in SEARCHES:
+        size = evaluation.population, evaluation.rounds
+        found = [searches.search(name, posed, *size, rng) for posed in problems]
+        scores = np.array([one.progress for one in found])
+        progress[name] = scores / best[:, None]
+        rows[name] = {
+            **({} if problems[0].limit_km2 else {"fitness": scores[:, -1].mean()}),
+            **({} if problems[0].limit_km2 else {"over_exact": progress[name][:, -1].mean()}),
+            "share_optimal": (scores[:, -1] >= best - 1e-9 * np.abs(best)).mean(),
+            "rounds_needed": np.mean([one.rounds_needed for one in found]),
+        }
+    return progress, rows
+
+
+def _claims(methods: Table, rows: Table) -> Iterator[Claim]:
+    for claim, found, metric, rivals, pick in [
+        ("is fitter than nearest and all_on", methods, "fitness", ("nearest", "all_on"), max),
+        ("is fitter than the bees and the ants", rows, "fitness", ("iabc", "aco"), max),
+        ("needs fewer rounds than they do", rows, "rounds_needed", ("iabc", "aco"), min),
+        ("takes less time than they do", rows, "decision_ms", ("iabc", "aco"), min),
+    ]:
+        values = {name: found[name][metric] for name in (*rivals, "ieho")}  # a tie is no win
+        measured = ", ".join(f"{name} {value:.5g}" for name, value in values.items())
+        yield Claim(f"ieho {claim}", pick(values, key=values.__getitem__) == "ieho", measured)
+
+
+def _runs_drawn(world: World, runs: Mapping[str, loop.Run]) -> list[Picture]:
+    return [pictures.animation(world, *next(iter(runs.items()))), pictures.tracks(world, runs)]
+
+
+def _converging(progress: Mapping[str, Array]) -> Picture:
+    decisions, rounds = progress["ieho"].shape
+    shown = min(_SHOWN_STEP, decisions)
+    panels = (
+        plots.Lines(
+            title,
+            "round",
+            "fitness over exact",
+            {name: (range(rounds), each[some].mean(axis=0)) for name, each in progress.items()},
+        )
+        for title, some in [(f"Decision {shown}", slice(shown - 1, shown)), ("All", slice(None))]
+    )
+    return Picture("The searches", plots.draw(*panels))

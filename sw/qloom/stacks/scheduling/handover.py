@@ -1,0 +1,85 @@
+"""`qloom schedule export`: the table as a bundle, which then schedules through the filter."""
+
+import json
+from pathlib import Path
+from statistics import fmean
+
+import qloom
+from qloom import output
+from qloom.stacks.scheduling import loop, pictures, schedulers, table
+from qloom.stacks.scheduling.settings import Handover, Scenario
+from qloom.stacks.scheduling.world import World
+from qloom.study import plots
+from qloom.study.findings import Findings, Picture, beside
+from qloom.study.policies import Policy
+
+_ALLOWED = 0.01
+
+
+def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
+    qloom.export(policy["q"], folder, name="schedule", force=True)
+    bins = {name: array for name, array in policy.arrays.items() if name != "q"}
+    text = json.dumps(output.plain(bins), indent=1)
+    (folder / "bins.json").write_text(text + "\n", encoding="utf-8")
+    return closed_loop(scenario, handover, policy, folder)
+
+
+def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: Path) -> Findings:
+    """The bundle's Verilog beside the table, the exact solver and the constant policies."""
+    world, act = World.of(scenario), qloom.load(bundle, "rtl").act
+    limits = {f"{limit:.4g} m": level for level, limit in enumerate(policy["limits_m"])}
+    families = {
+        "rtl": {name: table.scheduler(policy, level, act) for name, level in limits.items()},
+        "float": {name: table.scheduler(policy, level) for name, level in limits.items()},
+        "exact": {name: schedulers.solver(policy["limits_m"][n]) for name, n in limits.items()},
+        "constant": {str(count): schedulers.constant(count) for count in range(1, table.MOST + 1)},
+    }
+    runs = {
+        (family, name): loop.trials(world, one, handover.trials, handover.seed)
+        for family, members in families.items()
+        for name, one in members.items()
+    }
+    rows = {key: loop.metrics(world, each) for key, each in runs.items()}
+
+    def series(family: str, metric: str) -> list[float]:
+        return [rows[family, name][metric] for name in families[family]]
+
+    checks = [
+        beside(fmean(series("float", metric)), fmean(series("rtl", metric)), metric, _ALLOWED)
+        for metric in ("rmse_m", "energy")
+    ]
+    middle = list(limits)[len(limits) // 2]
+
+    def drawn() -> list[Picture]:
+        shown = "rtl", "exact", "constant"
+        panels = (
+            plots.Lines(
+                title,
+                "energy a step",
+                unit,
+                {one: (series(one, "energy"), series(one, metric)) for one in names},
+                "o-",
+            )
+            for title, metric, unit, names in [
+                ("True error", "rmse_m", "position RMSE, m", shown),
+                ("The bound", "bound_m", "m", shown),
+                ("Bounds over the limit", "over_limit", "times a run", shown[:2]),
+            ]
+        )
+        note = "Each point is a limit, or for the constant policies a number of sensors."
+        return [
+            Picture("Error against energy", plots.draw(*panels), note),
+            pictures.animation(world, f"the RTL at {middle}", runs["rtl", middle][0]),
+        ]
+
+    methods = {family: rows[family, middle] for family in ("float", "rtl", "exact")}
+    columns = "energy", "rmse_m", "bound_m", "over_limit"
+    every = {", ".join(key): {name: row[name] for name in columns} for key, row in rows.items()}
+    return Findings(
+        methods,
+        drawn,
+        {"At each limit": every},
+        flags=list(loop.notes(methods)),
+        passed=all(passed for passed, _ in checks),
+        verdict="Over all limits, " + " ".join(verdict for _, verdict in checks),
+    )

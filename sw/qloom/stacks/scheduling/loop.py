@@ -1,0 +1,118 @@
+"""The closed loop: predict, schedule, look and update."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from qloom import tracking
+from qloom.stacks.scheduling import problem
+from qloom.stacks.scheduling.problem import Problem
+from qloom.stacks.scheduling.world import World
+from qloom_model.state import Array
+
+FLAGS = {
+    "out_of_range": "no sensor was in range of a target, and the nearest was offered",
+    "overhead": "a target was directly over a sensor, whose look was not used",
+    "unserved": "a target had no sensor, since all of its own were full",
+    "over_limit": "a target's bound was over the limit",
+    "collapsed": "a filter's weights collapsed onto one particle",
+    "unproved": "the exact solver ran out of work, and gave the best plan that it had",
+}
+
+
+class Scheduler(NamedTuple):
+    # Gives the plan, and False if it should have been proved best but was not.
+    decide: Callable[[Problem, np.random.Generator], tuple[Array, bool]]
+    limit_m: float = 0  # or 0 to maximise the fitness
+    gated: bool | None = None  # offered only the sensors in range; by default, as the scenario says
+
+
+@dataclass
+class Run:
+    """Each list has an entry for each step."""
+
+    problems: list[Problem] = field(default_factory=list)  # of each decision
+    seconds: list[float] = field(default_factory=list)  # of each decision
+    chosen: list[Array] = field(default_factory=list)  # (targets, looks) sensors, padded with −1
+    fitness: list[float] = field(default_factory=list)
+    energy: list[float] = field(default_factory=list)
+    bound_km2: list[Array] = field(default_factory=list)  # (targets,) in position
+    estimate: list[Array] = field(default_factory=list)  # (targets, 2)
+    seen: list[Array] = field(default_factory=list)  # (targets, 2): where the first look put them
+    flags: Counter[str] = field(default_factory=Counter)
+
+
+def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = False) -> Run:
+    """Under one seed, all schedulers have the same noise on each target's n-th look."""
+    s, done = world.scenario, Run()
+    filtering, deciding, looking = np.random.default_rng(seed).spawn(3)
+    belief = world.filter(world.truth[0], filtering)
+    gated = s.gated if scheduler.gated is None else scheduler.gated
+    bound = tracking.EKF(belief.mean, world.first_covariance, world.motion)
+    for step, noise in enumerate(looking.spawn(s.steps)):
+        belief.predict(world.turns[step])
+        bound.predict(world.turns[step])
+        bound.mean[:] = belief.mean
+        if step % s.hold == 0:
+            for _ in range(1 + (step == 0)):  # the first call may have code to load
+                began = time.perf_counter()
+                posed = problem.pose(world, bound.mean, bound.covariance, scheduler.limit_m, gated)
+                plan, proved = scheduler.decide(posed, deciding)
+            done.seconds.append(time.perf_counter() - began)
+            done.problems += [posed] * keep
+            done.flags["unproved"] += not proved
+            chosen = posed.chosen(plan)
+        ranges = np.linalg.norm(bound.mean[:, None, ::2] - world.sensors, axis=2)
+        overhead = ranges < problem.overhead_km(bound.covariance, s.reach_km)[:, None]
+        usable = (chosen >= 0) & ~np.take_along_axis(overhead, chosen, axis=1)
+        origin, precision = world.sensors[chosen], usable[..., None] * world.precision
+        looks = tracking.Looks.at(world.truth[step + 1], origin, precision, noise)
+        belief.update(looks)
+        bound.update(looks)
+
+        variances = bound.covariance.diagonal(axis1=1, axis2=2)
+        done.chosen.append(chosen)
+        done.energy.append(world.costs[chosen[chosen >= 0]].sum())
+        done.fitness.append((1 / variances.sum(axis=1)).sum() / done.energy[-1])
+        done.bound_km2.append(variances[:, ::2].sum(axis=1))
+        done.estimate.append(belief.mean[:, ::2])
+        distance, bearing, _ = looks.value[:, 0].T
+        done.seen.append(origin[:, 0] + distance[:, None] * np.c_[np.cos(bearing), np.sin(bearing)])
+        done.flags.update(
+            out_of_range=int((ranges.min(axis=1) > s.reach_km).sum()) * s.gated,
+            overhead=int(overhead.any(axis=1).sum()),
+            unserved=int((chosen[:, 0] < 0).sum()),
+            over_limit=int((done.bound_km2[-1] > (posed.limit_km2 or np.inf) * (1 + 1e-6)).sum()),
+            collapsed=int(np.sum(getattr(belief, "collapsed", 0))),
+        )
+    return done
+
+
+def trials(world: World, scheduler: Scheduler, count: int, seed: int) -> list[Run]:
+    """The first keeps its problems."""
+    return [run(world, scheduler, (seed, trial), keep=not trial) for trial in range(count)]
+
+
+def metrics(world: World, runs: Sequence[Run]) -> dict[str, float]:
+    """Means over steps and trials, and how often a run raised each flag."""
+    errors = np.array([one.estimate for one in runs]) - world.truth[1:, :, ::2]
+    flags = sum((one.flags for one in runs), Counter[str]())
+    return {
+        "fitness": float(np.mean([one.fitness for one in runs])),
+        "energy": float(np.mean([one.energy for one in runs])),
+        "rmse_m": 1000 * (2 * (errors**2).mean()) ** 0.5,
+        "bound_m": 1000 * float(np.mean([one.bound_km2 for one in runs])) ** 0.5,
+        "decision_ms": 1000 * float(np.mean([one.seconds for one in runs])),
+    } | {name: flags[name] / len(runs) for name in FLAGS}
+
+
+def notes(methods: dict[str, dict[str, float]]) -> Iterator[str]:
+    """A sentence for each flag that was raised."""
+    for flag, meaning in FLAGS.items():
+        if names := [name for name, found in methods.items() if found[flag]]:
+            who = "every method" if len(names) == len(methods) > 1 else ", ".join(names)
+            yield f"{flag} counts the times a run that {meaning}; it was raised for {who}."

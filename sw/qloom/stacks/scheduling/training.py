@@ -1,0 +1,32 @@
+"""`qloom schedule train`."""
+
+import numpy as np
+
+from qloom.stacks.scheduling import loop, table
+from qloom.stacks.scheduling.settings import Scenario, Training
+from qloom.stacks.scheduling.world import World
+from qloom.study import plots
+from qloom.study.findings import Findings, Picture
+from qloom_model.state import Array
+
+
+def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findings]:
+    arrays, reports = table.learn(scenario, training)
+    world, methods, curves = World.of(scenario), {}, {}
+    for level, report in enumerate(reports):
+        name, (done,) = f"learned, {arrays['limits_m'][level]:.4g} m", report.result.runs
+        runs = loop.trials(world, table.scheduler(arrays, level), 1, training.seed)
+        methods[name] = loop.metrics(world, runs)
+        curves[name] = done.curve.updates, np.divide(done.optimal_value, done.curve.policy_value)
+
+    def pictures() -> list[Picture]:
+        middle = arrays["q"][len(reports) // 2].argmax(axis=-1) + 1
+        axes = "bin of the second range", "bin of the nearest"
+        panels: list[plots.Panel] = [
+            plots.Lines("Learning", "updates", "optimal cost over the policy's", curves),
+            plots.Shades("At the least predicted error", *axes, middle[0], "sensors"),
+            plots.Shades("At the most", *axes, middle[-1], "sensors"),
+        ]
+        return [Picture("The table", plots.draw(*panels), "The maps are at the scenario's limit.")]
+
+    return arrays, Findings(methods, pictures, flags=list(loop.notes(methods)), curves=curves)

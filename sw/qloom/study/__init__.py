@@ -1,0 +1,1 @@
+"""What the papers' stacks share: scenario files, stored policies, commands and reports."""

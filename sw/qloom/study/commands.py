@@ -1,0 +1,144 @@
+"""`train`, `evaluate` and `export`, for any stack."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from qloom import output, pages
+from qloom.errors import QloomError
+from qloom.fields import Checked, spelled
+from qloom.study import policies, scenarios
+from qloom.study.findings import Findings
+from qloom.study.policies import Policy
+from qloom.study.stack import Stack
+
+_SCENARIO = "scenario.toml"
+_VERBS = {"training": "train", "evaluation": "eval", "handover": "export"}
+
+
+def train(
+    stack: Stack, out: Path, force: bool, scenario: Any, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    changes, own = stack.split(settings)
+    if (preset := own.pop("preset", None)) not in (None, *stack.presets):
+        raise QloomError(f"there is no preset {preset!r}; choose from {list(stack.presets)}")
+    training = stack.training.of({**stack.presets.get(preset, {}), **own})
+    job = _Job(stack, "training", scenarios.chosen(stack.scenario(), scenario, changes), training)
+    output.check(out, force)
+    arrays, findings = job.run()
+    with output.folder(out, force) as folder:
+        checksum = policies.save(folder, arrays)
+        return job.write(folder, "report", findings, checksum=checksum)
+
+
+def evaluate(
+    stack: Stack,
+    run: str | Path | None,
+    out: Path | None,
+    force: bool,
+    scenario: Any,
+    settings: Mapping[str, Any],
+) -> dict[str, Any]:
+    job, policy = _with_policy(stack, "evaluation", run, out, force, scenario, settings)
+    findings = job.run(policy)
+    if not out:
+        return job.report(findings, policy=policy.name)
+    with output.folder(out, force) as folder:
+        return job.write(folder, "report", findings, policy=policy.name)
+
+
+def export(
+    stack: Stack,
+    run: str | Path | None,
+    out: Path,
+    force: bool,
+    scenario: Any,
+    settings: Mapping[str, Any],
+) -> dict[str, Any]:
+    from qloom.bundle import checking
+
+    job, policy = _with_policy(stack, "handover", run, out, force, scenario, settings)
+    with output.folder(out, force) as folder:
+        findings = job.run(policy, folder)
+        report = job.write(folder, "closed_loop", findings, policy=policy.name)
+        checking.whole(folder).write(folder)  # so that the manifest lists the new files too
+        return report
+
+
+class _Job:
+    """One command on one scenario."""
+
+    def __init__(self, stack: Stack, kind: str, scenario: Checked, settings: Checked) -> None:
+        self.stack, self.kind, self.scenario, self.settings = stack, kind, scenario, settings
+        self.seconds = 0.0
+
+    def run(self, *given: Any) -> Any:
+        work = import_module(f"{self.stack.package}.{self.kind}")
+        began = time.perf_counter()
+        done = work.run(self.scenario, self.settings, *given)
+        self.seconds = time.perf_counter() - began
+        return done
+
+    def report(self, findings: Findings, **more: Any) -> dict[str, Any]:
+        about = {
+            "format_version": policies.FORMAT_VERSION,
+            "qloom_version": version("qloom"),
+            "stack": self.stack.name,
+            "kind": self.kind,
+            "command": self._command(),
+            "seconds": self.seconds,
+            "settings": asdict(self.settings),
+            "scenario": asdict(self.scenario),
+        }
+        return dict(output.plain(findings.stored() | about | more))
+
+    def write(self, folder: Path, stem: str, findings: Findings, **more: Any) -> dict[str, Any]:
+        """The scenario, and the report as a page and as JSON."""
+        toml = scenarios.text(self.scenario)
+        (folder / _SCENARIO).write_text(toml, encoding="utf-8")
+        report = self.report(findings, **more)
+        shown = {"title": self.stack.title, "pictures": findings.pictures(), "toml": toml}
+        page = pages.fill("study/report.html.j2", report=report, **shown)
+        (folder / f"{stem}.html").write_text(page, encoding="utf-8")
+        files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+        report["files"] = sorted(path.as_posix() for path in files)
+        (folder / f"{stem}.json").write_text(json.dumps(report) + "\n", encoding="utf-8")
+        return report
+
+    def _command(self) -> str:
+        """What repeats this job, but for its folders."""
+        words = ["qloom", self.stack.name, _VERBS[self.kind]]
+        for setting in fields(self.settings):
+            value, flag = getattr(self.settings, setting.name), setting.name.replace("_", "-")
+            if isinstance(value, bool) and value != setting.default:
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            elif value != setting.default or flag == "seed":
+                words += [f"--{flag}", *map(spelled, value if type(value) is tuple else [value])]
+        words += ["--scenario", _SCENARIO] * (self.scenario != self.stack.scenario())
+        return " ".join(words)
+
+
+def _with_policy(
+    stack: Stack,
+    kind: str,
+    run: str | Path | None,
+    out: Path | None,
+    force: bool,
+    scenario: Any,
+    settings: Mapping[str, Any],
+) -> tuple[_Job, Policy]:
+    """Refuses all that it can before the work."""
+    changes, own = stack.split(settings)
+    checked, policy = getattr(stack, kind).of(own), policies.load(stack, run)
+    wanted = scenarios.chosen(policy.scenario, scenario, changes)
+    scenarios.check_tied(policy.scenario, wanted, policy.name)
+    if out:
+        if run is not None and out.resolve() in (Path(run).resolve(), *Path(run).resolve().parents):
+            raise QloomError(f"{out} holds the policy; choose another folder")
+        output.check(out, force)
+    return _Job(stack, kind, wanted, checked), policy

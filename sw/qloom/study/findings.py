@@ -1,0 +1,47 @@
+"""What a stack's command found, for its report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+Table: TypeAlias = Mapping[str, Mapping[str, Any]]  # row: {column: value}
+
+
+class Picture(NamedTuple):
+    title: str
+    svg: str  # base64
+    note: str = ""
+
+
+class Claim(NamedTuple):
+    """Something that the paper says, and what was measured."""
+
+    claim: str
+    reproduced: bool
+    measured: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    methods: Table
+    pictures: Callable[[], Iterable[Picture]] = tuple  # called only if a page is written
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    claims: Sequence[Claim] = ()
+    flags: Sequence[str] = ()  # what the reader must know before trusting the figures
+    curves: Mapping[str, Any] = field(default_factory=dict)
+    passed: bool | None = None  # the check of the RTL
+    verdict: str = ""
+
+    def stored(self) -> dict[str, Any]:
+        """For JSON, without the parts that are empty."""
+        parts = {name: part for name, part in vars(self).items() if name != "pictures"}
+        return {name: part for name, part in parts.items() if part or part is False}
+
+
+def beside(floating: float, rtl: float, metric: str, allowed: float) -> tuple[bool, str]:
+    """Whether the RTL's figure, of which less is better, is within a share of floating point's."""
+    above = rtl / floating - 1
+    return bool(above <= allowed), (
+        f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: {above:+.2%}, "
+        f"where {allowed:+.0%} is allowed."
+    )

@@ -1,0 +1,145 @@
+"""A look: a track's range, bearing and range rate from a sensor, each with a Gaussian error."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qloom.compiled import kernel, loop
+from qloom.errors import QloomError
+from qloom_model.state import Array
+
+RANGE, BEARING, RATE = range(3)
+
+
+class Looks(NamedTuple):
+    """What one step measures. A precision is 1/variance, and 0 for a part that is not measured."""
+
+    origin: Array  # (tracks, looks, 2)
+    precision: Array  # (tracks, looks, 3)
+    value: Array  # (tracks, looks, 3)
+
+    @classmethod
+    def of(cls, origin: ArrayLike, precision: ArrayLike, value: ArrayLike) -> Self:
+        """From measured values, with the origins and precisions broadcast to them."""
+        value = np.array(value, float)
+        if value.ndim != 3 or value.shape[2] != 3:
+            raise QloomError(f"values have the shape {value.shape}; give (tracks, looks, 3)")
+        origin = np.full((*value.shape[:2], 2), origin, float)
+        precision = np.full(value.shape, precision, float)
+        value[precision == 0] = 0
+        if not (
+            np.isfinite(origin.sum() + precision.sum() + value.sum()) and (precision >= 0).all()
+        ):
+            raise QloomError("a look is not finite; give a part not measured the precision 0")
+        return cls(origin, precision, value)
+
+    @classmethod
+    def at(
+        cls,
+        states: Array,
+        origin: Array,
+        precision: ArrayLike,
+        rng: np.random.Generator | None = None,
+    ) -> Self:
+        """Simulated looks at (tracks, n) states from (looks, 2) or (tracks, looks, 2) origins."""
+        looks = cls.of(origin, precision, np.zeros((len(states), np.shape(origin)[-2], 3)))
+        looks.value[:] = expected(states[:, None], looks)[:, 0]
+        if rng is not None:  # drawn look by look, so that one more leaves the others as they were
+            noise = rng.standard_normal((looks.value.shape[1], len(states), 3)).swapaxes(0, 1)
+            looks.value[:] += noise / np.sqrt(np.where(looks.precision, looks.precision, np.inf))
+        return looks
+
+    def check(self, tracks: int) -> None:
+        if len(self.value) != tracks:
+            raise QloomError(f"there are looks at {len(self.value)} tracks; give {tracks}")
+
+
+def expected(clouds: Array, looks: Looks) -> Array:
+    """(tracks, points, looks, 3): what the looks would give at (tracks, points, n) states."""
+    values = np.empty((*clouds.shape[:2], *looks.value.shape[1:]))
+    _expected(np.ascontiguousarray(clouds, float), looks.origin, values)
+    return values
+
+
+@kernel
+def wrapped(angle: float) -> float:
+    """Into [−π, π]."""
+    return float(angle - 2 * math.pi * np.rint(angle * (0.5 / math.pi)))
+
+
+@kernel
+def sight(state: Array, x: float, y: float) -> tuple[float, float, float, float]:
+    """From (x, y): the range, its inverse, and the unit vector. Overhead, all four are zero."""
+    dx, dy = state[0] - x, state[2] - y
+    distance = math.sqrt(dx * dx + dy * dy)
+    inverse = 1 / distance if distance > 1e-12 else 0.0
+    return distance, inverse, dx * inverse, dy * inverse
+
+
+@kernel
+def measure(state: Array, seen: tuple[float, float, float, float], part: int) -> float:
+    distance, _, ux, uy = seen
+    if part == RANGE:
+        return distance
+    return math.atan2(uy, ux) if part == BEARING else ux * state[1] + uy * state[3]
+
+
+@kernel
+def residual(
+    state: Array, seen: tuple[float, float, float, float], part: int, value: float
+) -> float:
+    error = value - measure(state, seen, part)
+    return wrapped(error) if part == BEARING else error
+
+
+@kernel
+def gradient(
+    state: Array, seen: tuple[float, float, float, float], part: int
+) -> tuple[float, float, float, float]:
+    """Of one part, by x, vx, y and vy."""
+    _, inverse, ux, uy = seen
+    if part == RANGE:
+        return ux, 0.0, uy, 0.0
+    if part == BEARING:
+        return -uy * inverse, 0.0, ux * inverse, 0.0
+    across = (ux * state[3] - uy * state[1]) * inverse
+    return -uy * across, ux, ux * across, uy
+
+
+@kernel
+def position_information(
+    seen: tuple[float, float, float, float], range_precision: float, bearing_precision: float
+) -> tuple[float, float, float]:
+    """The xx, xy and yy of the Fisher information in a range and a bearing."""
+    _, inverse, ux, uy = seen
+    along, across = range_precision, bearing_precision * inverse * inverse
+    return (
+        along * ux * ux + across * uy * uy,
+        (along - across) * ux * uy,
+        along * uy * uy + across * ux * ux,
+    )
+
+
+@kernel
+def misfit(state: Array, origin: Array, precision: Array, value: Array) -> float:
+    """The squared Mahalanobis distance of one track's looks from a state."""
+    total = 0.0
+    for look in range(len(origin)):
+        seen = sight(state, origin[look, 0], origin[look, 1])
+        for part in range(3):
+            if precision[look, part] > 0:
+                total += precision[look, part] * residual(state, seen, part, value[look, part]) ** 2
+    return total
+
+
+@loop
+def _expected(clouds: Array, origin: Array, values: Array) -> None:
+    for track in range(len(clouds)):
+        for point in range(clouds.shape[1]):
+            for look in range(origin.shape[1]):
+                state = clouds[track, point]
+                seen = sight(state, origin[track, look, 0], origin[track, look, 1])
+                for part in range(3):
+                    values[track, point, look, part] = measure(state, seen, part)

@@ -1,0 +1,136 @@
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qloom
+from qloom import tracking
+from qloom.stacks import scheduling
+from qloom.stacks.scheduling import Scenario, exact, handover, loop, problem, schedulers, searches
+from qloom.stacks.scheduling.settings import SEARCHES, Handover
+from qloom.stacks.scheduling.world import World
+from qloom.study import policies
+
+
+def crowded(seed, limit_m):
+    """Three targets that want the same four sensors."""
+    rng = np.random.default_rng(seed)
+    keys = {"side_km": 3, "sensor_count": 4, "costs": "random", "capacity": 1 + seed % 2}
+    world = World.of(Scenario(layout_seed=seed, reach_km=rng.uniform(1, 4), steps=1, **keys))
+    roots = rng.normal(size=(3, 4, 4)) * np.array([0.05, 0.01, 0.05, 0.01])[:, None]
+    belief = rng.uniform(1, 2, (3, 4)), roots @ roots.mT
+    return world, belief, problem.pose(world, *belief, limit_m, True)
+
+
+def judged(world, belief, posed, plan):
+    """The objective by the filter's own update, as (targets served, value)."""
+    chosen, bound = posed.chosen(plan), tracking.EKF(*belief, world.motion)
+    precision = (chosen >= 0)[..., None] * world.precision
+    bound.update(tracking.Looks.at(bound.mean, world.sensors[chosen], precision))
+    variances, energy = bound.covariance.diagonal(0, 1, 2), posed.cost[plan].sum()
+    served = (chosen[:, 0] >= 0).sum()
+    if not posed.limit_km2:
+        return served, (1 / variances.sum(axis=1)).sum() / energy
+    excess = (variances[:, ::2].sum(axis=1) / posed.limit_km2 - 1).clip(0).sum()
+    return served, -energy - problem.STRICT * excess
+
+
+def lawful(posed, plan):
+    return plan.any() and np.bincount(posed.sensor[plan]).max() <= posed.capacity
+
+
+@pytest.mark.parametrize("limit_m", [0, 60, 100])
+def test_the_exact_plan_is_the_best_of_all_where_sensors_are_over_booked(limit_m):
+    conflicts = 0
+    for seed in range(30):
+        world, belief, posed = crowded(seed, limit_m)
+        plans = np.array(list(itertools.product([False, True], repeat=len(posed.sensor))))
+        best = max(judged(world, belief, posed, plan) for plan in plans if lawful(posed, plan))
+        plan, proved = exact.solve(posed)
+        assert proved
+        assert lawful(posed, plan)
+        assert judged(world, belief, posed, plan) == pytest.approx(best, rel=1e-7)
+        conflicts += not lawful(posed, exact.solve(posed._replace(capacity=3))[0])
+    assert conflicts >= 15
+
+
+@pytest.mark.parametrize("limit_m", [0, 30])
+def test_pruning_loses_nothing_among_many_sensors(limit_m):
+    for seed in range(8):
+        keys = {"side_km": 2, "sensor_count": 13, "costs": ("equal", "random")[seed % 2]}
+        world = World.of(Scenario(layout_seed=seed, steps=1, **keys))
+        posed = problem.pose(world, np.ones((1, 4)), np.diag([6e-3, 3e-4] * 2)[None], limit_m, True)
+        plans = np.array(list(itertools.product([False, True], repeat=len(posed.sensor))))[1:]
+        best = max(problem.score(posed, plan) for plan in plans)
+        assert problem.score(posed, exact.solve(posed)[0]) == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_search_gives_lawful_plans_and_improves_them(name):
+    gains = []
+    for seed in range(20):
+        posed = crowded(seed, 0)[2]
+        found = searches.search(name, posed, 10, 30, np.random.default_rng(seed))
+        assert lawful(posed, found.best)
+        assert problem.score(posed, found.best) == found.progress[-1]
+        assert found.progress[-1] <= problem.score(posed, exact.solve(posed)[0]) * (1 + 1e-9)
+        gains.append(found.progress[-1] > found.progress[0])
+    assert np.mean(gains) > 0.2
+
+
+def test_the_papers_scenario_meets_its_figures(cli):
+    _, report, _ = cli("schedule", "eval", "--trials", 1, "--out", "found", "--json")
+    fitness = {name: found["fitness"] for name, found in report["methods"].items()}
+    assert 0.99 * fitness["exact"] < fitness["ieho"] < 1.01 * fitness["exact"]
+    assert fitness["exact"] > 1.5 * fitness["nearest"] > 10 * fitness["all_on"]
+    least, learned = (report["methods"][name] for name in ("least_energy", "learned"))
+    assert least["energy"] < learned["energy"] < 1.15 * least["energy"]
+    assert learned["over_limit"] < 2 * least["over_limit"]
+    assert (len(report["tables"]), len(report["claims"])) == (4, 7)
+    assert Path("found/report.html").read_text().count("<img") == 5
+    assert World.of(Scenario()).coverage == pytest.approx(0.986, abs=5e-4)
+
+
+ONE = {"targets": [{"x_km": 1, "y_km": 1}], "sensors": [{"x_km": 1, "y_km": 1}], "steps": 20}
+
+
+@pytest.mark.parametrize(
+    ("keys", "flag"),
+    [
+        (ONE | {"sensors": [{"x_km": 50, "y_km": 1}]}, "out_of_range"),
+        (ONE, "overhead"),
+        (ONE | {"targets": [{"x_km": 3, "y_km": 1}] * 3}, "unserved"),
+        ({"limit_m": 1, "objective": "energy", "steps": 20}, "over_limit"),
+        ({"filter": "bootstrap", "knows_turns": False}, "collapsed"),
+        ({"extra_targets": 60, "capacity": 1, "steps": 2}, "unproved"),
+    ],
+)
+def test_trouble_gives_a_finite_and_flagged_result(keys, flag):
+    report = scheduling.evaluate(trials=1, population=10, rounds=2, **keys)
+    assert report["methods"]["exact"][flag] > 0
+    assert any(note.startswith(flag) for note in report["flags"])
+    assert "null" not in json.dumps([report["methods"], report["tables"]])
+
+
+def test_a_plan_is_held():
+    run = loop.run(World.of(Scenario(hold=5)), schedulers.solver(0), [0])
+    assert len(run.seconds) == 20
+    changes = [n for n in range(1, 100) if not np.array_equal(run.chosen[n - 1], run.chosen[n])]
+    assert changes
+    assert all(step % 5 == 0 for step in changes)
+
+
+def test_a_trained_table_closes_the_loop_on_the_rtl_and_a_zeroed_one_fails(cli):
+    assert cli("schedule", "train", "--tracks", 300, "--set", "limit_m=70", "--out", "run")[0] == 0
+    _, report, _ = cli("schedule", "export", "run", "--trials", 1, "--out", "bundle", "--json")
+    assert report["passed"]
+    rows = report["tables"]["At each limit"]
+    assert rows["rtl, 70 m"] == rows["float, 70 m"]
+    assert rows["rtl, 56 m"]["energy"] > rows["rtl, 84 m"]["energy"] > rows["constant, 1"]["energy"]
+    assert qloom.verify("bundle", ["icarus"])["passed"]
+
+    policy = policies.load(scheduling.STACK, "run")
+    qloom.export(np.zeros_like(policy["q"]), "zeroed")
+    assert not handover.closed_loop(Scenario(), Handover(trials=1), policy, Path("zeroed")).passed
