@@ -18,7 +18,7 @@ PARAMS =
 SEEDS = 2
 UPDATES = 100000000
 # Each stack's command and package.
-STACKS = pursuit:pursuit schedule:scheduling
+STACKS = pursuit:pursuit schedule:scheduling jbspa:jbspa uav:uav
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt

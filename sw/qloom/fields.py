@@ -9,10 +9,10 @@ from typing import Any, NoReturn, Self
 from qloom.errors import QloomError
 
 
-def option(default: Any, kind: str, text: str, allowed: Any = None, tied: bool = False) -> Any:
+def option(default: Any, kind: str, text: str, allowed: Any = None, tied: str | None = None) -> Any:
     """A setting. `allowed` is its choices, its lowest and highest value, or its records' class.
 
-    A trained policy is `tied` to a setting if it means nothing under another value.
+    `tied` begins the names of the trained arrays that mean nothing under another value.
     """
     about = {"kind": kind, "help": text, "allowed": allowed, "tied": tied}
     return field(default=default, metadata=about)
@@ -30,8 +30,9 @@ class Checked:
                 object.__setattr__(self, setting.name, _checked(setting.name, value, kind, allowed))
 
     @classmethod
-    def check_names(cls, given: Mapping[str, Any]) -> None:
-        known = [setting.name for setting in fields(cls)]
+    def check_names(cls, given: Mapping[str, Any], *others: str) -> None:
+        """Refuse a name that is neither a field nor one of the others."""
+        known = [*(setting.name for setting in fields(cls)), *others]
         for name in given:
             if name not in known:
                 near = get_close_matches(str(name), known, 1, 0.75)

@@ -4,12 +4,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import qloom
 from qloom import tracking
 from qloom.stacks import scheduling
-from qloom.stacks.scheduling import Scenario, exact, handover, loop, problem, schedulers, searches
-from qloom.stacks.scheduling.settings import SEARCHES, Handover
+from qloom.stacks.scheduling import (
+    Scenario,
+    exact,
+    handover,
+    loop,
+    problem,
+    schedulers,
+    searches,
+    table,
+)
+from qloom.stacks.scheduling.settings import SEARCHES, Handover, Training
 from qloom.stacks.scheduling.world import World
 from qloom.study import policies
 
@@ -101,9 +112,11 @@ ONE = {"targets": [{"x_km": 1, "y_km": 1}], "sensors": [{"x_km": 1, "y_km": 1}],
     [
         (ONE | {"sensors": [{"x_km": 50, "y_km": 1}]}, "out_of_range"),
         (ONE, "overhead"),
+        ({"hold": 30, "steps": 30}, "out_of_range"),
         (ONE | {"targets": [{"x_km": 3, "y_km": 1}] * 3}, "unserved"),
         ({"limit_m": 1, "objective": "energy", "steps": 20}, "over_limit"),
-        ({"filter": "bootstrap", "knows_turns": False}, "collapsed"),
+        ({"filter": "bootstrap", "knows_turns": False, "steps": 25}, "collapsed"),
+        ({"filter": "bootstrap", "knows_turns": False, "steps": 60}, "lost"),
         ({"extra_targets": 60, "capacity": 1, "steps": 2}, "unproved"),
     ],
 )
@@ -112,6 +125,28 @@ def test_trouble_gives_a_finite_and_flagged_result(keys, flag):
     assert report["methods"]["exact"][flag] > 0
     assert any(note.startswith(flag) for note in report["flags"])
     assert "null" not in json.dumps([report["methods"], report["tables"]])
+
+
+@pytest.mark.parametrize(
+    ("keys", "limit_m"),
+    [({"gated": False}, 10), ({"extra_targets": 27}, 30), ({"extra_targets": 100}, 0)],
+)
+def test_an_unproved_plan_serves_all_that_can_be_and_beats_the_simple_rules(keys, limit_m):
+    run = loop.run(World.of(Scenario(steps=4, **keys)), schedulers.solver(limit_m), [0], keep=True)
+    assert run.flags["unproved"]
+    for posed in run.problems:
+        plan = exact.solve(posed)[0]
+        seats = sparse.csr_array((np.ones(len(plan)), posed.sensor, posed.first))
+        matched = maximum_bipartite_matching(sparse.hstack([seats] * 2).tocsr(), "column")
+        assert lawful(posed, plan)
+        assert problem.totals(posed, plan)[2] == (matched < 0).sum()
+        assert problem.score(posed, plan) >= problem.score(posed, problem.nearest(posed, 3))
+
+
+def test_training_flies_over_listed_sensors_wherever_they_are():
+    sensors = [{"x_km": x - 100, "y_km": y + 300} for x, y in World.of(Scenario()).sensors]
+    arrays, _ = table.learn(Scenario(sensors=sensors), Training(tracks=100))
+    assert arrays["edges_1_km"].max() < 5
 
 
 def test_a_plan_is_held():

@@ -122,6 +122,16 @@ def test_a_seed_fixes_a_result_and_a_folder_is_replaced_only_if_it_is_ours(tmp_p
         run(1, force=True)
 
 
+def test_a_report_names_its_run_and_what_differs_from_the_training(cli):
+    shutil.copytree(resources.files(pursuit) / "policy", "my run")
+    report = pursuit.evaluate("my run", width=5, episodes=9, methods="best")
+    assert report["command"].startswith("qloom pursuit eval 'my run' --seed 0")
+    assert report["command"].endswith("--scenario scenario.toml")
+    assert "other values of width" in report["flags"][0]
+    with pytest.raises(QloomError, match="perhaps you mean height"):
+        pursuit.evaluate(heigt=5)
+
+
 def test_help_imports_nothing_slow():
     code = "import sys, qloom.cli; print({'numpy', 'numba', 'torch'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -57,17 +57,28 @@ def errors(belief, states, looks, turn):
 
 @given(st.floats(-1, 1) | st.floats(-2e-4, 2e-4), st.floats(0.1, 3))
 def test_motion_and_its_jacobian_are_the_differential_equations(turn, interval):
-    state, noise = np.array([1, 2, 3, -4, turn]), Motion.white(interval, 0.3, 0.1)
+    state, noise = np.array([1, 2, 3, -4, turn]), Motion.white(interval, 3e-13, 1e-13)
 
     def moved(state):
         return np.r_[transition(state[4], interval) @ state[:4], state[4]]
 
-    root = np.random.default_rng(0).normal(size=(5, 5))
+    root = 1e-6 * np.random.default_rng(0).normal(size=(5, 5))
     belief, jacobian = EKF([state], root @ root.T, noise), slopes(moved, state)
     belief.predict()
     assert belief.mean[0] == pytest.approx(moved(state), abs=1e-9)
     expected = jacobian @ root @ root.T @ jacobian.T + noise.noise
     assert belief.covariance[0] == pytest.approx(expected, abs=1e-3 * np.abs(expected).max())
+
+
+def test_an_uncertain_turn_spreads_the_velocity_as_it_spreads_samples():
+    rng, motion = np.random.default_rng(0), Motion.white(2, 0, 0)
+    root = np.diag([0, 2, 0, 2, 0.05]) @ (np.eye(5) + 0.3 * rng.normal(size=(5, 5)))
+    state = np.array([0, 300, 0, 0, 0])
+    samples = motion.moved(state + rng.normal(size=(400_000, 5)) @ root.T)
+    belief = EKF([state], root @ root.T, motion)
+    belief.predict()
+    assert belief.mean[0, 1] == pytest.approx(samples[:, 1].mean(), abs=0.1)
+    assert belief.covariance[0, 1, 1] == pytest.approx(samples[:, 1].var(), rel=0.03)
 
 
 def test_the_ekf_is_filterpys():
@@ -81,6 +92,9 @@ def test_the_ekf_is_filterpys():
         theirs.predict()
         theirs.update(look.value[2].ravel(), lambda x: slopes(seen, x), seen, residual=apart)
         assert ours.mean[2] == pytest.approx(theirs.x, abs=1e-7)
+        assert ours.log_likelihood[2] - 3 * np.log(2 * np.pi) == pytest.approx(
+            theirs.log_likelihood, abs=1e-4
+        )
         assert ours.covariance[2] == pytest.approx(theirs.P, abs=1e-9)
     assert np.ptp([look.value[2, 1, 1] for look in looks]) > 6
 
@@ -179,6 +193,10 @@ def test_weights_that_all_vanish_are_flagged():
     [
         (lambda: EKF(np.zeros(4), FIRST, MOTION), r"give \(tracks, 4\)"),
         (lambda: EKF([[np.nan] * 4], FIRST, MOTION), "not finite"),
+        (lambda: UKF(np.ones((1, 4)), -FIRST, MOTION), "negative eigenvalue"),
+        (lambda: EKF(np.ones((1, 4)), FIRST, MOTION).predict(np.nan), "a finite one"),
+        (lambda: Looks.at(np.ones((2, 2)), SENSORS, 1), "give states of"),
+        (lambda: MOTION.moved(np.ones(4)), "states have the shape"),
         (lambda: Motion(1, np.eye(3)), "4×4 or 5×5"),
         (lambda: Looks.of((0, 0), 1, [[[np.nan, 0, 0]]]), "the precision 0"),
         (lambda: Looks.of((0, 0), 1, [[1, 2]]), r"\(tracks, looks, 3\)"),

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 from qloom.cli import bitstream, doctor, export, options, solve, stack, sweep, synth, train, verify
 from qloom.errors import QloomError
-from qloom.stacks import pursuit, scheduling
+from qloom.stacks import jbspa, pursuit, scheduling, uav
 
-STACKS = pursuit.STACK, scheduling.STACK
+STACKS = pursuit.STACK, scheduling.STACK, jbspa.STACK, uav.STACK
 _COMMANDS: dict[str, Any] = {
     "solve": solve,
     "train": train,

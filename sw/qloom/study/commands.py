@@ -1,9 +1,11 @@
 """`train`, `evaluate` and `export`, for any stack."""
 
 import json
+import shlex
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, fields, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -15,25 +17,30 @@ from qloom.fields import Checked, spelled
 from qloom.study import policies, scenarios
 from qloom.study.findings import Findings
 from qloom.study.policies import Policy
-from qloom.study.stack import Stack
+from qloom.study.session import Session
+from qloom.study.stack import Deep, Stack
 
 _SCENARIO = "scenario.toml"
+_CHECKED = "`closed_loop.html` shows this Verilog at work in the scenario of `scenario.toml`."
 _VERBS = {"training": "train", "evaluation": "eval", "handover": "export"}
 
 
 def train(
     stack: Stack, out: Path, force: bool, scenario: Any, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    changes, own = stack.split(settings)
+    changes, own = stack.split(settings, "training")
     if (preset := own.pop("preset", None)) not in (None, *stack.presets):
         raise QloomError(f"there is no preset {preset!r}; choose from {list(stack.presets)}")
     training = stack.training.of({**stack.presets.get(preset, {}), **own})
     job = _Job(stack, "training", scenarios.chosen(stack.scenario(), scenario, changes), training)
     output.check(out, force)
-    arrays, findings = job.run()
-    with output.folder(out, force) as folder:
-        checksum = policies.save(folder, arrays)
-        return job.write(folder, "report", findings, checksum=checksum)
+    with _session(stack, job, out) as session:
+        arrays, findings = job.run(session) if session else job.run()
+        with output.folder(out, force) as folder:
+            checksum = policies.save(folder, arrays)
+            if session:
+                session.keep_logs(folder)
+            return job.write(folder, "report", findings, checksum=checksum)
 
 
 def evaluate(
@@ -47,9 +54,9 @@ def evaluate(
     job, policy = _with_policy(stack, "evaluation", run, out, force, scenario, settings)
     findings = job.run(policy)
     if not out:
-        return job.report(findings, policy=policy.name)
+        return job.report(findings)
     with output.folder(out, force) as folder:
-        return job.write(folder, "report", findings, policy=policy.name)
+        return job.write(folder, "report", findings)
 
 
 def export(
@@ -64,9 +71,11 @@ def export(
 
     job, policy = _with_policy(stack, "handover", run, out, force, scenario, settings)
     with output.folder(out, force) as folder:
-        findings = job.run(policy, folder)
-        report = job.write(folder, "closed_loop", findings, policy=policy.name)
-        checking.whole(folder).write(folder)  # so that the manifest lists the new files too
+        findings, manifest = job.run(policy, folder), checking.whole(folder)
+        report = job.write(folder, "closed_loop", findings)
+        with (folder / "README.md").open("a", encoding="utf-8") as readme:
+            readme.write(f"\n## The host's part\n\n{job.module().HOST}\n\n{_CHECKED}\n")
+        manifest.write(folder)  # so that it lists the new files too
         return report
 
 
@@ -76,10 +85,18 @@ class _Job:
     def __init__(self, stack: Stack, kind: str, scenario: Checked, settings: Checked) -> None:
         self.stack, self.kind, self.scenario, self.settings = stack, kind, scenario, settings
         self.seconds = 0.0
+        self.policy: Policy | None = None
+
+    def module(self) -> Any:
+        try:
+            return import_module(f"{self.stack.package}.{self.kind}")
+        except ModuleNotFoundError as error:
+            raise QloomError(
+                f"this needs {error.name}; install qloom with its extra [deep]"
+            ) from error
 
     def run(self, *given: Any) -> Any:
-        work = import_module(f"{self.stack.package}.{self.kind}")
-        began = time.perf_counter()
+        work, began = self.module(), time.perf_counter()
         done = work.run(self.scenario, self.settings, *given)
         self.seconds = time.perf_counter() - began
         return done
@@ -95,6 +112,9 @@ class _Job:
             "settings": asdict(self.settings),
             "scenario": asdict(self.scenario),
         }
+        if self.policy:
+            about["policy"] = self.policy.name
+            findings = replace(findings, flags=[*self.policy.notes(), *findings.flags])
         return dict(output.plain(findings.stored() | about | more))
 
     def write(self, folder: Path, stem: str, findings: Findings, **more: Any) -> dict[str, Any]:
@@ -111,16 +131,28 @@ class _Job:
         return report
 
     def _command(self) -> str:
-        """What repeats this job, but for its folders."""
-        words = ["qloom", self.stack.name, _VERBS[self.kind]]
+        """What repeats this job, but for its output folder."""
+        words, usual = ["qloom", self.stack.name, _VERBS[self.kind]], self.stack.scenario()
+        if self.policy:
+            words, usual = (
+                words + [self.policy.name] * (self.policy.name != policies.SHIPPED),
+                self.policy.scenario,
+            )
         for setting in fields(self.settings):
             value, flag = getattr(self.settings, setting.name), setting.name.replace("_", "-")
             if isinstance(value, bool) and value != setting.default:
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             elif value != setting.default or flag == "seed":
                 words += [f"--{flag}", *map(spelled, value if type(value) is tuple else [value])]
-        words += ["--scenario", _SCENARIO] * (self.scenario != self.stack.scenario())
-        return " ".join(words)
+        words += ["--scenario", _SCENARIO] * (self.scenario != usual)
+        return shlex.join(words)
+
+
+def _session(stack: Stack, job: _Job, out: Path) -> AbstractContextManager[Session | None]:
+    if not isinstance(job.settings, Deep):
+        return nullcontext()
+    keys = {"stack": stack.name} | asdict(job.scenario) | asdict(job.settings)
+    return Session(out, {key: value for key, value in keys.items() if key != "device"})
 
 
 def _with_policy(
@@ -133,12 +165,13 @@ def _with_policy(
     settings: Mapping[str, Any],
 ) -> tuple[_Job, Policy]:
     """Refuses all that it can before the work."""
-    changes, own = stack.split(settings)
+    changes, own = stack.split(settings, kind)
     checked, policy = getattr(stack, kind).of(own), policies.load(stack, run)
     wanted = scenarios.chosen(policy.scenario, scenario, changes)
-    scenarios.check_tied(policy.scenario, wanted, policy.name)
     if out:
         if run is not None and out.resolve() in (Path(run).resolve(), *Path(run).resolve().parents):
             raise QloomError(f"{out} holds the policy; choose another folder")
         output.check(out, force)
-    return _Job(stack, kind, wanted, checked), policy
+    job = _Job(stack, kind, wanted, checked)
+    job.policy = replace(policy, used_in=wanted)
+    return job, job.policy

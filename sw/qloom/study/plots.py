@@ -1,6 +1,6 @@
 """Plots for the stacks' reports, each as base64 SVG."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qloom import pages
+from qloom.study.findings import Picture
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,16 @@ def draw(*panels: Panel, columns: int = 3, height: float = 3.4) -> str:
             legend.values(), list(legend), loc="outside lower center", ncols=8, frameon=False
         )
     return pages.svg(figure)
+
+
+def learning(curves: Mapping[str, Mapping[str, Sequence[float]]]) -> Picture:
+    """A session's curves: a panel for each figure, and for each learner that has only a loss."""
+    panels: dict[str, dict[str, Any]] = {}
+    for name, figures in curves.items():
+        for figure, values in figures.items():
+            if figure != "loss" or len(figures) == 1:
+                title = f"{name}'s loss" if figure == "loss" else figure
+                panels.setdefault(title, {})[name] = range(1, len(values) + 1), values
+    return Picture(
+        "Learning", draw(*(Lines(title, "round", "", one) for title, one in panels.items()))
+    )

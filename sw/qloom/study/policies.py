@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from qloom.study.stack import Stack
 from qloom_model.state import Array
 
 FORMAT_VERSION = 1
-FILE = "policy.npz"
+FILE, SHIPPED = "policy.npz", "the policy that comes with qloom"
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,40 @@ class Policy:
     arrays: Mapping[str, Array]
     scenario: Checked  # that it was trained in
     curves: Mapping[str, Any]  # of its training
+    used_in: Checked
 
     def __getitem__(self, key: str) -> Array:
-        if key not in self.arrays:
-            raise QloomError(f"{self.name} has no {key}; train that method, or leave it out")
+        self._check(key, key in self.arrays)
         return self.arrays[key]
+
+    def network(self, name: str) -> dict[str, Array]:
+        """The arrays under `name/`."""
+        parts = (key.partition("/") for key in self.arrays)
+        found = {part: self.arrays[f"{name}/{part}"] for first, _, part in parts if first == name}
+        self._check(name, bool(found))
+        return found
+
+    def notes(self) -> list[str]:
+        """On a scenario other than the one that it was trained in."""
+        was, now = vars(self.scenario), vars(self.used_in)
+        keys = ", ".join(key for key in was if was[key] != now[key])
+        return [
+            f"The policy was trained with other values of {keys}. Training on these may help."
+        ] * bool(keys)
+
+    def _check(self, name: str, held: bool) -> None:
+        if not held:
+            raise QloomError(f"{self.name} has no {name}; train that method, or leave it out")
+        for setting in fields(self.scenario):
+            key, tied = setting.name, setting.metadata["tied"]
+            was, now = (getattr(one, key) for one in (self.scenario, self.used_in))
+            if isinstance(was, tuple):
+                key, was, now = f"the number of {key}", len(was), len(now)
+            if tied is not None and name.startswith(tied) and was != now:
+                raise QloomError(
+                    f"{name} was trained with {key} = {was}, and this scenario has {now}; train on "
+                    "this one, or choose other methods"
+                )
 
 
 def save(folder: Path, arrays: Mapping[str, Any]) -> str:
@@ -54,5 +83,7 @@ def load(stack: Stack, run: str | Path | None) -> Policy:
         scenario = stack.scenario.of(report["scenario"])
     except (KeyError, TypeError, QloomError) as error:
         raise QloomError(f"{folder}: its report is damaged ({error}); train it again") from error
-    name = "the policy that comes with qloom" if run is None else str(run)
-    return Policy(name, dict(np.load(io.BytesIO(held))), scenario, report.get("curves", {}))
+    name = SHIPPED if run is None else str(run)
+    return Policy(
+        name, dict(np.load(io.BytesIO(held))), scenario, report.get("curves", {}), scenario
+    )

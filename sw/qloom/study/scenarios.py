@@ -1,6 +1,7 @@
 """A scenario as a TOML file."""
 
 import json
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -35,22 +36,13 @@ def chosen(usual: S, given: Any, changes: Mapping[str, Any]) -> S:
         return kind.of(asdict(given or usual) | dict(changes))
     if isinstance(given, Mapping):
         return kind.of({**given, **changes})
+    if not isinstance(given, str | os.PathLike):
+        raise QloomError(f"scenario is {given!r:.60}; give a TOML file, a dict or a Scenario")
     keys = read(Path(given))
     try:
         return kind.of(keys | dict(changes))
     except QloomError as error:
         raise QloomError(f"{given}{' as changed' * bool(changes)}: {error}") from error
-
-
-def check_tied(trained: Checked, wanted: Checked, whose: str) -> None:
-    """Refuse a scenario in which a policy means nothing."""
-    for setting in fields(trained):
-        was, now = (getattr(one, setting.name) for one in (trained, wanted))
-        if setting.metadata["tied"] and was != now:
-            raise QloomError(
-                f"{whose} was trained with {setting.name} = {was}, and this scenario has {now}; "
-                "train on this one"
-            )
 
 
 def text(scenario: Checked) -> str:

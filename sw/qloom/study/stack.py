@@ -16,6 +16,13 @@ class Seeded(Checked):
 
 
 @dataclass(frozen=True)
+class Deep(Seeded):
+    """The settings of training that uses torch. It is given a Session, and so can resume."""
+
+    device: str = option("cpu", "choice", "where the networks learn", ("cpu", "cuda"))
+
+
+@dataclass(frozen=True)
 class Stack:
     """Its package has the modules `training`, `evaluation` and `handover`, each with a `run`.
 
@@ -69,8 +76,13 @@ class Stack:
 
         return commands.export(self, run, Path(out), force, scenario, settings)
 
-    def split(self, settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The changes to the scenario, and the rest."""
+    def split(
+        self, settings: Mapping[str, Any], kind: str
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The changes to the scenario, and the settings of one kind of command."""
+        self.scenario.check_names(
+            settings, "preset", *(one.name for one in fields(getattr(self, kind)))
+        )
         keys = {setting.name for setting in fields(self.scenario)}
         changes = {key: value for key, value in settings.items() if key in keys}
         return changes, {key: value for key, value in settings.items() if key not in keys}

@@ -25,6 +25,9 @@ class Filter(ABC):
         self._covariance = np.full((*self.mean.shape, n), covariance, float)
         if not np.isfinite(self.mean.sum() + self._covariance.sum()):
             raise QloomError("the mean or the covariance is not finite; correct it")
+        spectrum = np.linalg.eigvalsh(np.asarray(covariance, float))
+        if (spectrum[..., 0] < -1e-9 * spectrum[..., -1].clip(0)).any():
+            raise QloomError("the covariance has a negative eigenvalue; correct it")
 
     @property
     def covariance(self) -> Array:

@@ -13,6 +13,8 @@ from qloom_model.state import Array
 
 
 class EKF(Filter):
+    """After an update, `log_likelihood` is (tracks,) of its looks, but for their factors of 2π."""
+
     def predict(self, turn: ArrayLike = 0) -> None:
         turns = rates(turn, len(self.mean))
         self._renew()
@@ -21,7 +23,8 @@ class EKF(Filter):
     def update(self, looks: Looks) -> None:
         looks.check(len(self.mean))
         self._renew()
-        _update(self.mean, self.covariance, *looks, np.empty((2, self.mean.shape[1])))
+        self.log_likelihood, room = np.empty(len(self.mean)), np.empty((2, self.mean.shape[1]))
+        _update(self.mean, self.covariance, *looks, room, self.log_likelihood)
 
 
 def pcrlb(
@@ -47,11 +50,13 @@ def pcrlb(
 
 
 @kernel
-def predict(mean: Array, covariance: Array, turn: float, interval: float, noise: Array) -> None:
+def _advance(mean: Array, covariance: Array, turn: float, interval: float, noise: Array) -> None:
     """One track, in place."""
     n = len(mean)
     along = arc(turn if n == 4 else mean[4], interval)
     slope = (0.0, 0.0, 0.0, 0.0) if n == 4 else turn_gradient(mean, interval, along)
+    if n == 5:
+        _curve(mean, covariance, interval)
     advance(mean, along)
     for row in range(n):  # P Fᵀ
         advance(covariance[row], along)
@@ -68,11 +73,27 @@ def predict(mean: Array, covariance: Array, turn: float, interval: float, noise:
 
 
 @kernel
-def update(
+def _curve(mean: Array, covariance: Array, interval: float) -> None:
+    """Add the second-order part of an uncertain turn to the velocity: T δω J δv − T² δω² v / 2.
+
+    J is a quarter turn. Without this, precise ranges make the filter overconfident, and it is lost.
+    """
+    p, w = covariance, covariance[4, 4] * interval**2
+    x, y = -p[3, 4] * interval, p[1, 4] * interval  # T J cov(v, ω)
+    u, v = mean[1] * w, mean[3] * w
+    xx = w * p[3, 3] + x * x + u * u / 2 - 2 * x * u
+    yy = w * p[1, 1] + y * y + v * v / 2 - 2 * y * v
+    xy = -w * p[1, 3] + x * y + u * v / 2 - x * v - y * u
+    p[1, 1], p[3, 3], p[1, 3], p[3, 1] = p[1, 1] + xx, p[3, 3] + yy, p[1, 3] + xy, p[3, 1] + xy
+    mean[1], mean[3] = mean[1] + x - u / 2, mean[3] + y - v / 2
+
+
+@kernel
+def _correct(
     mean: Array, covariance: Array, origin: Array, precision: Array, value: Array, room: Array
-) -> None:
+) -> float:
     """One track, in place, a part at a time but all linearised at the prior. `room` is (2, n)."""
-    n, shift, gain = len(mean), room[0], room[1]
+    n, shift, gain, total = len(mean), room[0], room[1], 0.0
     for row in range(n):
         shift[row] = 0
     for look in range(len(origin)):
@@ -84,12 +105,14 @@ def update(
                     gain[row] = dot(covariance[row], slope)
                 error = residual(mean, seen, part, value[look, part]) - dot(shift, slope)
                 weight = precision[look, part] / (1 + precision[look, part] * dot(gain, slope))
+                total += np.log(weight) - weight * error**2
                 for row in range(n):
                     shift[row] += weight * gain[row] * error
                     for column in range(n):
                         covariance[row, column] -= weight * (gain[row] * gain[column])
     for row in range(n):
         mean[row] += shift[row]
+    return total / 2
 
 
 @kernel
@@ -101,12 +124,18 @@ def dot(vector: Array, slope: tuple[float, float, float, float]) -> float:
 @loop
 def _predict(means: Array, covariances: Array, turns: Array, interval: float, noise: Array) -> None:
     for track in range(len(means)):
-        predict(means[track], covariances[track], turns[track], interval, noise)
+        _advance(means[track], covariances[track], turns[track], interval, noise)
 
 
 @loop
 def _update(
-    means: Array, covariances: Array, origin: Array, precision: Array, value: Array, room: Array
+    means: Array,
+    covariances: Array,
+    origin: Array,
+    precision: Array,
+    value: Array,
+    room: Array,
+    out: Array,
 ) -> None:
     for n in range(len(means)):
-        update(means[n], covariances[n], origin[n], precision[n], value[n], room)
+        out[n] = _correct(means[n], covariances[n], origin[n], precision[n], value[n], room)

@@ -44,8 +44,10 @@ class Looks(NamedTuple):
         rng: np.random.Generator | None = None,
     ) -> Self:
         """Simulated looks at (tracks, n) states from (looks, 2) or (tracks, looks, 2) origins."""
+        if np.shape(states)[1:] not in ((4,), (5,)) or np.ndim(origin) < 2:
+            raise QloomError("give states of (tracks, 4) or (tracks, 5), and origins of (looks, 2)")
         looks = cls.of(origin, precision, np.zeros((len(states), np.shape(origin)[-2], 3)))
-        looks.value[:] = expected(states[:, None], looks)[:, 0]
+        looks.value[:] = expected(np.asarray(states)[:, None], looks)[:, 0]
         if rng is not None:  # drawn look by look, so that one more leaves the others as they were
             noise = rng.standard_normal((looks.value.shape[1], len(states), 3)).swapaxes(0, 1)
             looks.value[:] += noise / np.sqrt(np.where(looks.precision, looks.precision, np.inf))

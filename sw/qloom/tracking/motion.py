@@ -47,6 +47,10 @@ class Motion:
     ) -> Array:
         """States (tracks, ..., n) a step later, with noise if there is a generator."""
         after = np.array(states, float, order="C")
+        if after.ndim < 2 or after.shape[-1] != len(self.noise):
+            raise QloomError(
+                f"states have the shape {after.shape}; give (tracks, {len(self.noise)})"
+            )
         clouds = after.reshape(len(after), -1, len(self.noise))
         advance_all(clouds, rates(turn, len(after)), self.interval)
         return after if rng is None else after + rng.standard_normal(after.shape) @ self.root.T
@@ -60,7 +64,11 @@ def square_root(covariance: Array) -> Array:
 
 def rates(turn: ArrayLike, tracks: int) -> Array:
     """A known turn rate for each track, from one for all or one each."""
-    return np.full(tracks, turn, float)
+    if np.shape(turn) not in ((), (tracks,)) or not math.isfinite(
+        (turns := np.full(tracks, turn, float)).sum()
+    ):
+        raise QloomError(f"the turn rate is {turn!r:.60}; give a finite one, or {tracks}")
+    return turns
 
 
 @kernel

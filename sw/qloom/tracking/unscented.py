@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from qloom.tracking import measurement
 from qloom.tracking.belief import Filter
 from qloom.tracking.measurement import BEARING, Looks
+from qloom.tracking.motion import square_root
 from qloom_model.state import Array
 
 
@@ -14,7 +15,7 @@ class UKF(Filter):
         points = self.motion.moved(self.mean[:, None] + self._offsets(), turn)
         self.mean = points[:, 1:].mean(axis=1)
         spread = points - self.mean[:, None]
-        self._covariance = _moment(spread, spread) + self.motion.noise
+        self._covariance = (_weights(spread) * spread).mT @ spread + self.motion.noise
 
     def update(self, looks: Looks) -> None:
         looks.check(len(self.mean))
@@ -25,22 +26,24 @@ class UKF(Filter):
         apart[..., BEARING] = (apart[..., BEARING] + np.pi) % (2 * np.pi) - np.pi
         # In units of each part's error, so that the noise is the identity.
         scaled = (apart * np.sqrt(looks.precision)[:, None]).reshape(*apart.shape[:2], -1)
-        scaled = scaled[..., scaled.any(axis=(0, 1))]
         scaled -= scaled[:, 1:-1].mean(axis=1, keepdims=True)
-        spread, error = scaled[:, :-1], scaled[:, -1:]
-        cross = _moment(spread, offsets)
-        gain = np.linalg.solve(_moment(spread, spread) + np.eye(spread.shape[2]), cross)
-        self.mean = self.mean + (error @ gain)[:, 0]
-        self._covariance = self.covariance - cross.mT @ gain
+        # Solved among the points, so that many looks cost little.
+        products, weights = scaled @ scaled[:, :-1].mT, _weights(offsets)
+        pull = np.linalg.solve(weights * products[:, :-1] + np.eye(len(weights)), weights * offsets)
+        self.mean, covariance = self.mean + (products[:, -1:] @ pull)[:, 0], offsets.mT @ pull
+        self._covariance = (covariance + covariance.mT) / 2
 
     def _offsets(self) -> Array:
-        """(tracks, 2n + 1, n), the centre first. The jitter lets a part be known exactly."""
-        n = self.mean.shape[1]
-        jittered = self.covariance * (1 + 1e-12 * np.eye(n)) + 1e-300 * np.eye(n)
-        root = np.linalg.cholesky(n * jittered).mT
+        """(tracks, 2n + 1, n), the centre first."""
+        covariance = self.mean.shape[1] * self.covariance
+        try:
+            root = np.linalg.cholesky(covariance).mT
+        except np.linalg.LinAlgError:  # some part is known exactly
+            root = square_root(covariance).mT
         return np.concatenate([0 * root[:, :1], root, -root], axis=1)
 
 
-def _moment(first: Array, second: Array) -> Array:
-    weights = np.r_[2, np.full(first.shape[1] - 1, 1 / (first.shape[1] - 1))]
-    return np.asarray((first * weights[:, None]).mT @ second)
+def _weights(points: Array) -> Array:
+    """(2n + 1, 1), for covariances."""
+    count = points.shape[1] - 1
+    return np.array([2, *[1 / count] * count])[:, None]

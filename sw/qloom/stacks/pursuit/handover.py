@@ -11,6 +11,8 @@ from qloom.study.policies import Policy
 from qloom_model.state import Array
 
 _ALLOWED = 0.05
+HOST = """Sub-goal states come first and move states follow, as `qloom.stacks.pursuit.states`
+numbers them. Actions 0 to 4 are right, down, left, up and stay, in the frame of the question."""
 
 
 def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
@@ -30,7 +32,10 @@ def closed_loop(scenario: Scenario, handover: Handover, table: Array, bundle: Pa
     floating, rtl = (one.steps.mean() for one in played.values())
     passed, verdict = beside(floating, rtl, "capture_steps", _ALLOWED)
     if played["rtl"].caught.mean() < 0.5:
-        passed, verdict = False, f"{verdict} The RTL misses the target in most episodes."
+        passed, verdict = (
+            False,
+            f"{verdict} Most episodes have no capture: a poor table, or too low a step_limit.",
+        )
     return Findings(
         {name: one.metrics() for name, one in played.items()},
         lambda: [

@@ -25,7 +25,9 @@ class Scenario(Checked):
     step_limit: int = option(
         0, "integer", "steps before giving up; 0 means 10 × (width + height)", (0, 100_000)
     )
-    radius: int = option(2, "integer", "how far the paper's trackers sense", (1, 20), tied=True)
+    radius: int = option(
+        2, "integer", "how far the paper's trackers sense", (1, 20), tied="two_step"
+    )
 
     @property
     def most_steps(self) -> int:

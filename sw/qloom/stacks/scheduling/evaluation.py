@@ -21,7 +21,7 @@ _SHOWN_STEP = 25
 def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     world, seed = World.of(scenario), evaluation.seed
     limit_m = scenario.limit_m * (scenario.objective == "energy")
-    level = int(np.abs(policy["limits_m"] - scenario.limit_m).argmin())
+    level = table.level(policy, scenario)
     known = {
         "exact": schedulers.solver(limit_m),
         **{
@@ -36,10 +36,7 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     runs = {n: loop.trials(world, known[n], evaluation.trials, seed) for n in evaluation.methods}
     methods = {name: loop.metrics(world, each) for name, each in runs.items()}
     flags = list(loop.notes(methods))
-    if "learned" in runs and not np.isclose(learned := known["learned"].limit_m, scenario.limit_m):
-        flags.append(
-            f"learned works to {learned:.4g} m, the nearest limit that it was trained for."
-        )
+    flags += table.notes(policy, scenario) if "learned" in runs else []
     first = {name: each[0] for name, each in runs.items()}
     if evaluation.methods != METHODS:
         return Findings(methods, lambda: _runs_drawn(world, first), flags=flags)
@@ -67,15 +64,25 @@ def _searched(
     """Each search's (decisions, rounds + 1) scores over the exact one, and its row of Table 2."""
     plans = [exact.solve(posed)[0] for posed in problems]
     best = np.array(list(map(problem.score, problems, plans)))
+    fittest = np.divide(*np.transpose(list(map(problem.totals, problems, plans)))[:2])
     progress, rows, rng = {}, {}, np.random.default_rng(evaluation.seed)
     for name in SEARCHES:
         size = evaluation.population, evaluation.rounds
         found = [searches.search(name, posed, *size, rng) for posed in problems]
         scores = np.array([one.progress for one in found])
         progress[name] = scores / best[:, None]
-        rows[name] = {
-            **({} if problems[0].limit_km2 else {"fitness": scores[:, -1].mean()}),
-            **({} if problems[0].limit_km2 else {"over_exact": progress[name][:, -1].mean()}),
+        worth, energy, unserved = np.transpose(
+            [
+                problem.totals(*pair)
+                for pair in zip(problems, (one.best for one in found), strict=True)
+            ]
+        )
+        fitness = {
+            "fitness": (worth / energy).mean(),
+            "over_exact": (worth / energy / fittest).mean(),
+        }
+        rows[name] = ({"energy": energy.mean()} if problems[0].limit_km2 else fitness) | {
+            "unserved": unserved.sum(),
             "share_optimal": (scores[:, -1] >= best - 1e-9 * np.abs(best)).mean(),
             "rounds_needed": np.mean([one.rounds_needed for one in found]),
         }

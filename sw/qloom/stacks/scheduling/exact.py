@@ -9,10 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qloom.compiled import kernel, loop, routine
-from qloom.stacks.scheduling.problem import Problem, accuracy, totals, utility
+from qloom.stacks.scheduling import greedy
+from qloom.stacks.scheduling.problem import (
+    CUT,
+    Problem,
+    accuracy,
+    decode,
+    nearest,
+    score,
+    totals,
+    utility,
+)
 from qloom_model.state import Array
 
-BUDGET = 3_000_000  # pairs looked at. Past it, the best plan so far is given as unproved.
+BUDGET = 3_000_000  # pairs looked at. Past it, the best of some plans is given as unproved.
 _SLACK = 1e-9  # relative: a plan must be better by this to count
 
 
@@ -30,7 +40,14 @@ class _Room(NamedTuple):
 
 def solve(problem: Problem) -> tuple[Array, bool]:
     """The plan, and whether it is proved best."""
-    return _solve(*problem)
+    plan, proved = _solve(*problem)
+    if not proved:
+        others = (
+            greedy.plan(problem),
+            *(nearest(problem, count) for count in (2, 4, problem.sensors)),
+        )
+        plan = max([plan, *others], key=lambda one: score(problem, one))
+    return plan, proved
 
 
 @routine
@@ -47,35 +64,31 @@ def _solve(*parts: Any) -> tuple[Array, bool]:
         np.zeros(1, np.int64),
     )
     best, bans = np.zeros(pairs, np.bool_), np.zeros((pairs + 1, 2), np.int64)
-    if problem.limit_km2:
-        _book(problem, 1.0, room, bans, best)
-        return best, room.work[0] <= BUDGET
-    for target in range(len(problem.prior)):  # a first price: that of each one's nearest sensor
-        room.plan[problem.first[target]] = True
-    worth, energy, _ = totals(problem, room.plan)
-    price, lawful = worth / energy, False
+    decode(problem, CUT / (1 + problem.range_km), best, room.load)  # the nearest one each
+    price = 0.0
     while True:
-        _book(problem, price, room, bans, best)
         worth, energy, _ = totals(problem, best)
-        if lawful and worth / energy <= price * (1 + _SLACK):
+        last, price = price, 1.0 if problem.limit_km2 else worth / energy
+        if abs(price - last) <= _SLACK * price:
             return best, room.work[0] <= BUDGET
-        price, lawful = worth / energy, True
+        _book(problem, price, room, bans, best)
 
 
 @loop
 def _book(problem: Problem, price: float, room: _Room, bans: Array, best: Array) -> None:
-    """Make `best` the best plan at this price that over-books nothing. It may start empty."""
+    """Make `best` the best plan at this price that over-books nothing. It starts lawful."""
     targets, fine = len(problem.prior), 1.0  # the fine for an unserved target outweighs all else
     for target in range(targets):
         xx, xy, yy, cost = _rest(problem, room, problem.first[target], problem.first[target + 1])
         fine += abs(_utility(problem, target, xx, xy, yy)) + price * cost
         fine += abs(_utility(problem, target, 0.0, 0.0, 0.0))
     worth, energy, unserved = totals(problem, best)
-    record = worth - price * energy - fine * unserved if energy else -np.inf
+    record = worth - price * energy - fine * unserved
     for target in range(targets):
-        _choose(problem, target, price, fine, room)
+        if room.work[0] <= BUDGET:
+            _choose(problem, target, price, fine, room)
     depth = 0  # bans[depth] is a pair that is banned now, and how many of its rivals have been
-    while True:
+    while room.work[0] <= BUDGET:
         total, crowded = 0.0, -1
         for target in range(targets):
             total += room.values[target]
@@ -87,11 +100,11 @@ def _book(problem: Problem, price: float, room: _Room, bans: Array, best: Array)
                     best[pair] = room.plan[pair]
         if crowded >= 0:
             bans[depth, 0], bans[depth, 1], depth = crowded, 0, depth + 1
-        while depth:
+        while depth and room.work[0] <= BUDGET:
             pair, tried = bans[depth - 1, 0], bans[depth - 1, 1]
             if tried:
                 _ban(problem, pair, False, price, fine, room)
-            if tried <= problem.capacity and (room.work[0] <= BUDGET or record == -np.inf):
+            if tried <= problem.capacity:
                 # Of any capacity + 1 users of the sensor, one must give it up.
                 pair -= tried > 0
                 while not (
@@ -152,7 +165,7 @@ def _choose(problem: Problem, target: int, price: float, fine: float, room: _Roo
                 for one in range(depth + 1):
                     room.plan[path[one]] = True
             depth += ceiling > best + _SLACK * price
-            if work > BUDGET // 10:  # the same each time, so that lifting a ban restores the plan
+            if work > BUDGET // 10:
                 work = BUDGET + 1
                 break
         pair += 1

@@ -14,6 +14,10 @@ from qloom.study.findings import Findings, Picture, beside
 from qloom.study.policies import Policy
 
 _ALLOWED = 0.01
+HOST = """The state's four parts are the index of a limit in `bins.json`, and the bins of a target's
+predicted position bound, its nearest range and its second nearest, all in km. A bin is the number
+of that part's edges which the value is at or above; null is infinity. Action n means the n + 1
+nearest sensors."""
 
 
 def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
@@ -48,7 +52,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
         beside(fmean(series("float", metric)), fmean(series("rtl", metric)), metric, _ALLOWED)
         for metric in ("rmse_m", "energy")
     ]
-    middle = list(limits)[len(limits) // 2]
+    middle = list(limits)[table.level(policy, scenario)]
 
     def drawn() -> list[Picture]:
         shown = "rtl", "exact", "constant"
@@ -79,7 +83,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
         methods,
         drawn,
         {"At each limit": every},
-        flags=list(loop.notes(methods)),
+        flags=[*table.notes(policy, scenario), *loop.notes(methods)],
         passed=all(passed for passed, _ in checks),
         verdict="Over all limits, " + " ".join(verdict for _, verdict in checks),
     )

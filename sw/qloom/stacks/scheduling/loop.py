@@ -15,12 +15,13 @@ from qloom.stacks.scheduling.world import World
 from qloom_model.state import Array
 
 FLAGS = {
-    "out_of_range": "no sensor was in range of a target, and the nearest was offered",
+    "out_of_range": "a target's nearest look was from beyond the sensors' reach",
     "overhead": "a target was directly over a sensor, whose look was not used",
     "unserved": "a target had no sensor, since all of its own were full",
     "over_limit": "a target's bound was over the limit",
+    "lost": "the filter was over five bounds away from a target",
     "collapsed": "a filter's weights collapsed onto one particle",
-    "unproved": "the exact solver ran out of work, and gave the best plan that it had",
+    "unproved": "the exact solver ran out of work, and gave a plan that may not be the best",
 }
 
 
@@ -68,6 +69,7 @@ def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = Fa
             chosen = posed.chosen(plan)
         ranges = np.linalg.norm(bound.mean[:, None, ::2] - world.sensors, axis=2)
         overhead = ranges < problem.overhead_km(bound.covariance, s.reach_km)[:, None]
+        used = np.take_along_axis(ranges, chosen, axis=1)
         usable = (chosen >= 0) & ~np.take_along_axis(overhead, chosen, axis=1)
         origin, precision = world.sensors[chosen], usable[..., None] * world.precision
         looks = tracking.Looks.at(world.truth[step + 1], origin, precision, noise)
@@ -83,10 +85,20 @@ def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = Fa
         distance, bearing, _ = looks.value[:, 0].T
         done.seen.append(origin[:, 0] + distance[:, None] * np.c_[np.cos(bearing), np.sin(bearing)])
         done.flags.update(
-            out_of_range=int((ranges.min(axis=1) > s.reach_km).sum()) * s.gated,
+            out_of_range=int(
+                (
+                    used.min(axis=1, where=usable, initial=np.inf)[usable.any(axis=1)] > s.reach_km
+                ).sum()
+            ),
             overhead=int(overhead.any(axis=1).sum()),
             unserved=int((chosen[:, 0] < 0).sum()),
             over_limit=int((done.bound_km2[-1] > (posed.limit_km2 or np.inf) * (1 + 1e-6)).sum()),
+            lost=int(
+                (
+                    ((done.estimate[-1] - world.truth[step + 1, :, ::2]) ** 2).sum(axis=1)
+                    > 25 * done.bound_km2[-1]
+                ).sum()
+            ),
             collapsed=int(np.sum(getattr(belief, "collapsed", 0))),
         )
     return done

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qloom.compiled import loop, routine
+from qloom.errors import QloomError
 from qloom.stacks.scheduling.problem import CUT, Problem, decode
 from qloom_model.state import Array
 
 _CLANS, _FOLLOW, _LEAD, _JOLT, _RETRIES = 5, 0.5, (0.9, 0.1), 0.5, 5
+_MOST_KEYS = 50_000_000
 _PATIENCE = 20  # failures after which a bee leaves its source
 _EVAPORATION, _LEAST_TRAIL = 0.15, 0.02
 
@@ -29,6 +31,8 @@ class Search(NamedTuple):
 def search(
     name: str, problem: Problem, population: int, rounds: int, rng: np.random.Generator
 ) -> Search:
+    if population * len(problem.sensor) > _MOST_KEYS:
+        raise QloomError(f"population × pairs is over {_MOST_KEYS:,}; give fewer, or use exact")
     best, plan = np.zeros((2, len(problem.sensor)), bool)
     scores = np.full(rounds + 2, -np.inf)
     found = Search(best, scores[1:], plan, np.empty(problem.sensors, np.int64), scores[:1])

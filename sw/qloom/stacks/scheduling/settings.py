@@ -44,7 +44,9 @@ _PAPERS = (
 
 @dataclass(frozen=True)
 class Scenario(Checked):
-    side_km: float = option(40.0, "number", "the side of the square area", (0.1, _FAR))
+    side_km: float = option(
+        40.0, "number", "the side of the square that random sensors fill", (0.1, _FAR)
+    )
     sensor_count: int = option(
         100, "integer", "sensors placed at random, if none are listed", (1, 10_000)
     )

@@ -40,6 +40,17 @@ def scheduler(
     return loop.Scheduler(decide, float(policy["limits_m"][level]))
 
 
+def level(policy: Policy, scenario: Scenario) -> int:
+    """That of the table's limit nearest to the scenario's."""
+    return int(np.abs(policy["limits_m"] - scenario.limit_m).argmin())
+
+
+def notes(policy: Policy, scenario: Scenario) -> list[str]:
+    limit_m = policy["limits_m"][level(policy, scenario)]
+    note = f"The table works to {limit_m:.4g} m, the nearest limit that it was trained for."
+    return [] if np.isclose(limit_m, scenario.limit_m) else [note]
+
+
 def learn(scenario: Scenario, training: Training) -> tuple[dict[str, Array], list[Any]]:
     """The policy's arrays, and each limit's report.
 

@@ -53,7 +53,8 @@ class World:
     @property
     def coverage(self) -> float:
         """The share of the area that some sensor sees."""
-        places = (np.indices((200, 200)).reshape(2, -1).T + 0.5) * self.scenario.side_km / 200
+        low, high = area(self.scenario)
+        places = low + (np.indices((200, 200)).reshape(2, -1).T + 0.5) * (high - low) / 200
         return float((KDTree(self.sensors).query(places)[0] <= self.scenario.reach_km).mean())
 
     def filter(self, starts: Array, rng: np.random.Generator) -> Filter:
@@ -68,8 +69,16 @@ class World:
         return tracking.SwarmFilter(*belief, s.particles, rng, swarm=swarm)
 
 
+def area(scenario: Scenario) -> tuple[Array, Array]:
+    """Its lowest and highest corners: the square, or the box half a reach around listed sensors."""
+    if not scenario.sensors:
+        return np.zeros(2), np.full(2, scenario.side_km)
+    places, margin = np.array([astuple(one)[:2] for one in scenario.sensors]), scenario.reach_km / 2
+    return places.min(axis=0) - margin, places.max(axis=0) + margin
+
+
 def crossing(scenario: Scenario, count: int, rng: np.random.Generator) -> Array:
     """Targets that fly straight between two random places in the area."""
-    first, last = rng.random((2, count, 2)) * scenario.side_km
+    first, last = rng.uniform(*area(scenario), (2, count, 2))
     velocity = (last - first) / (scenario.steps * scenario.interval_s)
     return np.hstack([first, velocity, np.zeros((count, 3))])

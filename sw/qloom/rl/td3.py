@@ -1,0 +1,108 @@
+"""TD3 (Fujimoto et al., 2018), and DDPG (Lillicrap et al., 2016) as its special case.
+
+With several agents they are MATD3 and MADDPG (Lowe et al., 2017): an agent's critic also sees the
+others' actions. Actions lie in [−1, 1].
+"""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from qloom.rl import networks
+from qloom.rl.learner import Adam, Envs, Learner, flattened
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rounds: int
+    episodes: int  # side by side in a round
+    updates: float  # for each step of them all
+    twin: bool = False  # TD3: two critics, a smoothed target and a delayed actor
+    gamma: float = 0.99
+    rate: float = 1e-3
+    tau: float = 0.005
+    noise: float = 0.1
+    batch: int = 128  # steps, each with all its agents
+    memory: int = 100_000  # steps
+
+
+class TD3(Learner):
+    def __init__(self, envs: Envs, actor: nn.Module, hidden: list[int], recipe: Recipe) -> None:
+        """`hidden` is the critic's widths."""
+        self.envs, self.actor, self.recipe = envs, actor, recipe
+        self._act, self._device = networks.caller(actor), next(actor.parameters()).device
+        sample = envs.reset(1, np.random.default_rng(0))
+        (_, agents, features), parts = sample.shape, self._act(sample).shape[-1]
+        widths = features + agents * parts, *hidden, 1
+        self._critics = nn.ModuleList(networks.mlp(widths) for _ in range(1 + recipe.twin))
+        self._critics.to(self._device)
+        self._old_actor, self._old_critics = copy.deepcopy((actor, self._critics))
+        self._steer, self._judge = (
+            Adam(one.parameters(), recipe.rate) for one in (actor, self._critics)
+        )
+        super().__init__(recipe.rounds, actor=self._steer, critic=self._judge)
+        # A step's row for each agent: observation, action, reward, discount, next observation.
+        self._parts = [features, parts, 1, 1, features]
+        room = min(recipe.memory, recipe.rounds * recipe.episodes * envs.steps)
+        self.tensors |= {
+            "old_actor": flattened(self._old_actor.parameters()),
+            "old_critic": flattened(self._old_critics.parameters()),
+            "memory": torch.zeros(room, agents, sum(self._parts), device=self._device),
+            "counts": torch.zeros(2, dtype=torch.int64),  # steps stored, and updates
+        }
+        self._others = (torch.arange(agents)[:, None] + torch.arange(1, agents)) % agents
+
+    def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
+        recipe, memory, losses = self.recipe, self.tensors["memory"], [torch.zeros(())]
+        stored, updates = self.tensors["counts"].tolist()
+        seen, live = self.envs.reset(recipe.episodes, rng), np.ones(recipe.episodes, bool)
+        for step in range(self.envs.steps):
+            actions = self._act(seen)
+            # The first round explores widely, and learns nothing.
+            actions += rng.normal(0, recipe.noise if number else 1, actions.shape)
+            after, rewards, ended = self.envs.step(actions := actions.clip(-1, 1))
+            discounts = np.broadcast_to(recipe.gamma * ~ended[:, None], rewards.shape)
+            row = seen, actions, rewards[..., None], discounts[..., None], after
+            rows = networks.tensor(
+                np.concatenate(row, axis=2, dtype=np.float32)[live], self._device
+            )
+            memory[torch.arange(stored, stored + len(rows)) % len(memory)] = rows
+            seen, live, stored = after, live & ~ended, stored + len(rows)
+            for _ in range(
+                (int((step + 1) * recipe.updates) - int(step * recipe.updates)) * (number > 0)
+            ):
+                updates += 1
+                batch = memory[torch.randint(min(stored, len(memory)), (recipe.batch,))]
+                losses.append(self._update(batch, updates % (1 + recipe.twin) == 0))
+        self.tensors["counts"][:] = torch.tensor([stored, updates])
+        return self.envs.figures() | {"loss": float(sum(losses)) / len(losses)}
+
+    def _update(self, batch: torch.Tensor, steer: bool) -> torch.Tensor:
+        seen, actions, target, discounts, after = batch.split(self._parts, dim=2)
+        if self.recipe.gamma:
+            with torch.no_grad():
+                following = self._old_actor(after)
+                if self.recipe.twin:
+                    following += (0.2 * torch.randn_like(following)).clamp_(-0.5, 0.5)
+                    following.clamp_(-1, 1)
+                inputs = self._joined(after, following, following)
+                values = [critic(inputs) for critic in self._old_critics]
+                target = target.addcmul(discounts, torch.minimum(values[0], values[-1]))
+        inputs = self._joined(seen, actions, actions)
+        first, *rest = (nn.functional.mse_loss(critic(inputs), target) for critic in self._critics)
+        self._judge.minimise(sum(rest, first))
+        if steer:
+            self._steer.minimise(
+                -self._critics[0](self._joined(seen, self.actor(seen), actions)).mean()
+            )
+            self.tensors["old_actor"].lerp_(self._steer.flat, self.recipe.tau)
+            self.tensors["old_critic"].lerp_(self._judge.flat, self.recipe.tau)
+        return first.detach()
+
+    def _joined(self, seen: torch.Tensor, own: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Each agent's observation and action, and then the next agents' actions."""
+        others = [actions[:, self._others].flatten(2)] if self._others.numel() else []
+        return torch.cat([seen, own, *others], dim=2)

@@ -1,0 +1,100 @@
+"""`qloom jbspa eval`."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from qloom.rl import networks
+from qloom.stacks.jbspa import pictures, predictor, rivals, runs
+from qloom.stacks.jbspa.methods import Split
+from qloom.stacks.jbspa.radar import kalman
+from qloom.stacks.jbspa.runs import Method, Runs
+from qloom.stacks.jbspa.scenes import Scenes
+from qloom.stacks.jbspa.settings import GAMMAS, LEARNED, METHODS, Evaluation, Scenario
+from qloom.study.findings import Claim, Findings, Picture
+from qloom.study.policies import Policy
+
+_UNSEEN_TRIALS = 0.3  # of `trials`, for each unseen scene
+
+
+def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
+    with networks.on_device():
+        return _run(scenario, evaluation, policy)
+
+
+def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
+    seed, trials, learned = evaluation.seed, evaluation.trials, {}
+    for name in (name for name in evaluation.methods if name not in rivals.NAMES):
+        lstm = predictor.tracker(
+            policy.network("lstm"), seed if evaluation.prior == "sampled" else None
+        )
+        allocator = Split.of(name, scenario, policy).floating() if name in LEARNED else runs.myopic
+        learned[name] = Method(lstm, allocator)
+    suites = {"": (Scenes.listed(scenario), trials)}
+    if evaluation.unseen:
+        scenes = Scenes.random(scenario, evaluation.unseen, 1, np.random.default_rng([seed, 2]))
+        suites["unseen_"] = scenes, max(2, round(_UNSEEN_TRIALS * trials))
+    methods: dict[str, dict[str, float]] = {name: {} for name in evaluation.methods}
+    tuning: dict[str, dict[str, float]] = {name: {} for name in methods if name in rivals.NAMES}
+    found, used = {}, {}
+    for suite, (scenes, count) in suites.items():
+        for name in methods:
+            if not (method := learned.get(name)):
+                method, noise = rivals.tuned(name, scenario, scenes, seed)
+                tuning[name] |= dict(zip([f"{suite}m2_s3", f"{suite}rad2_s3"], noise, strict=False))
+            done = runs.run(scenario, scenes, method, count, [seed])
+            methods[name] |= {suite + key: value for key, value in done.metrics(scenario).items()}
+            if not suite:
+                found[name], used[name] = done, method
+    flags, tables = list(runs.notes(scenario, found)), {"The rivals' process noise": tuning}
+    if evaluation.methods != METHODS:
+        return Findings(methods, lambda: pictures.closed_loop(scenario, found), flags=flags)
+
+    # The paper's test of prediction: every target is lit in every frame.
+    trackers = {name: used[f"{name}_myopic"].tracker for name in ("lstm", "cv")}
+    trackers["cv, quiet"] = kalman(scenario.process_noise_m2_s3)
+    predicted = {
+        name: runs.run(scenario, suites[""][0], Method(tracker, None), trials, [seed])
+        for name, tracker in trackers.items()
+    }
+
+    def drawn() -> Iterator[Picture]:
+        yield from pictures.closed_loop(
+            scenario, {n: found[n] for n in METHODS if n not in list(GAMMAS)[1:]}
+        )
+        yield pictures.discounts({name: found[name] for name in GAMMAS})
+        yield pictures.prediction(scenario, predicted)
+
+    claims = [*_claims(scenario, found), *_prediction_claims(scenario, predicted)]
+    return Findings(methods, drawn, tables, claims, flags)
+
+
+def _claims(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Claim]:
+    errors = {name: one.metrics(scenario)["worst_rmse_m"] for name, one in found.items()}
+    for claim, name, rival, most in [
+        (
+            "The LSTM with the exact solver is 10% below constant velocity",
+            "lstm_myopic",
+            "cv_myopic",
+            0.9,
+        ),
+        ("DDPG on the LSTM is 10% below constant velocity", "ddpg", "cv_myopic", 0.9),
+        ("DDPG is level with the exact solver on the LSTM", "ddpg", "lstm_myopic", 1.05),
+        ("A γ of 0.99 ends better than 0", "ddpg_0.99", "ddpg", 1),
+    ]:
+        measured = f"{errors[name]:.0f} m against {errors[rival]:.0f} m"
+        yield Claim(claim, errors[name] <= most * errors[rival], measured)
+
+
+def _prediction_claims(scenario: Scenario, predicted: Mapping[str, Runs]) -> Iterator[Claim]:
+    wanted = {
+        "turning": ("In a turn, the LSTM predicts better than the Kalman filter", "cv", 1),
+        "straight": ("On a straight run it is level with the true model's", "cv, quiet", 1.1),
+    }
+    for kind, targets in pictures.kinds(scenario).items():
+        claim, rival, most = wanted[kind]
+        ours, theirs = (
+            predicted[name].prior_square_m2[scenario.judged_from - 1 :, 0, targets].mean() ** 0.5
+            for name in ("lstm", rival)
+        )
+        yield Claim(claim, bool(ours <= most * theirs), f"{ours:.0f} m against {theirs:.0f} m")

@@ -1,0 +1,32 @@
+"""The methods that need no training, each with the process noise that suits the scenes best."""
+
+import itertools
+
+from qloom.stacks.jbspa import runs
+from qloom.stacks.jbspa.radar import kalman
+from qloom.stacks.jbspa.runs import Method
+from qloom.stacks.jbspa.scenes import Scenes
+from qloom.stacks.jbspa.settings import Scenario
+
+NAMES = "cv_myopic", "turn_myopic", "true_myopic", "round_robin"
+_EPISODES = 100  # for each setting tried
+_STRAIGHT = [(10 ** (n / 2),) for n in range(-2, 9)]  # m²/s³
+_TURNING = list(itertools.product([0.1, 0.3, 1, 3, 10, 30], [1e-10, 1e-8, 1e-6, 1e-5, 3e-5, 1e-4]))
+
+
+def tuned(
+    name: str, scenario: Scenario, scenes: Scenes, seed: int
+) -> tuple[Method, tuple[float, ...]]:
+    """And its noise. It is tuned on the very scenes that it will be judged on, with other luck."""
+    if name == "true_myopic":
+        noise = (scenario.process_noise_m2_s3,)
+        return Method(kalman(*noise), told_turns=True), noise
+    allocator = runs.round_robin if name == "round_robin" else runs.myopic
+    trials = max(10, _EPISODES // len(scenes.starts))
+
+    def error(noise: tuple[float, ...]) -> float:
+        found = runs.run(scenario, scenes, Method(kalman(*noise), allocator), trials, [seed, 1])
+        return found.metrics(scenario)["worst_rmse_m"]
+
+    best = min(_STRAIGHT if name == "cv_myopic" else _TURNING, key=error)
+    return Method(kalman(*best), allocator), best

@@ -1,0 +1,91 @@
+"""An allocator and a tracker in closed loop, and how well they did."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from qloom.stacks.jbspa import allocation
+from qloom.stacks.jbspa.radar import Radar, Tracker
+from qloom.stacks.jbspa.scenes import Scenes
+from qloom.stacks.jbspa.settings import Scenario
+from qloom_model.state import Array
+
+Allocator: TypeAlias = Callable[[Radar], Array]  # gives (episodes, targets) wishes
+
+
+def myopic(radar: Radar) -> Array:
+    return allocation.myopic(radar.curves(), *radar.limits)
+
+
+def round_robin(radar: Radar) -> Array:
+    """As many beams as may be, of equal power, on the targets in turn."""
+    beams, targets = radar.limits.most, radar.shape[1]
+    lit = (np.arange(targets) - (radar.frame - 1) * beams) % targets < beams
+    return np.tile(lit, (radar.shape[0], 1))
+
+
+class Method(NamedTuple):
+    tracker: Tracker
+    allocator: Allocator | None = myopic  # None shares the power among all, whatever the limits
+    told_turns: bool = False
+
+
+class Runs(NamedTuple):
+    """Each is (frames, scenes, targets) of means over the trials, but for the first trial's own."""
+
+    square_m2: Array  # of the position's error
+    prior_square_m2: Array
+    bound_m2: Array
+    nees: Array  # over its four degrees of freedom
+    lit: Array
+    truth: Array  # (frames, targets, 2)
+    estimate: Array
+    power: Array  # (frames, targets)
+
+    def metrics(self, scenario: Scenario) -> dict[str, float]:
+        """The worst target in each frame, averaged over the judged frames and the scenes."""
+        judged = slice(scenario.judged_from - 1, None)
+        return {
+            "worst_rmse_m": float(worst(self.square_m2)[judged].mean()),
+            "worst_bound_m": float(worst(self.bound_m2)[judged].mean()),
+            "nees": float(self.nees[judged].mean()),
+            "beams": float(self.lit.sum(axis=2).mean()),
+        }
+
+
+def notes(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[str]:
+    """On targets that were never lit, and on trackers that were far surer than they were right."""
+    for name, one in found.items():
+        if len(dark := np.flatnonzero(~one.lit.any(axis=(0, 1))) + 1):
+            yield f"{name} never lit these targets: {', '.join(map(str, dark))}."
+        if (nees := one.metrics(scenario)["nees"]) > 3:
+            yield f"{name} has a NEES of {nees:.3g}, where 1 is honest. Do not trust its bound."
+
+
+def worst(variances: Array) -> Array:
+    """(frames,): the worst target's deviation, as a mean over the scenes."""
+    return np.asarray(np.sqrt(variances.max(axis=2)).mean(axis=1))
+
+
+def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: list[int]) -> Runs:
+    rng, targets, rows = np.random.default_rng(seed), len(scenario.targets), []
+    radar = Radar(scenario, scenes.repeated(trials), method.tracker, rng, method.told_turns)
+    for _ in range(scenario.frames):
+        radar.predict()
+        before = radar.belief.mean[:, :4] - radar.truth
+        if method.allocator:
+            power = radar.look(method.allocator(radar))
+        else:
+            power = np.full(radar.shape, 1 / targets)
+            radar.light(power.ravel())
+        mean, covariance = radar.belief.mean[:, :4], radar.belief.covariance[:, :4, :4]
+        after = mean - radar.truth
+        nees = (after * np.linalg.solve(covariance, after[..., None])[..., 0]).mean(axis=1)
+        squares = (one[:, 0] ** 2 + one[:, 2] ** 2 for one in (after, before))
+        each = *squares, covariance[:, 0, 0] + covariance[:, 2, 2], nees, power > 0
+        means = (one.reshape(-1, trials, targets).mean(axis=1) for one in each)
+        rows.append(
+            (*means, radar.truth[:targets, ::2].copy(), mean[:targets, ::2].copy(), power[0].copy())
+        )
+    return Runs(*map(np.array, zip(*rows, strict=True)))

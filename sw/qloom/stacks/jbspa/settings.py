@@ -1,0 +1,121 @@
+"""The radar's scenario, and the settings of its commands."""
+
+import math
+from dataclasses import MISSING, dataclass
+
+from qloom.errors import QloomError
+from qloom.fields import Checked, option
+from qloom.study.stack import Deep, Seeded
+
+GAMMAS = {"ddpg": 0.0, "ddpg_0.5": 0.5, "ddpg_0.99": 0.99}
+LEARNED = "best", *GAMMAS
+METHODS = "cv_myopic", "turn_myopic", "true_myopic", "round_robin", "lstm_myopic", *LEARNED
+
+
+@dataclass(frozen=True)
+class Target(Checked):
+    x_km: float = option(MISSING, "number", "where it starts, east of the radar", (-1000, 1000))
+    y_km: float = option(MISSING, "number", "and north", (-1000, 1000))
+    vx_m_s: float = option(0.0, "number", "its first velocity, east", (-2000, 2000))
+    vy_m_s: float = option(0.0, "number", "and north", (-2000, 2000))
+    turn_hz: float = option(0.0, "number", "full turns a second, to the left", (-0.05, 0.05))
+    change_frame: int = option(0, "integer", "when that changes, or 0 for never", (0, 10_000))
+    later_turn_hz: float = option(0.0, "number", "and to what", (-0.05, 0.05))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if math.hypot(self.x_km, self.y_km) < 1:
+            raise QloomError("x_km and y_km are within 1 km of the radar; start farther out")
+
+
+_TABLE_1 = tuple(
+    Target(100, 100, 200 * east, 200 * north, 0.0035 * left)
+    for east, north, left in [
+        *((-1, -1, left) for left in (-1, 1, 0, -1)),
+        *((1, -1, left) for left in (1, 0)),
+        (1, 1, 0),
+        (-1, 1, 1),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Scenario(Checked):
+    beams: int = option(5, "integer", "the most targets lit in a frame", (1, 64), tied="ddpg")
+    min_power: float = option(0.1, "number", "a beam's least share of the power", (0, 1))
+    max_power: float = option(1.0, "number", "and its most", (0.001, 1))
+    frames: int = option(50, "integer", "in a run", (2, 1000))
+    judged_from: int = option(20, "integer", "the first frame that the figures count", (1, 1000))
+    interval_s: float = option(2.0, "number", "between frames", (0.01, 20), tied="")
+    snr: float = option(100.0, "number", "at full power and the range below", (0.01, 10**6))
+    snr_range_km: float = option(141.4, "number", "it falls with the fourth power", (1, 2000))
+    bandwidth_mhz: float = option(2.0, "number", "sets the range error", (0.01, 100))
+    pulse_ms: float = option(1.0, "number", "with the wavelength, the rate error", (0.001, 100))
+    wavelength_m: float = option(0.3, "number", "of the carrier", (0.001, 10))
+    beamwidth_deg: float = option(1.0, "number", "sets the bearing error", (0.01, 30))
+    rcs: str = option("constant", "choice", "each target's reflection", ("constant", "fluctuating"))
+    bound: str = option("position", "choice", "what the BCRLB sums", ("position", "state"))
+    process_noise_m2_s3: float = option(0.1, "number", "the targets' own", (1e-6, 1000))
+    first_error_m: float = option(100.0, "number", "of a track, on each axis", (0.1, 10_000))
+    first_error_m_s: float = option(10.0, "number", "and in velocity", (0.01, 1000))
+    targets: tuple[Target, ...] = option(_TABLE_1, "records", "The targets", Target, tied="ddpg")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= len(self.targets) <= 64:
+            raise QloomError(f"there are {len(self.targets)} targets; list from 1 to 64")
+        if self.judged_from > self.frames:
+            raise QloomError(f"judged_from is past the last of {self.frames} frames; lower it")
+        fewest, most = self.beam_counts
+        if fewest > most or self.min_power > self.max_power:
+            raise QloomError(
+                f"up to {min(self.beams, len(self.targets))} beams cannot share the power between "
+                f"min_power = {self.min_power} and max_power = {self.max_power}; widen them"
+            )
+
+    @property
+    def beam_counts(self) -> tuple[int, int]:
+        """The fewest and the most beams that can use exactly all the power."""
+        most = min(self.beams, len(self.targets), int(1 / max(self.min_power, 1e-3) + 1e-9))
+        return math.ceil(1 / self.max_power - 1e-9), most
+
+
+@dataclass(frozen=True)
+class Training(Deep):
+    methods: tuple[str, ...] = option(LEARNED, "choices", "only these allocators", LEARNED)
+    lstm_rounds: int = option(200, "integer", "each of 10 batches of 256 tracks", (1, 10**6))
+    best_rounds: int = option(300, "integer", "generations of `best`", (1, 10**6))
+    ddpg_rounds: int = option(100, "integer", "each of 32 episodes", (1, 10**6))
+    ddpg_updates: float = option(4.0, "number", "for each step of those 32", (0.01, 1000))
+    width: int = option(64, "integer", "of DDPG's two hidden layers", (1, 1024))
+    learning_rate: float = option(1e-3, "number", "DDPG's", (1e-9, 1e9))
+    tau: float = option(0.005, "number", "the pace of its target networks", (1e-6, 1))
+
+
+PRESETS = {
+    "paper": {
+        "lstm_rounds": 20_000,
+        "ddpg_rounds": 313,
+        "ddpg_updates": 32,
+        "width": 256,
+        "learning_rate": 1e-4,
+        "tau": 1e-3,
+    }
+}
+
+
+@dataclass(frozen=True)
+class Evaluation(Seeded):
+    trials: int = option(100, "integer", "runs of each method", (2, 10_000))
+    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
+    unseen: int = option(10, "integer", "random scenarios whose targets change manoeuvre", (0, 100))
+    prior: str = option(
+        "moments", "choice", "the LSTM's mixture, or one draw of its parts", ("moments", "sampled")
+    )
+
+
+@dataclass(frozen=True)
+class Handover(Seeded):
+    method: str = option("best", "choice", "the allocator to export", LEARNED)
+    trials: int = option(100, "integer", "runs in closed loop", (2, 10_000))
+    weight_bits: int = option(16, "integer", "width of the engine's weights", (8, 18))

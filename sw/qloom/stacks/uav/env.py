@@ -1,0 +1,137 @@
+"""The UAVs as an environment to learn in: batched, or as PettingZoo has it."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from qloom.errors import QloomError
+from qloom.stacks.uav import repair, views
+from qloom.stacks.uav.settings import Scenario
+from qloom.stacks.uav.sky import Sky
+from qloom.study import scenarios
+from qloom_model.state import Array
+
+
+class Fleets:
+    """Episodes side by side, as `qloom.rl` takes them. `annealing` is the rounds of the repair, or
+    None for no repair. A learner is told of the action that it chose, and not of the repaired one.
+    """
+
+    def __init__(self, scenario: Scenario, annealing: int | None = None) -> None:
+        self.scenario, self.steps, self._views = scenario, scenario.steps, views.Views(scenario)
+        self._annealing = annealing
+
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        world, self._rng = rng.spawn(2)
+        self.sky, self._live = Sky(self.scenario, count, world), np.ones(count, bool)
+        # Sums for each episode. All but the reward go on after a violation has ended it.
+        names = "reward", "te", "violations", "singular", "repairs", "no_safe_move"
+        self.sums = {name: np.zeros(count) for name in names}
+        return self._views.observations(self.sky)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        rewards, ended = self.fly(*self._views.meant(np.asarray(actions, float)))
+        return self._views.observations(self.sky), rewards, ended
+
+    def fly(self, moves: Array, active: Array) -> tuple[Array, Array]:
+        """The same, for moves in km along x and y."""
+        if self._annealing is not None:
+            moves, changed, cornered = repair.repair(
+                self.sky, moves, active, self._annealing, self._rng
+            )
+            self.sums["repairs"] += changed
+            self.sums["no_safe_move"] += cornered
+        self.last, each = (last := self.sky.step(moves, active)), np.ones(self.scenario.uavs)
+        violations = last.offenders @ each
+        self.sums["reward"] += last.rewards @ each * self._live / len(each)
+        self.sums["te"] -= np.log10(last.bound_km2)
+        self.sums["violations"] += violations
+        self.sums["singular"] += last.singular
+        self._live &= violations == 0
+        return last.rewards, violations > 0
+
+    def figures(self) -> dict[str, float]:
+        return {name: float(self.sums[name].mean()) for name in ("reward", "te", "violations")}
+
+
+class Guided(Fleets):
+    """For training. A UAV also earns `weight` for a full move towards the safe distance from its
+    own target, and as much for the mode that suits it. The sum is then scaled.
+
+    The team's reward follows the worst target alone, so by itself it says little to most UAVs.
+    """
+
+    def __init__(
+        self, scenario: Scenario, annealing: int | None, weight: float, scale: float = 1
+    ) -> None:
+        super().__init__(scenario, annealing)
+        self._weight, self._scale = weight, scale
+        self._own = np.arange(scenario.uavs) % scenario.targets
+
+    def fly(self, moves: Array, active: Array) -> tuple[Array, Array]:
+        before, (rewards, ended) = self.sky.places, super().fly(moves, active)
+        apart = np.stack([before, self.sky.places]) - self.sky.targets[:, self._own]
+        gaps = np.abs(np.hypot(apart[..., 0], apart[..., 1]) - self.scenario.safe_km)
+        guide = (gaps[0] - gaps[1]) / self.scenario.move_km + (
+            active != self.sky.jams[:, self._own]
+        )
+        return self._scale * (rewards + self._weight * guide), ended
+
+
+class UavEnv(ParallelEnv):
+    """Observations and actions are as `views` describes. A violation ends the episode, unless the
+    moves are `repaired`. `changes` are keys of the scenario.
+    """
+
+    metadata: ClassVar = {"name": "qloom_uav_v0", "render_modes": []}
+    render_mode = None
+
+    def __init__(self, scenario: Any = None, repaired: bool = False, **changes: Any) -> None:
+        self.scenario = scenarios.chosen(Scenario(), scenario, changes)
+        self._fleets = Fleets(self.scenario, repair.ROUNDS if repaired else None)
+        self.possible_agents = [f"uav_{n}" for n in range(self.scenario.uavs)]
+        self.agents, self._rng = list[str](), np.random.default_rng()
+        shape = (views.features(self.scenario),)
+        self.observation_spaces = {name: spaces.Box(-4, 4, shape) for name in self.possible_agents}
+        self.action_spaces = {
+            name: spaces.Box(-1, 1, (views.ACTIONS,)) for name in self.possible_agents
+        }
+        self.state_space = spaces.Box(-4, 4, (self.scenario.uavs * shape[0],))
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
+        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        self.agents, self._steps = list(self.possible_agents), 0
+        self._seen = self._fleets.reset(1, self._rng)[0]
+        return dict(zip(self.agents, self._seen, strict=True)), {name: {} for name in self.agents}
+
+    def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
+        names, given = self.agents, [actions.get(name, ()) for name in self.agents]
+        if not names or any(
+            np.shape(one) != (views.ACTIONS,) or not np.isfinite(one).all() for one in given
+        ):
+            raise QloomError("each UAV needs three finite numbers, in an episode under way")
+        seen, rewards, (ended,) = self._fleets.step(np.array([given]))
+        self._seen, self._steps, last = seen[0], self._steps + 1, self._fleets.last
+        late = not ended and self._steps >= self.scenario.steps
+        self.agents = [] if ended or late else names
+        shared = {"crlb_km2": float(last.bound_km2[0]), "singular": int(last.singular[0])}
+        infos = [shared | {"violation": bool(one)} for one in last.offenders[0]]
+        parts = (
+            self._seen,
+            rewards[0].tolist(),
+            [bool(ended)] * len(names),
+            [late] * len(names),
+            infos,
+        )
+        return tuple(dict(zip(names, part, strict=True)) for part in parts)
+
+    def state(self) -> Array:
+        return np.array(self._seen).ravel()

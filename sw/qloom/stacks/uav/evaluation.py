@@ -1,0 +1,48 @@
+"""`qloom uav eval`."""
+
+import itertools
+from collections.abc import Iterator
+
+from qloom.rl import networks
+from qloom.stacks.uav import actors, flights, training
+from qloom.stacks.uav.settings import LEARNED, Evaluation, Scenario
+from qloom.study.findings import Claim, Findings, Picture, Table
+from qloom.study.policies import Policy
+
+
+def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
+    with networks.on_device():
+        acts = {
+            name: networks.caller(actors.trained(name, policy.network(name)))
+            for name in evaluation.methods
+            if name in LEARNED
+        }
+        found = {
+            name: flights.fly(
+                scenario, name, acts.get(name), evaluation.episodes, [evaluation.seed]
+            )
+            for name in evaluation.methods
+        }
+    methods = {name: one.metrics() for name, one in found.items()}
+
+    def drawn() -> Iterator[Picture]:
+        yield from flights.pictures(found, evaluation.methods[0])
+        yield training.learning(policy.curves)
+
+    return Findings(
+        methods, drawn, claims=list(_claims(methods)), flags=list(flights.notes(methods))
+    )
+
+
+def _claims(methods: Table) -> Iterator[Claim]:
+    if "mappo_sa" in methods:
+        count = methods["mappo_sa"]["violations"]
+        yield Claim("mappo_sa keeps the constraints", not count, f"{count:,} violations")
+    for better, worse in [("mappo_sa", "mappo"), *itertools.product(["mappo"], LEARNED[2:])]:
+        if better in methods and worse in methods:
+            ours, theirs = methods[better], methods[worse]
+            measured = ", ".join(
+                f"{key} {ours[key]:,.0f} against {theirs[key]:,.0f}" for key in ("te", "reward")
+            )
+            won = ours["te"] > theirs["te"] and ours["reward"] > theirs["reward"]
+            yield Claim(f"{better} does better than {worse}", bool(won), measured)

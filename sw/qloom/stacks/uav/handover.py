@@ -1,0 +1,47 @@
+"""`qloom uav export`: the actor on the network engine, which then flies every UAV."""
+
+from pathlib import Path
+
+import qloom
+from qloom.rl import networks
+from qloom.stacks.uav import actors, flights
+from qloom.stacks.uav.settings import Handover, Scenario
+from qloom.study.findings import Findings, beside
+from qloom.study.policies import Policy
+
+HOST = """The host sends each UAV's observation in turn, as `qloom.stacks.uav.views` makes it. The
+outputs are the move ahead and to the left, and the mode, which is active if positive. The host
+shortens the move, and for `mappo_sa` repairs it, as `qloom.stacks.uav.repair` does."""
+_ALLOWED = 0.1
+_EPISODES = 100  # to calibrate on
+
+
+def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
+    with networks.on_device():
+        actor = actors.trained(handover.method, policy.network(handover.method))
+        recorder = networks.Recorder(actor)
+        flights.fly(scenario, handover.method, recorder, _EPISODES, [handover.seed, 2])
+        rows, bits = recorder.rows(), handover.weight_bits
+        qloom.export(actor, folder, name="uav", force=True, calibrate=rows, weight_bits=bits)
+        return closed_loop(scenario, handover, policy, folder)
+
+
+def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: Path) -> Findings:
+    """The bundle's Verilog beside the actor, in the same episodes."""
+    actor = actors.trained(handover.method, policy.network(handover.method))
+    acts = {"float": networks.caller(actor), "rtl": qloom.load(bundle, "rtl").act}
+    found = {
+        name: flights.fly(scenario, handover.method, act, handover.episodes, [handover.seed])
+        for name, act in acts.items()
+    }
+    methods = {name: one.metrics() for name, one in found.items()}
+    floating, rtl = methods.values()
+    passed, verdict = beside(
+        floating["crlb_geomean"], rtl["crlb_geomean"], "crlb_geomean", _ALLOWED
+    )
+    if handover.method == "mappo_sa" and rtl["violations"] > floating["violations"]:
+        passed, verdict = False, f"{verdict} The RTL has more violations."
+    flags = list(flights.notes(methods))
+    return Findings(
+        methods, lambda: flights.pictures(found, "rtl"), flags=flags, passed=passed, verdict=verdict
+    )

@@ -1,0 +1,90 @@
+"""The UAVs' scenario, and the settings of its commands. Lengths are in km, and time in steps."""
+
+from dataclasses import dataclass
+
+from qloom.errors import QloomError
+from qloom.fields import Checked, option
+from qloom.study.stack import Deep, Seeded
+
+LEARNED = "mappo_sa", "mappo", "maddpg", "matd3"
+METHODS = *LEARNED, "scripted", "scripted_close"
+
+
+@dataclass(frozen=True)
+class Scenario(Checked):
+    uavs: int = option(6, "integer", "in the team", (1, 64), tied="")
+    targets: int = option(3, "integer", "to track", (1, 64), tied="")
+    jammer_chance: float = option(0.5, "number", "that a target jams", (0, 1))
+    steps: int = option(300, "integer", "in an episode", (1, 3000))
+    move_km: float = option(0.2, "number", "d0: a UAV's longest move", (0.001, 10))
+    apart_km: float = option(0.01, "number", "d1: the least distance between UAVs", (0, 1.9))
+    standoff_km: float = option(0.4, "number", "d2: and from a target", (0.01, 100))
+    prediction_km: float = option(0.01, "number", "a predicted position's error an axis", (0, 10))
+    margin: float = option(6.0, "number", "of those errors, that a repair adds to d2", (0, 20))
+    nearest_km: float = option(15.0, "number", "targets start from this range", (0.1, 1000))
+    farthest_km: float = option(25.0, "number", "to this", (0.1, 1000))
+    slowest_km: float = option(0.05, "number", "and move from this far in a step", (0, 10))
+    fastest_km: float = option(0.15, "number", "to this", (0, 10))
+    position_noise_km: float = option(0.001, "number", "a target's, in a step", (0, 1))
+    velocity_noise_km: float = option(1e-4, "number", "and its velocity's", (0, 1))
+    range_factor: float = option(1e13, "number", "active: r⁴ over a range's variance", (1, 1e20))
+    bearing_factor: float = option(1e13, "number", "and over a bearing's", (1, 1e20))
+    passive_factor: float = option(1e14, "number", "passive: r² over a bearing's", (1, 1e20))
+    prior_km: float = option(1.0, "number", "the error an axis with no radar", (1e-3, 1000))
+    own_weight: float = option(1.0, "number", "α: of the difference reward", (0, 100))
+    penalty: float = option(5000.0, "number", "for a violation, which ends an episode", (0, 10**6))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for low, high in ("nearest_km", "farthest_km"), ("slowest_km", "fastest_km"):
+            if getattr(self, low) > getattr(self, high):
+                raise QloomError(f"{low} is over {high}; exchange them")
+
+    @property
+    def safe_km(self) -> float:
+        """From a target's predicted position."""
+        return self.standoff_km + self.margin * self.prediction_km
+
+
+@dataclass(frozen=True)
+class Training(Deep):
+    methods: tuple[str, ...] = option(LEARNED, "choices", "only these", LEARNED)
+    seeds: int = option(3, "integer", "runs of each, of which the best is kept", (1, 100))
+    ppo_rounds: int = option(120, "integer", "each of 16 episodes", (1, 10**6))
+    td3_rounds: int = option(40, "integer", "the same, for MADDPG and MATD3", (1, 10**6))
+    epochs: int = option(4, "integer", "of PPO over each round", (1, 100))
+    guide: float = option(10.0, "number", "weight of each UAV's pull to its own target", (0, 1000))
+    gamma: float = option(0.9, "number", "the discount", (0, 1))
+    width: int = option(64, "integer", "of a hidden layer", (1, 1024))
+    depth: int = option(2, "integer", "hidden layers", (1, 7))
+    learning_rate: float = option(1e-3, "number", "of every network", (1e-9, 1e9))
+
+
+PRESETS = {
+    "paper": {
+        "seeds": 10,
+        "ppo_rounds": 1250,
+        "td3_rounds": 1250,
+        "epochs": 15,
+        "guide": 0,
+        "gamma": 0.99,
+        "width": 256,
+        "depth": 5,
+        "learning_rate": 5e-5,
+    }
+}
+
+
+@dataclass(frozen=True)
+class Evaluation(Seeded):
+    episodes: int = option(1000, "integer", "for each method", (1, 100_000))
+    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
+
+
+@dataclass(frozen=True)
+class Handover(Seeded):
+    method: str = option("mappo_sa", "choice", "the actor to export", LEARNED)
+    episodes: int = option(50, "integer", "to fly in closed loop", (1, 100_000))
+    weight_bits: int | None = option(
+        None, "integer", "of the engine (default: the narrowest that keeps the policy)", (8, 18)
+    )

@@ -1,0 +1,160 @@
+"""The learners on problems with known answers, and training that is stopped and resumed."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from qloom import QloomError
+from qloom.rl import networks, ppo, td3
+from qloom.rl.evolution import Evolution
+from qloom.rl.learner import Adam, Learner
+from qloom.stacks import jbspa, uav
+from qloom.study import session
+
+
+class Errands:
+    """Two agents are each shown a number, and paid a step later for how near they came to it."""
+
+    steps = 2
+
+    def reset(self, count, rng):
+        self.goals, self.miss = rng.uniform(-0.7, 0.7, (count, 2, 1)), None
+        return np.concatenate([self.goals, 0 * self.goals], 2, dtype=np.float32)
+
+    def step(self, actions):
+        late = self.miss is not None
+        if not late:  # a switch is to show the number's sign
+            self.miss = np.abs(actions[..., :1] - self.goals)
+            self.miss += (actions[..., 1:] * self.goals < 0).sum(axis=2, keepdims=True)
+        seen = np.concatenate([self.miss, 0 * self.miss + 1], 2, dtype=np.float32)
+        return seen, -self.miss[..., 0] * late, np.full(len(actions), late)
+
+    def figures(self):
+        return {}
+
+
+def taught(make, outputs, last=nn.Identity):
+    with networks.on_device():
+        torch.manual_seed(0)
+        actor = networks.mlp([2, 32, outputs], nn.Tanh).append(last())
+        learner = make(actor)
+        for number in range(learner.rounds):
+            learner.run(number, np.random.default_rng(number))
+    return networks.caller(actor)(np.array([[-0.5, 0], [0.4, 0]]))
+
+
+@pytest.mark.parametrize("twin", [False, True])
+def test_td3_and_ddpg_learn_from_a_delayed_reward(twin):
+    recipe = td3.Recipe(60, 32, 10, twin, rate=5e-3, tau=0.05, noise=0.3, batch=64, memory=2000)
+    found = taught(lambda actor: td3.TD3(Errands(), actor, [32, 32], recipe), 1, nn.Tanh)
+    assert found[:, 0] == pytest.approx([-0.5, 0.4], abs=0.15)
+
+
+def test_ppo_learns_a_move_and_a_switch():
+    recipe = ppo.Recipe(60, 128, 1, batch=256, rate=1e-2)
+    found = taught(lambda actor: ppo.PPO(Errands(), actor, [32], recipe), 2)
+    assert found[:, 0] == pytest.approx([-0.5, 0.4], abs=0.1)
+    assert found[0, 1] < -2 < 2 < found[1, 1]
+
+
+def test_evolution_fits_a_function():
+    rows = np.c_[np.linspace(-1, 1, 9), np.zeros(9)]
+
+    def trial(members, count, _):
+        return np.square(members(np.tile(rows, (count, 1, 1)))[..., 0] + rows[:, 0]).mean(axis=1)
+
+    found = taught(lambda actor: Evolution(actor, trial, 150, 16, 0.02, 0.03), 1)
+    assert found[:, 0] == pytest.approx([0.5, -0.4], abs=0.06)
+
+
+def test_advantages_stop_at_a_termination_and_bootstrap_at_the_end():
+    rewards, values, discounts = (
+        np.array([1.0, 2, 3]),
+        np.array([4.0, 5, 6, 7]),
+        np.array([0.5, 0, 0.5]),
+    )
+    assert ppo.estimated(rewards, values, discounts, 1).tolist() == [1 + 1 - 4, 2 - 5, 3 + 3.5 - 6]
+
+
+def test_the_flat_adam_is_torchs():
+    ours, theirs, rows = networks.mlp([3, 4, 2]), networks.mlp([3, 4, 2]), torch.randn(9, 3)
+    theirs.load_state_dict(ours.state_dict())
+    flat, usual = Adam(ours.parameters(), 0.01), torch.optim.Adam(theirs.parameters(), 0.01)
+    for _ in range(5):
+        flat.minimise(ours(rows).square().sum(), most=0.1)
+        usual.zero_grad()
+        theirs(rows).square().sum().backward()
+        nn.utils.clip_grad_norm_(theirs.parameters(), 0.1)
+        usual.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+QUICK = {
+    jbspa: {"frames": 6, "judged_from": 2, "lstm_rounds": 2, "best_rounds": 3, "ddpg_rounds": 3},
+    uav: {"steps": 10, "seeds": 1, "ppo_rounds": 3, "td3_rounds": 3},
+}
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Every round is saved, and each third one is interrupted when its work is done."""
+    monkeypatch.setattr(session, "SAVE_EVERY_S", 0)
+    run, calls = Learner.run, []
+
+    def interrupted(self, *arguments):
+        calls.append(run(self, *arguments))
+        if len(calls) % 3 == 0:
+            raise KeyboardInterrupt
+        return calls[-1]
+
+    return lambda: monkeypatch.setattr(Learner, "run", interrupted)
+
+
+@pytest.mark.parametrize("stack", [jbspa, uav])
+def test_an_interrupted_run_resumes_to_the_same_policy(cli, interrupt, stack):
+    whole = stack.train("whole", **QUICK[stack])
+    interrupt()
+    for stops in range(99):
+        try:
+            resumed = stack.train("resumed", **QUICK[stack])
+            break
+        except KeyboardInterrupt:
+            assert not Path("resumed").exists()
+        if not stops:
+            with pytest.raises(
+                QloomError, match="has a checkpoint with seed = 0, and this run has 1"
+            ):
+                stack.train("resumed", seed=1, **QUICK[stack])
+    assert stops > 3
+    assert (resumed["checksum"], resumed["curves"]) == (whole["checksum"], whole["curves"])
+    assert not Path("resumed.partial").exists()
+    assert next(Path("resumed/tensorboard").glob("*/events.out.tfevents.*")).stat().st_size
+    assert stack.evaluate("resumed", methods=whole["settings"]["methods"][-1], out="found")[
+        "methods"
+    ]
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_checkpoint(cli):
+    words = "uav train --methods maddpg --set steps=10 --learning-rate 1e9 --depth 5 --out run"
+    status, _, error = cli(*words.split())
+    assert (status, "maddpg_1's loss is not finite in round 2" in error) == (2, True), error
+    kept = dict(np.load("run.partial/maddpg_1.npz"))
+    assert len(json.loads(kept.pop("curves").item())["loss"]) == 1
+    assert all(np.isfinite(array).all() for array in kept.values())
+
+    assert "with steps = 10" in cli(*words.replace("=10", "=11").split())[2]
+    Path("run.partial/maddpg_1.npz").write_bytes(b"PK\3\4")
+    assert "is damaged" in cli(*words.split())[2]
+
+
+def test_a_gpu_is_used_or_refused(cli):
+    if torch.cuda.is_available():
+        for stack in jbspa, uav:
+            assert stack.train(stack.STACK.name, device="cuda", **QUICK[stack])["methods"]
+    else:
+        assert "finds no GPU" in cli("uav", "train", "--device", "cuda")[2]
+        assert not Path("runs").exists()
