@@ -2,7 +2,8 @@
 #
 #   make sim [SIM=icarus|verilator] [TEST=name|list] [SEED=n] [WAVES=1]
 #            [MODULE=tests.py] [TOP=module] [SOURCES="a.v b.v"] [PARAMS="NAME=value ..."]
-#   make regress [SEED=first] [SEEDS=n] | formal | mutate | netlist | soak [UPDATES=n]
+#   make regress [SEED=first] [SEEDS=n] [SCHEDULER=address]
+#   make formal | mutate | netlist | soak [UPDATES=n]
 #   make test | bitstream | lint | format | generate | figures | policies | clean
 
 PYTHON ?= python3
@@ -16,6 +17,7 @@ TOP =
 SOURCES =
 PARAMS =
 SEEDS = 2
+SCHEDULER =
 UPDATES = 100000000
 # Each stack's command and package.
 STACKS = pursuit:pursuit schedule:scheduling jbspa:jbspa uav:uav
@@ -33,8 +35,9 @@ sim: .venv/.bench
 		--module $(call quoted,$(MODULE)) --top $(call quoted,$(TOP)) \
 		--sources $(call quoted,$(SOURCES)) --params $(call quoted,$(PARAMS))
 
-regress: .venv/.bench
-	@$(BIN)/python -m qloom_tb.signoff.regress --seed '$(SEED)' --seeds '$(SEEDS)'
+regress: $(if $(SCHEDULER),.venv/.dev,.venv/.bench)
+	@$(BIN)/python -m qloom_tb.signoff.regress --seed '$(SEED)' --seeds '$(SEEDS)' \
+		$(if $(SCHEDULER),--scheduler $(call quoted,$(SCHEDULER)))
 
 formal: .venv/.dev
 	@$(BIN)/python -m qloom_tb.signoff.formal tb/formal
@@ -66,6 +69,7 @@ generate: .venv/.dev
 	$(BIN)/python -m qloom.hw.generate
 
 figures: .venv/.peers
+	$(BIN)/qloom bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/files.py
@@ -73,7 +77,7 @@ figures: .venv/.peers
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/policies.py
 	$(BIN)/python benchmarks/bench.py
-	$(BIN)/python benchmarks/scheduling.py
+	$(BIN)/python benchmarks/spread.py
 
 policies: .venv/.dev
 	for stack in $(STACKS); do \
@@ -92,7 +96,7 @@ clean:
 	@touch $@
 
 .venv/.dev: .venv/.bench
-	@$(PIP) --editable '.[bench,deep,dev]'
+	@$(PIP) --editable '.[bench,cluster,deep,dev]'
 	@touch $@
 
 # mealpy pins an old NumPy that it does not need.

@@ -5,17 +5,19 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qloom import output, sources
+from qloom import output, resuming, sources
 from qloom.errors import QloomError
 from qloom.hw.driver import Driver
 from qloom.hw.serial_port import SerialPort
 from qloom.mdp import solver
 from qloom.mdp.encoding import Labels
+from qloom.parallel import Pool
 from qloom.sources import Source
 from qloom.tabular import report, training
 from qloom.tabular.backends import Hardware
@@ -81,6 +83,8 @@ def sweep(
     seeds: int | None = None,
     lanes: int | None = None,
     tables: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     preset: str | None = None,
     port: str | None = None,
     force: bool = False,
@@ -90,7 +94,9 @@ def sweep(
 
     Each run equals the `train` with its settings. With `lanes`, a simulated core of so many lanes
     does the training. With `tables`, the settings are those of the jamming study's Tables 1 to 5.
+    With `out`, a sweep that was stopped goes on from where it was.
     """
+    pool = Pool(workers, scheduler)
     for name, number in ("seeds", seeds), ("lanes", lanes):
         if number is not None and not (isinstance(number, int | np.integer) and number >= 1):
             raise QloomError(f"{name} is {number!r}; give a whole number from 1 up")
@@ -123,10 +129,12 @@ def sweep(
     runs = dict.fromkeys(
         replace(point, seed=point.seed + n) for point in grid for n in range(seeds)
     )
-    with _hardware(port, lanes, out, force) as hardware:
+    keeping = nullcontext() if out is None else resuming.checkpoints(Path(out), {"kind": "sweep"})
+    with _hardware(port, lanes, out, force) as hardware, keeping as kept:
+        trainer = partial(training.train, pool=pool, kept=kept)
         if tables:
-            return _saved(study.redo(grid, seeds, hardware), out, force)
-        return _saved(_train(report.of_sweep, list(runs), where, hardware), out, force)
+            return _saved(study.redo(grid, seeds, hardware, trainer), out, force)
+        return _saved(_train(report.of_sweep, list(runs), where, hardware, trainer), out, force)
 
 
 def _given(
@@ -152,13 +160,14 @@ def _train(
     runs: list[Settings],
     where: Source,
     hardware: Hardware,
+    trainer: Callable[..., Result] = training.train,
 ) -> Report:
     problem = where.load()
     if len(runs) * problem.states * problem.actions > _MAX_SWEEP_CELLS:
         raise QloomError(
             f"{len(runs):,} tables of {problem.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
-    return write_up(training.train(problem, runs, hardware), where.recorded(problem.name))
+    return write_up(trainer(problem, runs, hardware), where.recorded(problem.name))
 
 
 def _saved(done: Report, out: str | Path | None, force: bool) -> Report:

@@ -74,6 +74,11 @@ def verify(bundle: str | Path, simulators: Sequence[str] = checking.SIMULATORS) 
     return checking.verify(Path(bundle), list(dict.fromkeys(simulators)))
 
 
+def synth(bundle: str | Path, seeds: int = 3, block_registers: bool = False) -> dict[str, Any]:
+    """Route a bundle on the reference ECP5, and give its Fmax and area."""
+    return checking.route(Path(bundle), seeds, block_registers)
+
+
 def _export_table(
     policy: Any,
     out: Path,

@@ -63,6 +63,8 @@ def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:
     listed = isinstance(value, tuple | list)
     if kind == "flag":
         return bool(value) if value in (True, False) else refuse("true or false")
+    if kind == "address":
+        return value if isinstance(value, str) and value else refuse("one such as tcp://HOST:8786")
     if kind == "choice":
         return value if value in allowed else refuse("one of " + ", ".join(allowed))
     if kind == "choices":

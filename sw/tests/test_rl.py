@@ -1,6 +1,5 @@
 """The learners on problems with known answers, and training that is stopped and resumed."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,15 @@ import torch
 from torch import nn
 
 from qloom import QloomError
+from qloom.resuming import Checkpoints
 from qloom.rl import networks, ppo, td3
+from qloom.rl.chain import Chain
 from qloom.rl.evolution import Evolution
 from qloom.rl.learner import Adam, Learner
 from qloom.stacks import jbspa, uav
+from qloom.stacks.jbspa import ddpg
+from qloom.stacks.jbspa.env import Radars
+from qloom.stacks.jbspa.radar import kalman
 from qloom.study import session
 
 
@@ -37,10 +41,11 @@ class Errands:
         return {}
 
 
-def taught(make, outputs, last=nn.Identity):
+def taught(make, outputs, last=None):
     with networks.on_device():
         torch.manual_seed(0)
-        actor = networks.mlp([2, 32, outputs], nn.Tanh).append(last())
+        actor = networks.mlp([2, 32, outputs], nn.Tanh)
+        actor = actor.append(last()) if last else actor
         learner = make(actor)
         for number in range(learner.rounds):
             learner.run(number, np.random.default_rng(number))
@@ -80,6 +85,63 @@ def test_advantages_stop_at_a_termination_and_bootstrap_at_the_end():
     assert ppo.estimated(rewards, values, discounts, 1).tolist() == [1 + 1 - 4, 2 - 5, 3 + 3.5 - 6]
 
 
+def gradient_of(loss, module, *more):
+    return torch.cat(
+        [one.ravel() for one in torch.autograd.grad(loss, [*module.parameters(), *more])]
+    )
+
+
+@pytest.mark.parametrize("kind", [nn.ReLU, nn.Tanh])
+def test_a_chain_has_autograds_gradients(kind):
+    layers, rows = (
+        networks.mlp([5, 7, 6, 2], kind).append(nn.Tanh()),
+        torch.randn(9, 5, requires_grad=True),
+    )
+    adam, slope = Adam(layers.parameters(), 0), torch.randn(9, 2)
+    chain, expected = Chain(layers, adam), gradient_of((layers(rows) * slope).sum(), layers, rows)
+    with torch.no_grad():
+        torch.testing.assert_close(chain(rows), layers(rows))
+        by_inputs = chain.back(slope, slice(1, 3))
+        chain.back(slope)
+    torch.testing.assert_close(adam.gradient, expected[:-45])
+    torch.testing.assert_close(by_inputs, expected[-45:].view(9, 5)[:, 1:3])
+
+
+def test_ppos_gradient_is_that_of_the_clipped_objective():
+    torch.manual_seed(0)
+    actor = networks.mlp([2, 8, 3])
+    learner = ppo.PPO(Errands(), actor, [4], ppo.Recipe(1, 1, 1, rate=0, entropy=0.3))
+    views, moves, switches, (before, advantages) = (
+        torch.randn(99, 4),
+        torch.randn(99, 2),
+        torch.randn(99).sign(),
+        torch.randn(2, 99),
+    )
+    gauss = torch.distributions.Normal(actor(views[:, :2])[:, :2], learner._log_spread.exp())
+    coin = torch.distributions.Bernoulli(logits=actor(views[:, :2])[:, 2])
+    now = gauss.log_prob(moves).sum(1) + np.log(2 * np.pi) + coin.log_prob((switches + 1) / 2)
+    before = now.detach() + 0.3 * before
+    ratios = (now - before).exp()
+    gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
+    loss = -(gain + 0.3 * (gauss.entropy().sum(1) + coin.entropy())).mean()
+    expected = gradient_of(loss, actor, learner._log_spread)
+    with torch.no_grad():
+        learner._update(views, torch.stack([*moves.T, switches, before, advantages, advantages]))
+    torch.testing.assert_close(learner._steer.gradient, expected * min(1, 0.5 / expected.norm()))
+
+
+def test_ddpgs_gradient_goes_through_the_three_heads():
+    scenario = jbspa.Scenario()
+    actor, seen = ddpg.Actor(scenario, 8), torch.randn(9, 72)
+    envs = Radars(scenario, kalman(1), ddpg.wishes)
+    learner = td3.TD3(envs, actor, [], td3.Recipe(1, 1, 1, rate=0))
+    weights = learner._judge.flat[72:93]  # the critic is linear
+    expected = gradient_of(-(actor(seen) @ weights).mean(), actor)
+    with torch.no_grad():
+        learner._improve(seen, None)
+    torch.testing.assert_close(learner._steer.gradient, expected)
+
+
 def test_the_flat_adam_is_torchs():
     ours, theirs, rows = networks.mlp([3, 4, 2]), networks.mlp([3, 4, 2]), torch.randn(9, 3)
     theirs.load_state_dict(ours.state_dict())
@@ -115,19 +177,17 @@ def interrupt(monkeypatch):
 
 
 @pytest.mark.parametrize("stack", [jbspa, uav])
-def test_an_interrupted_run_resumes_to_the_same_policy(cli, interrupt, stack):
-    whole = stack.train("whole", **QUICK[stack])
+def test_an_interrupted_run_resumes_to_what_two_workers_make(cli, interrupt, stack):
+    whole = stack.train("whole", workers=2, **QUICK[stack])
     interrupt()
     for stops in range(99):
         try:
-            resumed = stack.train("resumed", **QUICK[stack])
+            resumed = stack.train("resumed", workers=1, **QUICK[stack])
             break
         except KeyboardInterrupt:
             assert not Path("resumed").exists()
-        if not stops:
-            with pytest.raises(
-                QloomError, match="has a checkpoint with seed = 0, and this run has 1"
-            ):
+        if stops == 1:
+            with pytest.raises(QloomError, match="with seed = 0, and this run has 1"):
                 stack.train("resumed", seed=1, **QUICK[stack])
     assert stops > 3
     assert (resumed["checksum"], resumed["curves"]) == (whole["checksum"], whole["curves"])
@@ -139,11 +199,12 @@ def test_an_interrupted_run_resumes_to_the_same_policy(cli, interrupt, stack):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_checkpoint(cli):
-    words = "uav train --methods maddpg --set steps=10 --learning-rate 1e9 --depth 5 --out run"
+    words = "uav train --methods maddpg --seeds 1 --set steps=10 --learning-rate 1e9 --depth 5"
+    words += " --out run"
     status, _, error = cli(*words.split())
     assert (status, "maddpg_1's loss is not finite in round 2" in error) == (2, True), error
-    kept = dict(np.load("run.partial/maddpg_1.npz"))
-    assert len(json.loads(kept.pop("curves").item())["loss"]) == 1
+    kept, curves = Checkpoints(Path("run.partial")).load("maddpg_1")
+    assert len(curves["loss"]) == 1
     assert all(np.isfinite(array).all() for array in kept.values())
 
     assert "with steps = 10" in cli(*words.replace("=10", "=11").split())[2]
@@ -157,4 +218,4 @@ def test_a_gpu_is_used_or_refused(cli):
             assert stack.train(stack.STACK.name, device="cuda", **QUICK[stack])["methods"]
     else:
         assert "finds no GPU" in cli("uav", "train", "--device", "cuda")[2]
-        assert not Path("runs").exists()
+        assert not list(Path().glob("runs/*"))

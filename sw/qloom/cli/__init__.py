@@ -8,7 +8,19 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any, NoReturn
 
-from qloom.cli import bitstream, doctor, export, options, solve, stack, sweep, synth, train, verify
+from qloom.cli import (
+    bench,
+    bitstream,
+    doctor,
+    export,
+    options,
+    solve,
+    stack,
+    sweep,
+    synth,
+    train,
+    verify,
+)
 from qloom.errors import QloomError
 from qloom.stacks import jbspa, pursuit, scheduling, uav
 
@@ -22,6 +34,7 @@ _COMMANDS: dict[str, Any] = {
     "synth": synth,
     "bitstream": bitstream,
     **{one.name: stack.Command(one) for one in STACKS},
+    "bench": bench,
     "doctor": doctor,
 }
 

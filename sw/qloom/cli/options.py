@@ -188,8 +188,15 @@ def _commas(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "choice": str,
     "choices": str,
+    "address": str,
     "integer": number,
     "number": number,
     "schedule": schedule,
 }
-_METAVARS = {"choices": "NAME", "integer": "N", "number": "X", "schedule": "X[:Y]"}
+_METAVARS = {
+    "address": "ADDRESS",
+    "choices": "NAME",
+    "integer": "N",
+    "number": "X",
+    "schedule": "X[:Y]",
+}

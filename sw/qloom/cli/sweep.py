@@ -5,6 +5,7 @@ from typing import Any
 
 import qloom
 from qloom.cli import options, wording
+from qloom.parallel import Pool
 from qloom.tabular.settings import SEEDS
 
 
@@ -19,11 +20,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tables", action="store_true", help="redo the jamming study's Tables 1 to 5, on 100 seeds"
     )
+    options.add_fields(parser, Pool)
     options.add_training(parser, several=True)
 
 
 def run(args: Namespace) -> dict[str, Any]:
-    own = {"seeds": args.seeds, "lanes": args.lanes, "tables": args.tables}
+    own = options.given(args, "seeds", "lanes", "tables", "workers", "scheduler")
     return qloom.sweep(**own, **options.source(args), **options.training(args)).data
 
 

@@ -1,9 +1,9 @@
 """Route a bundle or the core on the reference ECP5, and give its Fmax and area."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
+import qloom
 from qloom.cli import options, wording
 from qloom.errors import QloomError
 from qloom.hw.parameters import Parameters
@@ -24,9 +24,7 @@ def run(args: Namespace) -> dict[str, Any]:
         return measure(options.size(args), args.seeds, args.block_registers)
     if options.size(args) != Parameters():
         raise QloomError("a bundle has its own size; leave out the options that set one")
-    from qloom.bundle.checking import route
-
-    return route(Path(args.bundle), args.seeds, args.block_registers)
+    return qloom.synth(args.bundle, args.seeds, args.block_registers)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,7 +31,10 @@ def make(env_id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
 def from_id(env_id: str, kwargs: Mapping[str, Any], **how: Any) -> MDP | Stepped:
     """Read a registered environment."""
     with closing(make(env_id, kwargs)) as env:
-        return from_env(env, f"gym:{env_id}", partial(make, env_id, kwargs), **how)
+        found = from_env(env, f"gym:{env_id}", partial(make, env_id, kwargs), **how)
+    return (
+        found if isinstance(found, MDP) else replace(found, fingerprint=repr((env_id, kwargs, how)))
+    )
 
 
 def from_env(

@@ -1,5 +1,6 @@
 """A finite MDP, stored as a sparse list of outcomes."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -86,6 +87,14 @@ class MDP:
             *labels,
         )
         return mdp.starting_from(1.0 - dead_end if start is None else start)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two problems only if they train alike."""
+        digest = hashlib.sha256(repr((self.states, self.actions, self.gamma)).encode())
+        for name in "pair", "next_state", "probability", "reward", "terminated", "start":
+            digest.update(getattr(self, name).tobytes())
+        return digest.hexdigest()
 
     def starting_from(self, start: ArrayLike) -> Self:
         """The same problem from the state with one label, or from a weight for each state."""

@@ -32,6 +32,7 @@ class Stepped:
     action_labels: Labels
     encode: Callable[[Any], int]
     time_limit: int | None  # its own
+    fingerprint: str = ""  # what makes it again, or nothing for a Python object
 
     @classmethod
     def of(cls, env: Any, make: Callable[[], Any], name: str, bins: Sequence[Bins] | None) -> Self:

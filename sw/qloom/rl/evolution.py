@@ -42,5 +42,6 @@ class Evolution(Learner):
         )
         rises = networks.tensor(losses[: self._pairs] - losses[self._pairs :], flat.device)
         self._adam.rate = self._rate * (1 - number / self.rounds)
-        self._adam.descend(rises @ noise / (rises.norm() + 1e-12))
+        self._adam.gradient[:] = rises @ noise / (rises.norm() + 1e-12)
+        self._adam.descend()
         return {"loss": float(losses.mean())}

@@ -43,17 +43,26 @@ class Adam:
         self.parameters, self.rate = list(parameters), rate
         self.flat = flattened(self.parameters)
         self.moments, self.count = self.flat.new_zeros(2, len(self.flat)), self.flat.new_zeros(())
+        self.gradient, (first, second) = torch.zeros_like(self.flat), self.moments
+        self._lists: Any = [self.flat], [self.gradient], [first], [second], [], [self.count]
+
+    def slot(self, parameter: torch.Tensor) -> torch.Tensor:
+        """Its part of `gradient`."""
+        return self.gradient.as_strided(
+            parameter.shape, parameter.stride(), parameter.storage_offset()
+        )
 
     def minimise(self, loss: torch.Tensor, most: float | None = None) -> None:
-        """One step. A gradient longer than `most` is shortened."""
+        """One step, by autograd."""
         gradients = torch.autograd.grad(loss, self.parameters)
-        self.descend(torch.cat([one.reshape(-1) for one in gradients]), most)
+        torch.cat([one.reshape(-1) for one in gradients], out=self.gradient)
+        self.descend(most)
 
-    def descend(self, gradient: torch.Tensor, most: float | None = None) -> None:
+    def descend(self, most: float | None = None) -> None:
+        """One step down `gradient`, which is first shortened if it is longer than `most`."""
         if most:
-            gradient = gradient * (most / gradient.norm()).clamp(max=1)
-        lists: Any = [self.flat], [gradient], [self.moments[0]], [self.moments[1]], [], [self.count]
-        adam(*lists, lr=self.rate, **_USUAL)
+            self.gradient *= (most / self.gradient.norm()).clamp_(max=1)
+        adam(*self._lists, lr=self.rate, **_USUAL)
 
 
 class Learner(ABC):

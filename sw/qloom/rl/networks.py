@@ -47,9 +47,11 @@ def widths(stored: Mapping[str, Array], prefix: str = "") -> list[int]:
 def caller(module: nn.Module) -> Callable[[Array], Array]:
     """The module as a function of arrays."""
 
-    @torch.no_grad()
+    device = next(module.parameters()).device
+
+    @torch.inference_mode()
     def call(inputs: Array) -> Array:
-        return np.asarray(module(tensor(inputs, next(module.parameters()).device)).cpu().numpy())
+        return np.asarray(module(tensor(inputs, device)).cpu().numpy())
 
     return call
 
@@ -76,16 +78,17 @@ def tensor(values: Array, device: torch.device) -> torch.Tensor:
 
 
 @contextmanager
-def on_device(name: str = "cpu", width: int = 0) -> Iterator[torch.device]:
-    """Narrow networks run fastest on one thread, which also makes a result the same on any number
-    of cores. The caller's threads and random state are put back afterwards.
+def on_device(name: str = "cpu", seed: int = 0) -> Iterator[torch.device]:
+    """One thread suits networks of this size, and makes a result the same on any number of
+    cores. The caller's threads and random state are put back afterwards.
     """
     if name == "cuda" and not torch.cuda.is_available():
         raise QloomError("device is cuda, and torch finds no GPU; give cpu, or a torch with CUDA")
     threads = torch.get_num_threads()
-    torch.set_num_threads(threads if width >= 256 else 1)
+    torch.set_num_threads(1)
     try:
         with torch.random.fork_rng([0] if name == "cuda" else []):
+            torch.manual_seed(seed)
             yield torch.device(name)
     finally:
         torch.set_num_threads(threads)

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from qloom.rl import networks
+from qloom.rl.chain import Chain
 from qloom.rl.learner import Adam, Envs, Learner
 from qloom_model.state import Array
 
@@ -31,7 +32,7 @@ class Recipe:
 
 class PPO(Learner):
     def __init__(self, envs: Envs, actor: nn.Module, hidden: list[int], recipe: Recipe) -> None:
-        """The actor gives means, and then logits. `hidden` is the critic's widths."""
+        """The actor is an `mlp` of means and then logits. `hidden` is the critic's widths."""
         self.envs, self.actor, self.recipe = envs, actor, recipe
         self._act, self._device = networks.caller(actor), next(actor.parameters()).device
         sample = envs.reset(1, np.random.default_rng(0))
@@ -41,35 +42,56 @@ class PPO(Learner):
         self._critic = networks.mlp([2 * sample.shape[-1], *hidden, 1]).to(self._device)
         self._steer = Adam([*actor.parameters(), self._log_spread], recipe.rate)
         self._judge = Adam(self._critic.parameters(), recipe.rate)
+        self._policy, self._value = Chain(actor, self._steer), Chain(self._critic, self._judge)
         super().__init__(recipe.rounds, actor=self._steer, critic=self._judge)
         self._scale = self.tensors["scale"] = torch.tensor(
             [0.0, 1], device=self._device
         )  # of returns
 
+    @torch.no_grad()
     def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
-        recipe, features = self.recipe, self._features
+        recipe = self.recipe
         self._steer.rate = self._judge.rate = recipe.rate * (1 - number / self.rounds)
-        with torch.no_grad():
-            views, actions, advantages, returns = self._gather(rng)
-            self._rescale(returns, 0.1 if number else 1)
-            returns = (returns - self._scale[0]) / self._scale[1]
-            advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-            before = self._log_chance(views[:, :features], actions)[0]
-            rows = torch.cat([views, actions, torch.stack([before, advantages, returns], 1)], 1)
-        losses = []
-        for _ in range(recipe.epochs):
-            for batch in rows[torch.randperm(len(rows))].chunk(-(-len(rows) // recipe.batch)):
-                views, actions, rest = batch.split([2 * features, sum(self._parts), 3], dim=1)
-                before, advantages, returns = rest.T.contiguous()
-                now, entropy = self._log_chance(views[:, :features], actions)
-                ratios = (now - before).exp()
-                clipped = ratios.clamp(1 - recipe.clip, 1 + recipe.clip)
-                gain = torch.minimum(ratios * advantages, clipped * advantages).mean()
-                self._steer.minimise(-gain - recipe.entropy * entropy, most=0.5)
-                loss = nn.functional.mse_loss(self._critic(views)[:, 0], returns)
-                self._judge.minimise(loss, most=0.5)
-                losses.append(loss.detach() - gain.detach())
+        views, actions, advantages, returns = self._gather(rng)
+        self._rescale(returns, 0.1 if number else 1)
+        returns = (returns - self._scale[0]) / self._scale[1]
+        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        outputs = torch.cat(
+            [self.actor(some[:, : self._features]) for some in views.split(recipe.batch)]
+        )
+        before = self._log_chance(outputs.T.contiguous(), actions.T.contiguous())[0]
+        rest = torch.cat([actions, torch.stack([before, advantages, returns], 1)], 1)
+        size, losses = min(recipe.batch, len(views)), []
+        for _ in range(recipe.epochs):  # each leaves out the odd rows, and so other ones
+            order = torch.randperm(len(views), device=self._device)[: len(views) // size * size]
+            for some in order.split(size):
+                losses.append(
+                    self._update(
+                        views.index_select(0, some), rest.index_select(0, some).T.contiguous()
+                    )
+                )
         return self.envs.figures() | {"loss": float(torch.stack(losses).mean())}
+
+    def _update(self, views: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
+        """One step on a batch, down the clipped objective and the critic's squared error."""
+        recipe, (moves, _), (before, advantages, returns) = self.recipe, self._parts, columns[-3:]
+        outputs = self._policy(views[:, : self._features]).T.contiguous()
+        now, errors, surprises = self._log_chance(outputs, columns[:-3])
+        gains = (now - before).exp_().mul_(advantages)
+        # The loss's slope by each log chance. It is zero where the clip holds.
+        slopes = gains * (gains < advantages + recipe.clip * advantages.abs()) / -len(views)
+        logits = outputs[moves:]
+        doubts = logits * logits.sigmoid() * (-logits).sigmoid() * (recipe.entropy / len(views))
+        by_outputs = torch.cat(
+            [slopes * errors / self._log_spread.exp()[:, None], slopes * surprises + doubts]
+        )
+        self._policy.back(by_outputs.T.contiguous())
+        self._steer.slot(self._log_spread).copy_((errors.square() - 1) @ slopes - recipe.entropy)
+        self._steer.descend(most=0.5)
+        misses = self._value(views).sub_(returns[:, None])
+        self._value.back(misses * (2 / len(views)))
+        self._judge.descend(most=0.5)
+        return torch.sub(misses.square().mean(), gains.mean())
 
     def _gather(self, rng: np.random.Generator) -> list[torch.Tensor]:
         """Play the episodes, and give a row for each agent's step: the critic's view of it, its
@@ -94,12 +116,15 @@ class PPO(Learner):
         actions, rewards, counted, going = map(np.array, zip(*steps, strict=True))
         own = networks.tensor(np.array(seen), self._device)
         views = torch.cat([own, own.mean(2, keepdim=True).expand_as(own)], 3)
-        values = (self._critic(views)[..., 0] * self._scale[1] + self._scale[0]).cpu().numpy()
+        scaled = torch.cat(
+            [self._critic(some)[:, 0] for some in views.flatten(0, 2).split(recipe.batch)]
+        )
+        values = (scaled * self._scale[1] + self._scale[0]).view(views.shape[:3]).cpu().numpy()
         advantages = estimated(rewards, values, recipe.gamma * going[..., None], recipe.lam)
         parts = actions, advantages, advantages + values[:-1]
-        kept = torch.as_tensor(counted, device=self._device)
+        kept = torch.as_tensor(np.flatnonzero(counted), device=self._device)
         tensors = views[:-1], *(networks.tensor(part, self._device) for part in parts)
-        return [one[kept].flatten(0, 1) for one in tensors]
+        return [one.flatten(0, 1).index_select(0, kept).flatten(0, 1) for one in tensors]
 
     def _rescale(self, returns: torch.Tensor, pace: float) -> None:
         """Follow the returns' mean and spread, and keep the critic's values as they were."""
@@ -109,17 +134,14 @@ class PPO(Learner):
         last.weight.mul_(old[1] / self._scale[1])
         last.bias.copy_((last.bias * old[1] + old[0] - self._scale[0]) / self._scale[1])
 
-    def _log_chance(
-        self, seen: torch.Tensor, actions: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Of each row's actions, and the mean entropy. Both are but for a constant."""
-        # Torch is far faster along the long axis.
-        means, logits = self.actor(seen).T.contiguous().split(self._parts)
-        moves, switches = actions.T.contiguous().split(self._parts)
-        misfits = ((moves - means) * (-self._log_spread).exp()[:, None]).square().sum(0)
-        chances = nn.functional.logsigmoid(switches * logits).sum(0) - misfits / 2
-        doubt = nn.functional.softplus(logits) - logits * logits.sigmoid()
-        return chances - self._log_spread.sum(), self._log_spread.sum() + doubt.sum() / len(seen)
+    def _log_chance(self, outputs: torch.Tensor, actions: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """Of (parts, rows) actions, but for a constant. Also each move's error in spreads, and each
+        switch's slope by its logit.
+        """
+        (means, logits), (moves, switches) = outputs.split(self._parts), actions.split(self._parts)
+        errors, agreed = (moves - means) / self._log_spread.exp()[:, None], switches * logits
+        chances = nn.functional.logsigmoid(agreed).sum(0) - errors.square().sum(0) / 2
+        return chances - self._log_spread.sum(), errors, switches * (-agreed).sigmoid()
 
 
 def estimated(rewards: Array, values: Array, discounts: Array, lam: float) -> Array:

@@ -3,17 +3,18 @@
 import json
 import shlex
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from qloom import output, pages
+from qloom import output, pages, resuming
 from qloom.errors import QloomError
 from qloom.fields import Checked, spelled
+from qloom.parallel import Pool
 from qloom.study import policies, scenarios
 from qloom.study.findings import Findings
 from qloom.study.policies import Policy
@@ -148,11 +149,17 @@ class _Job:
         return shlex.join(words)
 
 
-def _session(stack: Stack, job: _Job, out: Path) -> AbstractContextManager[Session | None]:
-    if not isinstance(job.settings, Deep):
-        return nullcontext()
-    keys = {"stack": stack.name} | asdict(job.scenario) | asdict(job.settings)
-    return Session(out, {key: value for key, value in keys.items() if key != "device"})
+@contextmanager
+def _session(stack: Stack, job: _Job, out: Path) -> Iterator[Session | None]:
+    if not isinstance(settings := job.settings, Deep):
+        yield None
+        return
+    pool = Pool(settings.workers, settings.scheduler)
+    pool = Pool(1) if pool == Pool() and settings.device != "cpu" else pool
+    keys = {"kind": stack.name} | asdict(job.scenario) | asdict(settings)
+    keys = {key: value for key, value in keys.items() if key not in ("device", *vars(pool))}
+    with resuming.checkpoints(out, keys) as kept:
+        yield Session(kept, settings.seed, pool)
 
 
 def _with_policy(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qloom.fields import Checked, option
+from qloom.parallel import Pool
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Seeded(Checked):
 
 
 @dataclass(frozen=True)
-class Deep(Seeded):
+class Deep(Pool, Seeded):
     """The settings of training that uses torch. It is given a Session, and so can resume."""
 
     device: str = option("cpu", "choice", "where the networks learn", ("cpu", "cuda"))

@@ -1,6 +1,5 @@
 """Where a job runs: on the model, on the Verilated core, or on a board."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
@@ -44,7 +43,6 @@ class Backends:
         self._board, self._lanes = hardware.board, hardware.lanes
         self._problem = states, actions, columns or 0
         self._stepped = columns is None
-        self.at_once = 1 if self._board or self._stepped else len(os.sched_getaffinity(0))  # jobs
         self.cancel = Event()  # ends the jobs that other threads are running
 
     def admit(self, runs: Sequence[Settings]) -> Sequence[Settings]:

@@ -29,6 +29,9 @@ class Problem(Protocol):
     def format(self, settings: Settings) -> QFormat | None:
         """None for floating point."""
 
+    def optimum(self, settings: Settings) -> solver.Solution | None:
+        """None if it is unknown."""
+
     def load(self, runs: Sequence[Settings]) -> Backend:
         """A backend that holds these runs."""
 
@@ -57,6 +60,9 @@ class Tabled:
             None if settings.backend == "float" else self._fitted(settings.q_bits, settings.gamma)
         )
 
+    def optimum(self, settings: Settings) -> solver.Solution:
+        return self._optimum(settings.gamma)
+
     def load(self, runs: Sequence[Settings]) -> Backend:
         return self.backends.load(runs[0], job.build(self._mdp, runs, self.format(runs[0])))
 
@@ -64,7 +70,7 @@ class Tabled:
         q_format = self.format(settings)
         coarse = q_format is not None and self._finest_reward <= 0.5 ** (q_format.fraction_bits + 1)
         value = self._value(policy.tobytes(), settings.gamma)
-        return Worth(value, self._optimum(settings.gamma), coarse=coarse)
+        return Worth(value, self.optimum(settings), coarse=coarse)
 
     def _fit(self, q_bits: int, gamma: float) -> QFormat:
         return QFormat.fitting(q_bits, self._optimum(gamma).q[self.allowed], self._mdp.reward)

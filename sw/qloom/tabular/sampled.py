@@ -50,6 +50,9 @@ class Sampled:
             settings.q_bits, _SLACK * max(horizon, 2) * self._largest.get(settings, 1)
         )
 
+    def optimum(self, settings: Settings) -> None:
+        return None
+
     def load(self, runs: Sequence[Settings]) -> Backend:
         (run,) = runs
         self._rounded[:] = 0, 0

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -15,8 +14,11 @@ import jinja2
 import numpy as np
 
 import qloom
+from qloom.cli import options
+from qloom.errors import QloomError
 from qloom.hw.engine.size import AWKWARD_ENGINES, MAX_WIDTH, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+from qloom.parallel import Pool
 from qloom_tb import cover, plan
 from qloom_tb.launch import Bench, Outcome
 from qloom_tb.request import replay
@@ -72,20 +74,26 @@ def _engine(rng: np.random.Generator) -> Engine:
     return Engine(rows, rows * groups, *rest)
 
 
-def regress(runs: Sequence[Run], out: Path) -> dict[str, Any]:
+def regress(runs: Sequence[Run], out: Path, pool: Pool | None = None) -> dict[str, Any]:
     """Writes junit.xml, coverage.html and coverage.json, and gives the last."""
     shutil.rmtree(out / "runs", ignore_errors=True)
-    outcomes, failures = list[Outcome](), list[dict[str, str]]()
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = pool.map(lambda run: run.bench.run(run.seed, out / f"runs/{run.seed}"), runs)
-        for run, outcome in zip(runs, results, strict=True):
-            outcomes.append(outcome)
-            print(f"{'FAIL' if outcome.failures else 'PASS'} {run.name}", flush=True)
-            for test, cause in outcome.failures.items():
-                again = replay(run.bench.case, test, run.bench.simulator, run.seed)
-                failures.append({"run": run.name, "test": test, "cause": cause, "replay": again})
-                print(f"     {test}: {cause}\n     Replay: {again}", flush=True)
+    done, failures = dict[int, Outcome](), list[dict[str, str]]()
+    tasks = {
+        n: partial(run.bench.run, run.seed, out.absolute() / f"runs/{run.seed}")
+        for n, run in enumerate(runs)
+    }
+    for n, outcome in (pool or Pool()).each(tasks):
+        done[n], run = outcome, runs[n]
+        if not outcome.log.exists():
+            raise QloomError(f"the workers do not share {out}; choose a folder that they do")
+        print(f"{'FAIL' if outcome.failures else 'PASS'} {run.name}", flush=True)
+        for test, cause in outcome.failures.items():
+            again = replay(run.bench.case, test, run.bench.simulator, run.seed)
+            failures.append({"run": run.name, "test": test, "cause": cause, "replay": again})
+            print(f"     {test}: {cause}\n     Replay: {again}", flush=True)
 
+    outcomes = [done[n] for n in range(len(runs))]
+    failures.sort(key=lambda one: (one["run"], one["test"]))
     folders = [outcome.log.parent for outcome in outcomes]
     points = {name: dict.fromkeys(bins, False) for name, bins in testplan.points().items()}
     for path in (path for folder in folders for path in folder.glob(cover.FILE)):
@@ -148,10 +156,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=1, help="the first")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("build/regress"))
+    options.add_fields(parser, Pool)
     args = parser.parse_args(argv)
     if args.seed < 0 or args.seeds < 1:
         parser.error("give a seed from 0, and one seed or more")
-    report = regress(list(full(range(args.seed, args.seed + args.seeds))), args.out)
+    runs = list(full(range(args.seed, args.seed + args.seeds)))
+    report = regress(runs, args.out, Pool(args.workers, args.scheduler))
     faults = [f"{len(report['failures'])} tests failed"] * bool(report["failures"]) + report[
         "holes"
     ]
@@ -167,4 +177,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except QloomError as error:
+        sys.exit(f"qloom: {error}")

@@ -4,7 +4,7 @@ The study does not define convergence. Here it is the first point of the curve a
 policy's exact value is within 1% of the optimum, since under a constant α few runs stay there.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -60,7 +60,9 @@ def settings(given: Mapping[str, Any]) -> dict[str, Any]:
     return {**_SETTINGS, **given}
 
 
-def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
+def redo(
+    grid: Sequence[Settings], seeds: int, hardware: Hardware, trainer: Callable[..., Result]
+) -> Report:
     """Run every row on so many seeds. The backend in `grid` computes all rows but the CPU's."""
     base, *others = grid
     if others or base.backend == "float" or seeds > _MOST_SEEDS:
@@ -83,7 +85,7 @@ def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
         for rule in ("q", "target")
     }
     cases = [*(case for rows in sweeps.values() for case in rows.values()), *platforms.values()]
-    result, runs = _train(list(dict.fromkeys(cases)), seeds, hardware)
+    result, runs = _train(list(dict.fromkeys(cases)), seeds, hardware, trainer)
     found = {case: intervals.of_runs(some) for case, some in runs.items()}
 
     def row(label: str, case: _Case, published: float | None, unit: str) -> dict[str, Any]:
@@ -127,7 +129,7 @@ def redo(grid: Sequence[Settings], seeds: int, hardware: Hardware) -> Report:
 
 
 def _train(
-    cases: Sequence[_Case], seeds: int, hardware: Hardware
+    cases: Sequence[_Case], seeds: int, hardware: Hardware, trainer: Callable[..., Result]
 ) -> tuple[Result, dict[_Case, Sequence[Run]]]:
     """All the runs, and each case's. Learners on the RTL spread over the hardware's lanes."""
     groups: dict[tuple[float, bool], list[_Case]] = {}
@@ -138,7 +140,7 @@ def _train(
     runs: dict[_Case, Sequence[Run]] = {}
     for (penalty, on_lanes), group in groups.items():
         wanted = [replace(one, seed=one.seed + n) for one, _ in group for n in range(seeds)]
-        result = training.train(jamming(penalty), wanted, hardware if on_lanes else None)
+        result = trainer(jamming(penalty), wanted, hardware if on_lanes else None)
         results.append(result)
         runs |= {case: result.runs[n * seeds :][:seeds] for n, case in enumerate(group)}
     every = tuple(run for result in results for run in result.runs)

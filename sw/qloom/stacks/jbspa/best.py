@@ -1,4 +1,4 @@
-"""`best`: one small network that scores each target alone, evolved for the whole run's worst bound.
+"""`best`: one small network that gives each target a rank and a share, evolved for whole runs.
 
 Its features say how a target stands beside the others and where it is heading, so it can spend on
 one that will be costly later. It serves any number of targets.
@@ -11,21 +11,19 @@ from torch import nn
 
 from qloom.rl import networks
 from qloom.rl.evolution import Evolution
-from qloom.stacks.jbspa.predictor import CHANGING
 from qloom.stacks.jbspa.radar import Radar, Tracker
-from qloom.stacks.jbspa.runs import Allocator
+from qloom.stacks.jbspa.runs import Allocator, highest
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
 from qloom_model.state import Array
 
-FEATURES, _HIDDEN = 8, 12
-_CUT = 0.05  # a target whose exp(score) is under this share of the largest gets no beam
+FEATURES, _HIDDEN = 9, 12
 _AHEAD = 5, 25  # frames: of the error's growth, and of the range's
-_PAIRS, _SCENES, _SPREAD, _RATE = 12, 8, 0.1, 0.06
+_PAIRS, _SCENES, _SPREAD, _RATE = 12, 12, 0.1, 0.04
 
 
 def network() -> nn.Sequential:
-    return networks.mlp([FEATURES, _HIDDEN, 1], nn.Tanh)
+    return networks.mlp([FEATURES, _HIDDEN, 2], nn.Tanh, 0.3)
 
 
 def features(radar: Radar) -> Array:
@@ -39,6 +37,7 @@ def features(radar: Radar) -> Array:
     bound, gain = p[:, 0, 0] + p[:, 2, 2], radar.expected_gain
     logs = np.log(np.array([bound, grown, *squares, gain])).reshape(5, *radar.shape)
     bound, grown, near, far, gain = logs - logs.mean(axis=2, keepdims=True)
+    across = np.abs(x * vy - y * vx) / np.sqrt(squares[0])  # m/s
     frame = np.full(radar.shape, radar.frame)
     parts = [
         4 * (bound - bound.max(axis=1, keepdims=True)) + 1,
@@ -47,6 +46,7 @@ def features(radar: Radar) -> Array:
         3 * near,
         4 * (far - near),
         gain,
+        across.reshape(radar.shape) / 150 - 1,
         2 * frame / s.frames - 1,
         2 * np.minimum(frame / s.judged_from, 1) - 1,
     ]
@@ -57,24 +57,31 @@ def allocator(score: Callable[[Array], Array]) -> Allocator:
     """`score` is the network or its bundle, on rows of features."""
 
     def wishes(radar: Radar) -> Array:
-        scores = score(features(radar).reshape(-1, FEATURES)).reshape(radar.shape)
-        return np.asarray(np.exp(scores - scores.max(axis=1, keepdims=True)) - _CUT)
+        outputs = score(features(radar).reshape(-1, FEATURES)).reshape(*radar.shape, 2)
+        return np.asarray(np.exp(outputs[..., 1]) * highest(outputs[..., 0], radar.limits.most))
 
     return wishes
 
 
 def learner(module: nn.Module, scenario: Scenario, tracker: Tracker, rounds: int) -> Evolution:
     def trial(scores: Callable[[Array], Array], members: int, rng: np.random.Generator) -> Array:
-        """The log of each member's worst bound in metres."""
-        scenes, total = Scenes.random(scenario, _SCENES, CHANGING, rng), []
+        """The mean log of two soft maxima over targets, of the bound and of the true error.
+
+        The first is the steadier, and the second sees where the tracker is too sure.
+        """
+        scenes, bounds, squares = Scenes.random(scenario, _SCENES, 0, rng), [], []
         radar = Radar(scenario, scenes, tracker, rng, copies=members)
         wishes = allocator(lambda rows: scores(rows.reshape(members, -1, FEATURES)))
         for _ in range(scenario.frames):
             radar.predict()
             radar.look(wishes(radar))
-            total.append(np.log(radar.bounds().max(axis=1)) / 2)
-        return np.asarray(
-            np.mean(total[scenario.judged_from - 1 :], axis=0).reshape(members, -1).mean(axis=1)
-        )
+            bounds.append(radar.bounds())
+            squares.append(
+                np.square(radar.belief.mean - radar.truth)[:, ::2].sum(1).reshape(radar.shape)
+            )
+        counted = slice(scenario.judged_from // 3, None)
+        claimed = np.log((np.array(bounds[counted]) ** 8).mean(axis=2)).mean(axis=0) / 16
+        true = np.log(np.square(squares[counted]).mean(axis=(0, 2))) / 4
+        return np.asarray((claimed + true).reshape(members, -1).mean(axis=1) / 2)
 
     return Evolution(module, trial, rounds, _PAIRS, _SPREAD, _RATE)

@@ -9,11 +9,14 @@ import torch
 from torch import nn
 
 from qloom.rl import networks
-from qloom.stacks.jbspa import env
-from qloom.stacks.jbspa.radar import Radar
-from qloom.stacks.jbspa.runs import Allocator
-from qloom.stacks.jbspa.settings import Scenario
+from qloom.rl.td3 import TD3, Recipe
+from qloom.stacks.jbspa import env, predictor
+from qloom.stacks.jbspa.radar import Radar, Tracker
+from qloom.stacks.jbspa.runs import Allocator, highest
+from qloom.stacks.jbspa.settings import Scenario, Training
 from qloom_model.state import Array
+
+_EPISODES, _NOISE = 32, 0.2
 
 
 class Actor(nn.Module):
@@ -51,7 +54,7 @@ def wishes(radar: Radar, actions: Array) -> Array:
     """From (episodes, beams + 2 × targets) outputs of the heads."""
     (fewest, most, low, _), targets = radar.limits, radar.shape[1]
     count = actions[:, fewest - 1 : most].argmax(axis=1)[:, None] + fewest
-    lit = (-actions[:, -2 * targets : -targets]).argsort(axis=1).argsort(axis=1) < count
+    lit = highest(actions[:, -2 * targets : -targets], count)
     shares = np.exp(actions[:, -targets:]) * lit
     return np.asarray(lit * (low + (1 - count * low) * shares / shares.sum(axis=1, keepdims=True)))
 
@@ -59,3 +62,14 @@ def wishes(radar: Radar, actions: Array) -> Array:
 def allocator(act: Callable[[Array], Array]) -> Allocator:
     """`act` goes from rows of observations to the heads' outputs."""
     return lambda radar: wishes(radar, act(env.observations(radar)))
+
+
+def learner(
+    actor: nn.Module, scenario: Scenario, tracker: Tracker, training: Training, gamma: float
+) -> TD3:
+    envs = env.Radars(scenario, tracker, wishes, predictor.CHANGING)
+    sizes = training.ddpg_rounds, _EPISODES, training.ddpg_updates
+    recipe = Recipe(
+        *sizes, gamma=gamma, rate=training.learning_rate, tau=training.tau, noise=_NOISE
+    )
+    return TD3(envs, actor, [training.width] * 2, recipe)

@@ -80,7 +80,7 @@ def _claims(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Claim]:
         ),
         ("DDPG on the LSTM is 10% below constant velocity", "ddpg", "cv_myopic", 0.9),
         ("DDPG is level with the exact solver on the LSTM", "ddpg", "lstm_myopic", 1.05),
-        ("A γ of 0.99 ends better than 0", "ddpg_0.99", "ddpg", 1),
+        ("A γ of 0.99 does better than 0, by over 3%", "ddpg_0.99", "ddpg", 0.97),
     ]:
         measured = f"{errors[name]:.0f} m against {errors[rival]:.0f} m"
         yield Claim(claim, errors[name] <= most * errors[rival], measured)

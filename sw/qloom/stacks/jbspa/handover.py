@@ -16,8 +16,8 @@ from qloom.study.policies import Policy
 
 _ALLOWED = 0.03
 HOST = """The host keeps the tracker, whose LSTM is in `host.npz`. For `best`, it sends one target's
-features at a time and turns the scores into power, as `qloom.stacks.jbspa.best` does. For DDPG, the
-outputs are each head's term of the trunk, and the host adds the rest with the `heads/` weights."""
+features at a time and turns the outputs into power, as `qloom.stacks.jbspa.best` does. For DDPG,
+the outputs are each head's term of the trunk, and the host adds the rest from `heads/`."""
 _SCENES = 40  # random ones to calibrate on, and as many trials of the scenario's own
 
 

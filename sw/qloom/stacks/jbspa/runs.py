@@ -18,6 +18,11 @@ def myopic(radar: Radar) -> Array:
     return allocation.myopic(radar.curves(), *radar.limits)
 
 
+def highest(ranks: Array, count: Array | int) -> Array:
+    """Whether each is among so many highest of its row."""
+    return np.asarray((-ranks).argsort(axis=1, kind="stable").argsort(axis=1) < count)
+
+
 def round_robin(radar: Radar) -> Array:
     """As many beams as may be, of equal power, on the targets in turn."""
     beams, targets = radar.limits.most, radar.shape[1]

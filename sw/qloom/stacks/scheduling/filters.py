@@ -1,15 +1,15 @@
 """The paper's comparisons of filters, each on the same looks from the nearest sensor."""
 
-import os
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from qloom import tracking
+from qloom.parallel import Pool
 from qloom.stacks.scheduling.settings import FILTERS
 from qloom.stacks.scheduling.world import World
 from qloom.study import plots
@@ -43,11 +43,13 @@ class Comparison:
         }
         cases: list[dict[str, object]] = [{"filter": name} for name in FILTERS]
         cases += [{"filter": "bso", "swarm_stop": stop} for stop in _STOPS]
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            found = {
-                model: list(pool.map(errors, [keys | {"knows_turns": known} for keys in cases]))
-                for model, known in _MODELS.items()
-            }
+        tasks = {
+            (model, n): partial(errors, keys | {"knows_turns": known})
+            for model, known in _MODELS.items()
+            for n, keys in enumerate(cases)
+        }
+        done = dict(Pool().each(tasks))
+        found = {model: [done[model, n] for n in range(len(cases))] for model in _MODELS}
         return cls(
             {model: dict(zip(FILTERS, row, strict=False)) for model, row in found.items()},
             {model: row[len(FILTERS) :] for model, row in found.items()},

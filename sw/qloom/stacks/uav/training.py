@@ -1,53 +1,54 @@
 """`qloom uav train`: each method over several seeds."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
-import torch
 
 from qloom.rl import networks
 from qloom.stacks.uav import actors, flights, views
 from qloom.stacks.uav.settings import Scenario, Training
 from qloom.study import plots
 from qloom.study.findings import Findings, Picture
-from qloom.study.session import Session
+from qloom.study.session import Session, Trained
 from qloom_model.state import Array
 
+_FIGURES = {"reward": "Reward", "te": "TE", "violations": "Violations"}
 _EPISODES = 50  # to choose among the seeds by
 
 
 def run(
     scenario: Scenario, training: Training, session: Session
 ) -> tuple[dict[str, Array], Findings]:
-    widths = [views.features(scenario), *[training.width] * training.depth, views.ACTIONS]
-    arrays, methods, every = dict[str, Array](), {}, {}
-    with networks.on_device(training.device, training.width) as device:
-        for method in training.methods:
-            modules = {}
-            for name in (f"{method}_{n + 1}" for n in range(training.seeds)):
-                torch.manual_seed(session.seed(name))
-                modules[name] = module = actors.actor(method, widths).to(device)
-                session.learn(name, actors.learner(method, module, scenario, training))
-                act, seed = networks.caller(module), [training.seed, 1]
-                every[name] = flights.fly(scenario, method, act, _EPISODES, seed).metrics()
-            best = max(modules, key=lambda name: every[name]["reward"])
-            arrays |= networks.arrays(method, modules[best])
-            methods[method] = every[best]
-    curves = {
-        method: {
-            figure: [session.curves[f"{method}_{n + 1}"][figure] for n in range(training.seeds)]
-            for figure in ("reward", "te", "violations")
-        }
-        for method in training.methods
+    seeds = {
+        method: [f"{method}_{n + 1}" for n in range(training.seeds)] for method in training.methods
     }
-    return arrays, Findings(
-        methods, lambda: [learning(curves)], {"Every seed": every}, curves=curves
-    )
+    done = session.each(chain(*seeds.values()), partial(_train, scenario, training))
+    arrays, methods, curves = dict[str, Array](), {}, {}
+    for method, names in seeds.items():
+        best = max((done[name] for name in names), key=lambda one: one.metrics["reward"])
+        arrays, methods[method] = arrays | best.arrays, best.metrics
+        curves[method] = {key: [done[name].curves[key] for name in names] for key in _FIGURES}
+    every = {"Every seed": {name: one.metrics for name, one in done.items()}}
+    return arrays, Findings(methods, lambda: [learning(curves)], every, curves=curves)
+
+
+def _train(scenario: Scenario, training: Training, session: Session, name: str) -> Trained:
+    method = name.rpartition("_")[0]
+    widths = [views.features(scenario), *[training.width] * training.depth, views.ACTIONS]
+    with networks.on_device(training.device, session.seed(name)) as device:
+        module = actors.actor(method, widths).to(device)
+        curves = session.learn(name, actors.learner(method, module, scenario, training))
+        flown = flights.fly(
+            scenario, method, networks.caller(module), _EPISODES, [training.seed, 1]
+        )
+    return Trained(networks.arrays(method, module), curves, flown.metrics())
 
 
 def learning(curves: Mapping[str, Mapping[str, Sequence[Sequence[float]]]]) -> Picture:
     panels = []
-    for figure, title in ("reward", "Reward"), ("te", "TE"), ("violations", "Violations"):
+    for figure, title in _FIGURES.items():
         series = {}
         for method, figures in curves.items():
             seeds = np.array(figures[figure], float)

@@ -1,0 +1,77 @@
+"""qloom's MAPPO on a public task: MPE's simple_spread, where three agents cover three landmarks."""
+
+from collections.abc import Callable
+
+import numpy as np
+from mpe2 import simple_spread_v3
+from scipy.optimize import linear_sum_assignment
+from torch import nn
+
+from qloom.rl import networks, ppo
+from qloom_model.state import Array
+
+RECIPE = ppo.Recipe(rounds=400, episodes=32, epochs=10, batch=600, gamma=0.9, entropy=0.001)
+
+
+class Spread:
+    """An action is a force along x and y."""
+
+    steps = 25
+
+    def __init__(self) -> None:
+        self.envs = [simple_spread_v3.parallel_env(continuous_actions=True) for _ in range(200)]
+
+    def reset(self, count: int, rng: np.random.Generator) -> Array:
+        self.returns = np.zeros(count)
+        starts = (env.reset(int(rng.integers(2**31)))[0] for env in self.envs[:count])
+        return np.array([list(seen.values()) for seen in starts])
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        pushes = np.float32(actions @ np.array([[0, -1, 1, 0, 0], [0, 0, 0, -1, 1]])).clip(0, 1)
+        steps = [
+            env.step(dict(zip(env.agents, push, strict=True)))
+            for env, push in zip(self.envs, pushes, strict=False)
+        ]
+        seen, rewards = (np.array([list(step[part].values()) for step in steps]) for part in (0, 1))
+        self.returns += rewards.mean(axis=1)
+        return seen, rewards, np.zeros(len(seen), bool)
+
+    def figures(self) -> dict[str, float]:
+        return {"return": self.returns.mean()}
+
+
+def scripted(seen: Array) -> Array:
+    """Each agent steers to its landmark in the shortest matching."""
+    offsets = seen[..., 4:10].reshape(-1, 3, 3, 2)
+    own = [each[linear_sum_assignment(np.linalg.norm(each, axis=2))] for each in offsets]
+    return 6 * np.array(own) - 1.5 * seen[..., :2]
+
+
+def main() -> None:
+    envs = Spread()
+
+    def judge(name: str, act: Callable[[Array], Array]) -> None:
+        seen = envs.reset(200, np.random.default_rng(10**6))
+        for _ in range(envs.steps):
+            seen = envs.step(act(seen))[0]
+        print(
+            f"{name}: {envs.returns.mean():.1f} ± {envs.returns.std() / 200**0.5:.1f}", flush=True
+        )
+
+    rng = np.random.default_rng(0)
+    judge("random", lambda seen: rng.uniform(-1, 1, (*seen.shape[:2], 2)))
+    judge("scripted", scripted)
+    with networks.on_device():
+        actor = networks.mlp([18, 64, 64, 2], nn.Tanh, 0.1)
+        learner = ppo.PPO(envs, actor, [64, 64], RECIPE)
+        for number in range(RECIPE.rounds):
+            learner.run(number, np.random.default_rng(number))
+            if (number + 1) % 100 == 0:
+                judge(
+                    f"mappo, {(number + 1) * RECIPE.episodes * envs.steps:,} steps",
+                    networks.caller(actor),
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""DDPG beside Stable-Baselines3's, on the batched radar, until each beats round robin.
+
+Both have the same plain actor, critic, batch, noise and updates for each step.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from stable_baselines3 import DDPG
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
+
+from qloom.bench.races import Row
+from qloom.rl import networks
+from qloom.rl.td3 import TD3, Recipe
+from qloom.stacks.jbspa import Scenario, ddpg, env, radar, runs
+from qloom.stacks.jbspa.scenes import Scenes
+from qloom_model.state import Array
+
+_RECIPE = Recipe(rounds=100, episodes=32, updates=4, gamma=0.5, noise=0.2)
+_SCENARIO, _TRACKER, _SEEDS = Scenario(), radar.kalman(*radar.AGILE), 5
+_INPUTS, _HIDDEN, _OUTPUTS = 72, [64, 64], 21
+_Trainer = tuple[Callable[[int], Any], Callable[[Array], Array]]  # a round, and the policy
+
+
+def race(seed: int) -> Iterator[Row]:
+    bar = _score(runs.round_robin)
+    ours, theirs = (
+        [_until(make, bar, seed + n) for n in range(_SEEDS)] for make in (_ours, _theirs)
+    )
+    for what, unit, measure in [
+        ("DDPG, to round robin's score", "s", lambda spent, _: spent),
+        ("DDPG, a round", "s", lambda spent, rounds: spent / rounds),
+    ]:
+        first, second = (median(measure(*one) for one in each) for each in (ours, theirs))
+        yield Row(what, unit, first, "Stable-Baselines3", second)
+
+
+def _score(allocator: runs.Allocator) -> float:
+    found = runs.run(_SCENARIO, Scenes.listed(_SCENARIO), runs.Method(_TRACKER, allocator), 10, [0])
+    return found.metrics(_SCENARIO)["worst_bound_m"]
+
+
+def _until(make: Callable[[int], _Trainer], bar: float, seed: int) -> tuple[float, int]:
+    """The seconds and rounds of training. One that never gets there counts as all its rounds."""
+    with networks.on_device(seed=seed):
+        (train, act), spent, rounds = make(seed), 0.0, 0
+        while rounds < _RECIPE.rounds and (not rounds or _score(ddpg.allocator(act)) > bar):
+            began = time.perf_counter()
+            train(rounds)
+            spent, rounds = spent + time.perf_counter() - began, rounds + 1
+    return spent, rounds
+
+
+def _ours(seed: int) -> _Trainer:
+    actor = networks.mlp([_INPUTS, *_HIDDEN, _OUTPUTS]).append(nn.Tanh())
+    learner = TD3(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), actor, _HIDDEN, _RECIPE)
+    return lambda number: learner.run(
+        number, np.random.default_rng([seed, number])
+    ), networks.caller(actor)
+
+
+def _theirs(seed: int) -> _Trainer:
+    steps = _RECIPE.episodes * _SCENARIO.frames
+    model = DDPG(
+        "MlpPolicy",
+        _Vector(seed),
+        learning_rate=_RECIPE.rate,
+        buffer_size=_RECIPE.memory,
+        learning_starts=steps,
+        batch_size=_RECIPE.batch,
+        tau=_RECIPE.tau,
+        gamma=_RECIPE.gamma,
+        gradient_steps=int(_RECIPE.updates),
+        action_noise=NormalActionNoise(np.zeros(_OUTPUTS), np.full(_OUTPUTS, _RECIPE.noise)),
+        policy_kwargs={"net_arch": _HIDDEN},
+        seed=seed,
+        device="cpu",
+    )
+    return (
+        lambda _: model.learn(steps, reset_num_timesteps=False),
+        lambda rows: model.predict(rows, deterministic=True)[0],
+    )
+
+
+class _Vector(VecEnv):
+    def __init__(self, seed: int) -> None:
+        self._radars, self._rng = (
+            env.Radars(_SCENARIO, _TRACKER, ddpg.wishes),
+            np.random.default_rng(seed),
+        )
+        super().__init__(_RECIPE.episodes, Box(-5, 5, (_INPUTS,)), Box(-1, 1, (_OUTPUTS,)))
+
+    def reset(self) -> Array:
+        return self._radars.reset(self.num_envs, self._rng)[:, 0]
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        seen, rewards, ended = self._radars.step(self._actions[:, None])
+        return self.reset() if ended[0] else seen[:, 0], rewards[:, 0], ended, [{} for _ in ended]
+
+    def get_attr(self, *_: Any, **__: Any) -> Any:
+        return [None] * self.num_envs
+
+    close = set_attr = env_method = env_is_wrapped = get_attr

@@ -1,0 +1,113 @@
+"""MAPPO beside TorchRL's, on the batched UAVs, with the same networks, batches and epochs."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from tensordict import TensorDict
+from tensordict.nn import (
+    AddStateIndependentNormalScale,
+    TensorDictModule,
+    set_composite_lp_aggregate,
+)
+from torch import nn
+from torchrl.data import Composite, Unbounded
+from torchrl.envs import EnvBase
+from torchrl.modules import IndependentNormal, ProbabilisticActor
+from torchrl.objectives import ClipPPOLoss, ValueEstimators
+
+from qloom.bench.races import Row, seconds
+from qloom.rl import networks
+from qloom.rl.ppo import PPO, Recipe
+from qloom.stacks.uav import Scenario, views
+from qloom.stacks.uav.env import Fleets
+from qloom_model.state import Array
+
+_RECIPE, _HIDDEN = Recipe(rounds=100, episodes=16), [64, 64]
+_SCENARIO = Scenario(apart_km=0, standoff_km=0.01)  # so that no episode ends early
+_SHAPE, _INPUTS = (_RECIPE.episodes, _SCENARIO.uavs), views.features(_SCENARIO)
+
+
+def race(seed: int) -> Iterator[Row]:
+    with networks.on_device(seed=seed):
+        rng = np.random.default_rng(seed)
+        learner = PPO(Fleets(_SCENARIO), networks.mlp([_INPUTS, *_HIDDEN, 3]), _HIDDEN, _RECIPE)
+        ours, theirs = seconds(lambda: learner.run(0, rng)), seconds(_theirs(rng))
+    yield Row("MAPPO, a round", "s", ours, "TorchRL", theirs)
+
+
+def _theirs(rng: np.random.Generator) -> Callable[[], None]:
+    set_composite_lp_aggregate(False).set()
+    envs, layers = _Batched(rng), networks.mlp([_INPUTS, *_HIDDEN, 3])
+    heads = nn.Sequential(layers, AddStateIndependentNormalScale(3))
+    actor = ProbabilisticActor(
+        TensorDictModule(heads, [("agents", "seen")], [("agents", "loc"), ("agents", "scale")]),
+        in_keys=[("agents", "loc"), ("agents", "scale")],
+        out_keys=[("agents", "action")],
+        distribution_class=IndependentNormal,
+        return_log_prob=True,
+    )
+    critic = TensorDictModule(
+        networks.mlp([2 * _INPUTS, *_HIDDEN, 1]), [("agents", "view")], [("agents", "value")]
+    )
+    loss = ClipPPOLoss(actor, critic, clip_epsilon=_RECIPE.clip, entropy_coeff=_RECIPE.entropy)
+    loss.set_keys(
+        **{key: ("agents", key) for key in ("reward", "action", "value", "done", "terminated")}
+    )
+    loss.make_value_estimator(ValueEstimators.GAE, gamma=_RECIPE.gamma, lmbda=_RECIPE.lam)
+    adam = torch.optim.Adam(loss.parameters(), _RECIPE.rate, fused=True)
+
+    def one_round() -> None:
+        with torch.no_grad():
+            data = envs.rollout(_SCENARIO.steps, actor, break_when_any_done=False)
+            for key in "done", "terminated":
+                data["next", "agents", key] = (
+                    data["next", key].unsqueeze(-1).expand_as(data["next", "agents", "reward"])
+                )
+            loss.value_estimator(
+                data,
+                params=loss.critic_network_params,
+                target_params=loss.target_critic_network_params,
+            )
+        rows = data.exclude("next").reshape(-1)
+        for _ in range(_RECIPE.epochs):
+            for batch in rows[torch.randperm(len(rows))].split(_RECIPE.batch // _SCENARIO.uavs):
+                parts = loss(batch)
+                (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
+                nn.utils.clip_grad_norm_(loss.parameters(), 0.5, foreach=True)
+                adam.step()
+                adam.zero_grad()
+
+    return one_round
+
+
+class _Batched(EnvBase):
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(batch_size=_SHAPE[:1])
+        self._fleets, self._rng = Fleets(_SCENARIO), rng
+        self.observation_spec = _spec(seen=_INPUTS, view=2 * _INPUTS)
+        self.action_spec, self.reward_spec = _spec(action=3), _spec(reward=1)
+
+    def _reset(self, _: Any) -> Any:
+        return self._packed(self._fleets.reset(_SHAPE[0], self._rng))
+
+    def _step(self, given: Any) -> Any:
+        seen, rewards, _ = self._fleets.step(given["agents", "action"].numpy())
+        return self._packed(seen, reward=torch.as_tensor(rewards[..., None], dtype=torch.float32))
+
+    def _set_seed(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def _packed(self, seen: Array, **more: torch.Tensor) -> Any:
+        own, going = torch.from_numpy(seen), torch.zeros(_SHAPE[0], 1, dtype=torch.bool)
+        view = torch.cat([own, own.mean(1, keepdim=True).expand_as(own)], 2)
+        agents = TensorDict({"seen": own, "view": view, **more}, _SHAPE)
+        return TensorDict(
+            {"agents": agents, "done": going, "terminated": going.clone()}, _SHAPE[:1]
+        )
+
+
+def _spec(**widths: int) -> Any:
+    parts = {name: Unbounded((*_SHAPE, width)) for name, width in widths.items()}
+    return Composite(agents=Composite(parts, shape=_SHAPE), shape=_SHAPE[:1])

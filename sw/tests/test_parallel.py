@@ -1,0 +1,124 @@
+"""Sweeps, training and regressions on several workers, on a cluster on loopback, and stopped."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import distributed
+import numpy as np
+import pytest
+
+import qloom
+from qloom import QloomError, parallel
+from qloom.parallel import Pool
+from qloom.stacks import uav
+from qloom.tabular import batches
+from qloom_tb import plan
+from qloom_tb.launch import Bench
+from qloom_tb.signoff import regress
+
+SWEEPS = {
+    "jamming": {"rule": ["q", "double"], "actors": [None, 3], "seeds": 2, "updates": 20_000},
+    "gym:FrozenLake-v1": {"stepped": True, "seeds": 3, "updates": 1000, "curve_points": 1},
+}
+
+
+def same(first, second):
+    assert (first.q == second.q).all()
+    assert first.data | {"seconds": 0} == second.data | {"seconds": 0}
+
+
+@pytest.fixture
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **options) as started:
+        yield started
+
+
+@pytest.mark.parametrize("source", SWEEPS)
+def test_a_stopped_sweep_resumes_to_what_several_workers_give(source, tmp_path, monkeypatch):
+    whole, train, calls = qloom.sweep(source, workers=2, **SWEEPS[source]), batches.train, []
+
+    def stopping(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return train(*arguments)
+
+    monkeypatch.setattr(batches, "train", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        qloom.sweep(source, tmp_path / "out", workers=1, **SWEEPS[source])
+    assert [path.name for path in tmp_path.iterdir()] == ["out.partial"]
+    same(qloom.sweep(source, tmp_path / "out", workers=1, **SWEEPS[source]), whole)
+    assert len(calls) == 1 + {"jamming": 6}.get(source, 3)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_another_problem_does_not_take_a_stopped_sweeps_runs(tmp_path, monkeypatch):
+    with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patched.setattr(qloom.api.Report, "save", lambda *_: 1 / 0)
+        qloom.sweep("jamming", tmp_path / "out", **SWEEPS["jamming"])
+    other = SWEEPS["jamming"] | {"env_kwargs": {"penalty": 2.1}}
+    same(qloom.sweep("jamming", tmp_path / "out", **other), qloom.sweep("jamming", **other))
+
+
+def test_a_folder_in_the_way_of_the_checkpoints_is_left_alone(tmp_path):
+    (notes := tmp_path / "out.partial/notes.txt").parent.mkdir()
+    notes.touch()
+    with pytest.raises(QloomError, match="another --out"):
+        qloom.sweep("jamming", tmp_path / "out", seeds=1, updates=1000)
+    assert notes.exists()
+
+
+def test_a_killed_local_worker_loses_no_task(tmp_path):
+    def task(number, always=False):
+        if always or (number == 2 and not (tmp_path / "killed").exists()):
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number**2
+
+    tasks = {number: lambda number=number: task(number) for number in range(5)}
+    assert sorted(Pool(2).each(tasks, processes=True)) == [(n, n**2) for n in range(5)]
+    assert (tmp_path / "killed").exists()
+    with pytest.raises(QloomError, match="keep dying"):
+        list(Pool(2).each(dict.fromkeys("ab", lambda: task(0, True)), processes=True))
+
+
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, cli):
+    address, killed = cluster.scheduler_address, []
+
+    def kill_a_busy_worker():
+        while not (busy := [one for one in cluster.scheduler.workers.values() if one.processing]):
+            time.sleep(0.01)
+        killed.append(busy[0].pid)
+        os.kill(busy[0].pid, signal.SIGKILL)
+
+    threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+    for source, settings in SWEEPS.items():
+        same(qloom.sweep(source, scheduler=address, **settings), qloom.sweep(source, **settings))
+    assert killed
+    assert cli("sweep", "jamming", "--updates", 999, "--scheduler", address, "--out", "out")[0] == 0
+    assert np.load("out/q.npy").shape == (10, 10, 8)
+
+    quick = {"steps": 10, "seeds": 2, "ppo_rounds": 2, "methods": "mappo"}
+    there, here = (
+        uav.train("there", scheduler=address, **quick),
+        uav.train("here", workers=1, **quick),
+    )
+    assert there["checksum"] == here["checksum"]
+
+    runs = [regress.Run(Bench(*plan.cases("lfsr"), "icarus"), seed) for seed in (1, 2)]
+    report = regress.regress(runs, Path("regress"), Pool(scheduler=address))
+    assert (report["tests"], report["failures"]) == (2, [])
+
+
+def test_a_scheduler_that_has_stopped_gets_one_line(cli, monkeypatch):
+    monkeypatch.setattr(parallel, "_PATIENCE_S", 1)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
+        words = "sweep", "jamming", "--scheduler", empty.scheduler_address, "--out", "out"
+        assert "has no worker" in cli(*words)[2]
+    assert "no Dask scheduler answers" in cli(*words)[2]
+    assert "has its own workers" in cli(*words, "--workers", 2)[2]
+    assert not list(Path().iterdir())
