@@ -56,6 +56,13 @@ def spelled(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def figure(value: Any) -> str:
+    """A measurement as a table shows it."""
+    if isinstance(value, int) or (isinstance(value, float) and 1e3 <= abs(value) < 1e9):
+        return f"{value:,.0f}"
+    return "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:
     def refuse(wanted: str) -> NoReturn:
         raise QloomError(f"{name} is {value!r:.80}; give {wanted}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from qloom.fields import spelled
+from qloom import fields
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def fill(template: str, **values: Any) -> str:
     """A page from a template, named by its path in the package."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("qloom", "."), autoescape=True)
-    templates.filters["spelled"] = spelled
+    templates.filters.update(spelled=fields.spelled, figure=fields.figure)
     return templates.get_template(template).render(values)
 
 

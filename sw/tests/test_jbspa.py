@@ -163,7 +163,7 @@ def test_the_shipped_policy_meets_its_figures(cli):
     assert report["methods"]["true_myopic"]["nees"] == pytest.approx(1, abs=0.05)
     unseen = {name: row["unseen_worst_rmse_m"] for name, row in report["methods"].items()}
     assert unseen["best"] < 0.8 * unseen["cv_myopic"]
-    assert Path("found/report.html").read_text().count("<img") == 5
+    assert Path("found/report.html").read_text().count("<img") == 6
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ class Feature(NamedTuple):
         """The command's words, and the same in Python."""
         name, *rest = words = self.command.split()
         options = {**self.fixed, **{key: scale * value for key, value in self.scaled.items()}}
-        options |= {} if name in ("solve", "verify", "synth") else {"seed": seed, "out": "out"}
+        options |= {} if name in ("solve", "verify", "synth") else {"out": "out"}
+        options |= {"seed": seed} if name in ("train", "sweep", *_PACKAGES) else {}
         for key, value in options.items():
             words += [f"--{key.replace('_', '-')}", str(value)]
         words += [f"--set={key}={value}" for key, value in self.scenario.items()]

@@ -44,19 +44,24 @@ class _Parser(argparse.ArgumentParser):
         raise QloomError(f"{message}; see {self.prog} --help")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
-    parser = _Parser(
+def parser() -> argparse.ArgumentParser:
+    """Of every command."""
+    top = _Parser(
         prog="qloom", description="Reinforcement learning, from Python to verified FPGA logic."
     )
-    parser.set_defaults(json=False)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    top.set_defaults(json=False)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         options.add_json(command)
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
     try:
-        args = parser.parse_args(argv)
+        args = parser().parse_args(argv)
         module = _COMMANDS[args.command]
         with redirect_stdout(sys.stderr):  # a user's environment may print
             result = module.run(args)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from qloom.fields import figure
+
 
 def totals(report: Mapping[str, Any]) -> str:
     """The work done, and the time that it took."""
@@ -71,13 +73,10 @@ def routed(result: Mapping[str, Any]) -> str:
 
 def columns(rows: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """A table of figures, with a row for each name."""
-
-    def cell(item: Any) -> str:
-        if isinstance(item, float):
-            return f"{item:,.0f}" if 1e4 <= abs(item) < 1e9 else f"{item:.4g}"
-        return "-" if item is None else str(item)
-
     heads = list(dict.fromkeys(head for row in rows.values() for head in row))
-    cells = [["", *heads], *([name, *map(cell, map(row.get, heads))] for name, row in rows.items())]
+    cells = [
+        ["", *heads],
+        *([name, *map(figure, map(row.get, heads))] for name, row in rows.items()),
+    ]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells]

@@ -43,7 +43,10 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
                 method, noise = rivals.tuned(name, scenario, scenes, seed)
                 tuning[name] |= dict(zip([f"{suite}m2_s3", f"{suite}rad2_s3"], noise, strict=False))
             done = runs.run(scenario, scenes, method, count, [seed])
-            methods[name] |= {suite + key: value for key, value in done.metrics(scenario).items()}
+            metrics = done.metrics(scenario).items()
+            methods[name] |= {
+                suite + key: one for key, one in metrics if not suite or key != "beams"
+            }
             if not suite:
                 found[name], used[name] = done, method
     flags, tables = list(runs.notes(scenario, found)), {"The rivals' process noise": tuning}

@@ -34,6 +34,7 @@ def closed_loop(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Pictu
     ]
     yield Picture(f"A run of {name}", animate(marks, 5))
     tracks = {f"target {n + 1}": truth[:, n].T for n in range(truth.shape[1])}
+    yield Picture("The tracks", plots.draw(plots.Lines("", "km", "km", tracks, square=True)))
     yield Picture(
         "The worst target",
         plots.draw(_worst(found), height=4.2),
@@ -50,7 +51,6 @@ def closed_loop(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Pictu
         for label, one in shown.items()
     ]
     panels += [_power(label, one) for label, one in shown.items()]
-    panels.append(plots.Lines("The tracks", "km", "km", tracks, square=True))
     yield Picture(
         "Each target's error, and its power in the first trial",
         plots.draw(*panels, columns=len(shown)),

@@ -54,7 +54,9 @@ def learning(curves: Mapping[str, Mapping[str, Sequence[Sequence[float]]]]) -> P
             seeds = np.array(figures[figure], float)
             episodes = actors.EPISODES * (np.arange(seeds.shape[1]) + 1)
             series[method] = episodes, seeds.mean(axis=0), seeds.min(axis=0), seeds.max(axis=0)
-        panels.append(plots.Lines(title, "training episodes", "", series))
+        panels.append(
+            plots.Lines(title, "training episodes", "", series, log=figure == "violations")
+        )
     note = (
         "An episode's, while exploring: the mean over seeds, and their range. The reward stops at "
         "the first violation, and the other two cover every step."
