@@ -1,12 +1,17 @@
-"""qloom's MAPPO on a public task: MPE's simple_spread, where three agents cover three landmarks."""
+"""qloom's MAPPO on a public task: MPE's simple_spread, where three agents cover three landmarks.
+
+Stable-Baselines3's PPO, with one policy for all agents, has the same settings and steps.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
-from mpe2 import simple_spread_v3
+from mpe2 import simple_spread_v4
 from scipy.optimize import linear_sum_assignment
+from stable_baselines3 import PPO
 from torch import nn
 
+from qloom.bench.races.vector import Vector
 from qloom.rl import networks, ppo
 from qloom_model.state import Array
 
@@ -19,7 +24,7 @@ class Spread:
     steps = 25
 
     def __init__(self) -> None:
-        self.envs = [simple_spread_v3.parallel_env(continuous_actions=True) for _ in range(200)]
+        self.envs = [simple_spread_v4.parallel_env(continuous_actions=True) for _ in range(200)]
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self.returns = np.zeros(count)
@@ -66,11 +71,26 @@ def main() -> None:
         learner = ppo.PPO(envs, actor, [64, 64], RECIPE)
         for number in range(RECIPE.rounds):
             learner.run(number, np.random.default_rng(number))
-            if (number + 1) % 100 == 0:
-                judge(
-                    f"mappo, {(number + 1) * RECIPE.episodes * envs.steps:,} steps",
-                    networks.caller(actor),
-                )
+        judge("qloom", networks.caller(actor))
+        peer = PPO(
+            "MlpPolicy",
+            Vector(envs, RECIPE.episodes, 2, 0),
+            learning_rate=lambda left: RECIPE.rate * left,
+            n_steps=envs.steps,
+            batch_size=RECIPE.batch,
+            n_epochs=RECIPE.epochs,
+            gamma=RECIPE.gamma,
+            ent_coef=RECIPE.entropy,
+            policy_kwargs={"log_std_init": -0.7},
+            seed=0,
+            device="cpu",
+        ).learn(3 * RECIPE.rounds * RECIPE.episodes * envs.steps)
+        judge(
+            "Stable-Baselines3",
+            lambda seen: peer.predict(seen.reshape(-1, 18), deterministic=True)[0].reshape(
+                -1, 3, 2
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -129,7 +129,8 @@ def sweep(
     runs = dict.fromkeys(
         replace(point, seed=point.seed + n) for point in grid for n in range(seeds)
     )
-    keeping = nullcontext() if out is None else resuming.checkpoints(Path(out), {"kind": "sweep"})
+    keys = {"kind": "sweep", **where.recorded(""), **axes, "seeds": seeds, "lanes": lanes}
+    keeping = nullcontext() if out is None else resuming.checkpoints(Path(out), keys)
     with _hardware(port, lanes, out, force) as hardware, keeping as kept:
         trainer = partial(training.train, pool=pool, kept=kept)
         if tables:

@@ -38,6 +38,12 @@ class Pool(Checked):
         """Whether so many would run one by one, in the caller's own thread."""
         return not self.scheduler and min(tasks, self.cores) <= 1
 
+    def check(self) -> None:
+        """Refuse now a cluster that is not there."""
+        if self.scheduler:
+            with self._backend(1, False):
+                pass
+
     def each(
         self, tasks: Mapping[K, Callable[[], R]], processes: bool = False
     ) -> Iterator[tuple[K, R]]:
@@ -86,7 +92,11 @@ class Pool(Checked):
         with client:
             try:
                 client.wait_for_workers(1, _PATIENCE_S)
-                with joblib.parallel_config("dask", n_jobs=max(2, tasks), client=client):
+                with joblib.parallel_config("dask", client=client):
+                    # On a cluster of one core, joblib would do all the work here.
+                    joblib.parallel.get_active_backend()[0].effective_n_jobs = lambda _: max(
+                        2, tasks
+                    )
                     yield
             except (TimeoutError, distributed.KilledWorker) as error:
                 raise QloomError(

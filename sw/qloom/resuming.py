@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sys
+import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from qloom import output
 from qloom.errors import QloomError
 
 FORMAT_VERSION = 1
-_KEYS = "checkpoint.json"
+_KEYS, _ATTEMPT, _LOCK = "checkpoint.json", "attempt", "lock"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,15 @@ class Checkpoints:
     """Named sets of arrays, each with some JSON. A worker can be given it."""
 
     folder: Path
+    attempt: str = ""
+    resumed: bool = False
+
+    def check(self) -> None:
+        """Stop a worker whose run has ended or been killed, before it spoils the next one's."""
+        with suppress(Timeout):
+            if (self.folder / _ATTEMPT).read_text(encoding="utf-8") == self.attempt:
+                FileLock(self.folder / _LOCK, blocking=False).acquire().lock.release()
+            raise QloomError(f"the run that was using {self.folder} has stopped")
 
     def save(self, name: str, arrays: Mapping[str, Any], about: Any) -> None:
         """Whole or not at all."""
@@ -55,20 +66,36 @@ def checkpoints(out: Path, keys: Mapping[str, Any]) -> Iterator[Checkpoints]:
         with output.folder(folder, False) as new:
             (new / _KEYS).write_text(json.dumps(keys) + "\n", encoding="utf-8")
     stored = output.read_json(folder / _KEYS, FORMAT_VERSION, "another --out")
-    for key in (key for key in keys if stored.get(key) != keys[key]):
+    for key, was, now in _differences("", stored, keys):
         raise QloomError(
-            f"{folder} has a checkpoint with {key} = {stored.get(key)!s:.60}, and this run has "
-            f"{keys[key]!s:.60}; remove it, or choose another --out"
+            f"{folder} has a checkpoint with{key} = {was!s:.60}, and this run has {now!s:.60}; "
+            "remove it, or choose another --out"
         )
     try:
-        held = FileLock(folder / "lock", blocking=False).acquire()
+        held = FileLock(folder / _LOCK, timeout=1).acquire()
     except Timeout as error:
         raise QloomError(f"another run is using {folder}; choose another --out") from error
     done = False
     with held:
         try:
-            yield Checkpoints(folder)
+            (folder / _ATTEMPT).write_text(attempt := uuid.uuid4().hex, encoding="utf-8")
+            yield Checkpoints(folder, attempt, any(folder.glob("*.npz")))
             done = True
+        except KeyboardInterrupt:
+            if any(folder.glob("*.npz")):
+                print(f"The same command goes on from {folder}.", file=sys.stderr)
+            raise
         finally:
             if done or not any(folder.glob("*.npz")):
                 shutil.rmtree(folder)
+
+
+def _differences(name: str, was: Any, now: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(was, dict) and isinstance(now, dict):
+        for key in now | was:
+            yield from _differences(f"{name} {key}", was.get(key), now.get(key))
+    elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now) > 1:
+        for number, pair in enumerate(zip(was, now, strict=True), 1):
+            yield from _differences(f"{name} {number}", *pair)
+    elif was != now:
+        yield name, was, now

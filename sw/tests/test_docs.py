@@ -25,7 +25,7 @@ QUICKER = {
     "qloom export model.zip": "--episodes 0",
     "qloom pursuit train": "--episodes 20000",
     "qloom pursuit e": "--episodes 50",
-    "qloom uav train": "--seeds 1 --ppo-rounds 1 --td3-rounds 1 --set steps=9 --workers 1",
+    "qloom uav train": "--seeds 1 --ppo-rounds 1 --td3-rounds 2 --set steps=9 --workers 1",
 }
 # These need a board, a cluster or minutes. Only their options are checked here.
 ELSEWHERE = "--port", "--scheduler", "qloom synth", "qloom bench", "--backend rtl"

@@ -1,5 +1,6 @@
 """Sweeps, training and regressions on several workers, on a cluster on loopback, and stopped."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -9,10 +10,13 @@ from pathlib import Path
 import distributed
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
 
 import qloom
 from qloom import QloomError, parallel
 from qloom.parallel import Pool
+from qloom.resuming import checkpoints
+from qloom.sources import Source
 from qloom.stacks import uav
 from qloom.tabular import batches
 from qloom_tb import plan
@@ -32,8 +36,8 @@ def same(first, second):
 
 @pytest.fixture
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **options) as started:
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    with distributed.LocalCluster(n_workers=1, **options) as started:
         yield started
 
 
@@ -56,12 +60,36 @@ def test_a_stopped_sweep_resumes_to_what_several_workers_give(source, tmp_path, 
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
-def test_another_problem_does_not_take_a_stopped_sweeps_runs(tmp_path, monkeypatch):
-    with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patched.setattr(qloom.api.Report, "save", lambda *_: 1 / 0)
-        qloom.sweep("jamming", tmp_path / "out", **SWEEPS["jamming"])
-    other = SWEEPS["jamming"] | {"env_kwargs": {"penalty": 2.1}}
-    same(qloom.sweep("jamming", tmp_path / "out", **other), qloom.sweep("jamming", **other))
+def test_a_changed_problem_does_not_take_a_stopped_sweeps_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for reward in 1, 5:
+        Path("p.csv").write_text(f"state,action,next_state,probability,reward\n0,0,0,1,{reward}\n")
+        if reward == 1:
+            with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):  # noqa: PT012
+                patched.setattr(qloom.api.Report, "save", lambda *_: 1 / 0)
+                qloom.sweep("p.csv", "out", updates=999)
+    with pytest.raises(QloomError, match=r"source = p\.csv, and this run has jamming"):
+        qloom.sweep("jamming", "out", updates=999)
+    same(qloom.sweep("p.csv", "out", updates=999), qloom.sweep("p.csv", updates=999))
+
+
+def test_an_environments_fingerprint_follows_what_it_does(monkeypatch):
+    lake = Source("gym:FrozenLake-v1", stepped=True).load()
+    first, step = lake.fingerprint, FrozenLakeEnv.step
+    assert lake.fingerprint == first
+    monkeypatch.setattr(FrozenLakeEnv, "step", lambda *given: (0, *step(*given)[1:]))
+    assert lake.fingerprint != first
+
+
+def test_a_worker_stops_once_its_run_has(tmp_path):
+    with contextlib.suppress(KeyboardInterrupt), checkpoints(tmp_path / "out", {}) as first:
+        first.save("some", {}, [])
+        first.check()
+        raise KeyboardInterrupt
+    with pytest.raises(QloomError, match="has stopped"):
+        first.check()
+    with checkpoints(tmp_path / "out", {}), pytest.raises(QloomError, match="has stopped"):
+        first.check()
 
 
 def test_a_folder_in_the_way_of_the_checkpoints_is_left_alone(tmp_path):
@@ -102,6 +130,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, cli
     assert cli("sweep", "jamming", "--updates", 999, "--scheduler", address, "--out", "out")[0] == 0
     assert np.load("out/q.npy").shape == (10, 10, 8)
 
+    assert dict(Pool(scheduler=address).each({0: os.getpid}))[0] not in (os.getpid(), *killed)
     quick = {"steps": 10, "seeds": 2, "ppo_rounds": 2, "methods": "mappo"}
     there, here = (
         uav.train("there", scheduler=address, **quick),
@@ -122,3 +151,10 @@ def test_a_scheduler_that_has_stopped_gets_one_line(cli, monkeypatch):
     assert "no Dask scheduler answers" in cli(*words)[2]
     assert "has its own workers" in cli(*words, "--workers", 2)[2]
     assert not list(Path().iterdir())
+
+
+def test_a_cluster_of_one_core_does_the_work_itself():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=1, **options) as small:
+        done = Pool(scheduler=small.scheduler_address).each(dict.fromkeys("abc", os.getpid))
+        assert os.getpid() not in dict(done).values()

@@ -79,6 +79,22 @@ def test_a_singular_geometry_is_finite_and_flagged(places, active):
     assert np.isfinite(found.rewards).all()
 
 
+@given(st.floats(0, 7), st.floats(0.4, 30))
+def test_one_passive_radar_leaves_exactly_the_prior(angle, distance):
+    place = distance * np.array([np.cos(angle), np.sin(angle)])
+    found = stay(staged([place], [(0, 0)], [True], prior_km=1000), [False])
+    assert found.bound_km2[0] == pytest.approx(1e6)
+
+
+def test_a_uav_is_left_room_to_stay():
+    sky, active = (
+        staged([(-1.01, 0), (1.01, 0), (0, 0)], [(9, 9)], [False], apart_km=1),
+        np.ones((1, 3), bool),
+    )
+    moves = repair.repair(sky, -sky.places, active, 0, np.random.default_rng(0))[0]
+    assert not sky.step(moves, active).offenders.any()
+
+
 def test_offenders_pay_and_a_long_move_is_shortened():
     sky = staged([(0.55, 0), (5, 5), (5, 5.205), (9, 9)], [(0, 0)], [False])
     found = sky.step(np.array([[(-9, 0), (0, 1), (0, 0), (3, 4.0)]]), np.ones((1, 4), bool))

@@ -54,12 +54,12 @@ FEATURES = {
     "schedule_eval": Feature("schedule eval", {}, {"trials": 1}, _LAYOUT),
     "schedule_export": Feature("schedule export", {}, {"trials": 1}, _LAYOUT),
     "jbspa_train": Feature(
-        "jbspa train", {}, {"lstm_rounds": 1, "best_rounds": 1, "ddpg_rounds": 1}, needs=_DEEP
+        "jbspa train", {}, {"lstm_rounds": 1, "best_rounds": 1, "ddpg_rounds": 2}, needs=_DEEP
     ),
     "jbspa_eval": Feature("jbspa eval", {}, {"trials": 20}, {"snr": 70}, needs=_DEEP),
     "jbspa_export": Feature("jbspa export", {}, {"trials": 20}, {"snr": 70}, needs=_DEEP),
     "uav_train": Feature(
-        "uav train", {"seeds": 1}, {"ppo_rounds": 1, "td3_rounds": 1}, needs=_DEEP
+        "uav train", {"seeds": 1}, {"ppo_rounds": 1, "td3_rounds": 2}, needs=_DEEP
     ),
     "uav_eval": Feature("uav eval", {}, {"episodes": 100}, {"farthest_km": 30}, needs=_DEEP),
     "uav_export": Feature("uav export", {}, {"episodes": 2}, {"farthest_km": 30}, needs=_DEEP),

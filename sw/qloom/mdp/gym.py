@@ -32,9 +32,7 @@ def from_id(env_id: str, kwargs: Mapping[str, Any], **how: Any) -> MDP | Stepped
     """Read a registered environment."""
     with closing(make(env_id, kwargs)) as env:
         found = from_env(env, f"gym:{env_id}", partial(make, env_id, kwargs), **how)
-    return (
-        found if isinstance(found, MDP) else replace(found, fingerprint=repr((env_id, kwargs, how)))
-    )
+    return found if isinstance(found, MDP) else replace(found, recipe=repr((env_id, kwargs, how)))
 
 
 def from_env(

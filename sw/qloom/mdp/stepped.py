@@ -1,13 +1,17 @@
 """A Gymnasium environment with no transition table, which can only be stepped."""
 
+import hashlib
 import math
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from qloom.errors import QloomError
+from qloom.errors import QloomError, users_code
 from qloom.mdp.encoding import Axis, Encoding, Grid, Labels
 from qloom.mdp.mdp import check_size
 from qloom_model.state import Array
@@ -32,7 +36,7 @@ class Stepped:
     action_labels: Labels
     encode: Callable[[Any], int]
     time_limit: int | None  # its own
-    fingerprint: str = ""  # what makes it again, or nothing for a Python object
+    recipe: str = ""  # what makes it again, or nothing for a Python object
 
     @classmethod
     def of(cls, env: Any, make: Callable[[], Any], name: str, bins: Sequence[Bins] | None) -> Self:
@@ -52,6 +56,27 @@ class Stepped:
         timed = env.has_wrapper_attr("_max_episode_steps")  # also where there is no spec
         limit = env.get_wrapper_attr("_max_episode_steps") if timed else None
         return cls(name, make, states, actions, lambda seen: grid.index(parts(seen)), limit)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with its source files, and with what some random steps give."""
+        if not self.recipe:
+            return ""
+        digest, rng = hashlib.sha256(self.recipe.encode()), np.random.default_rng(0)
+        with (
+            users_code(f"cannot step {self.name}", "correct its reset and step"),
+            closing(self.make()) as env,
+        ):
+            for kind in type(env.unwrapped).__mro__:
+                file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+                digest.update(Path(file).read_bytes() if file else b"")
+            env.reset(seed=0)
+            for action in rng.choice(self.action_labels.names, 1000).tolist():
+                seen, reward, terminated, truncated, _ = env.step(action)
+                digest.update(repr((seen, reward, terminated)).encode())
+                if terminated or truncated:
+                    env.reset()
+        return digest.hexdigest()
 
     @property
     def states(self) -> int:

@@ -1,6 +1,7 @@
 """Networks, and their parameters as plain arrays."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -13,6 +14,7 @@ from qloom.errors import QloomError
 from qloom_model.state import Array
 
 M = TypeVar("M", bound=nn.Module)
+_GENERATOR = threading.RLock()  # torch has one for the process, and a Dask worker has many threads
 _SAMPLE = 30_000
 
 
@@ -84,11 +86,11 @@ def on_device(name: str = "cpu", seed: int = 0) -> Iterator[torch.device]:
     """
     if name == "cuda" and not torch.cuda.is_available():
         raise QloomError("device is cuda, and torch finds no GPU; give cpu, or a torch with CUDA")
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng([0] if name == "cuda" else []):
-            torch.manual_seed(seed)
+    with _GENERATOR, torch.random.fork_rng([0] if name == "cuda" else []):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        try:
             yield torch.device(name)
-    finally:
-        torch.set_num_threads(threads)
+        finally:
+            torch.set_num_threads(threads)

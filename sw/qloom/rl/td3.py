@@ -17,6 +17,8 @@ from qloom.rl import networks
 from qloom.rl.chain import Chain
 from qloom.rl.learner import Adam, Envs, Learner, flattened
 
+_MOST_NUMBERS = 1 << 26  # in the memory
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -52,6 +54,7 @@ class TD3(Learner):
         # A step's row for each agent: observation, action, reward, discount, next observation.
         self._parts = [features, parts, 1, 1, features]
         room = min(recipe.memory, recipe.rounds * recipe.episodes * envs.steps)
+        room = min(room, _MOST_NUMBERS // (agents * sum(self._parts)))
         self.tensors |= {
             "old_actor": flattened(old_actor.parameters()),
             "old_critic": flattened(old_critics.parameters()),
@@ -68,7 +71,7 @@ class TD3(Learner):
 
     @torch.no_grad()
     def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
-        recipe, memory, losses = self.recipe, self.tensors["memory"], [torch.zeros(())]
+        recipe, memory, losses = self.recipe, self.tensors["memory"], []
         stored, updates = self.tensors["counts"].tolist()
         seen, live = self.envs.reset(recipe.episodes, rng), np.ones(recipe.episodes, bool)
         for step in range(self.envs.steps):
@@ -83,9 +86,8 @@ class TD3(Learner):
             )
             memory[torch.arange(stored, stored + len(rows)) % len(memory)] = rows
             seen, live, stored = after, live & ~ended, stored + len(rows)
-            for _ in range(
-                (int((step + 1) * recipe.updates) - int(step * recipe.updates)) * (number > 0)
-            ):
+            taken = (number - 1) * self.envs.steps + step + 1
+            while number and updates < int(taken * recipe.updates):
                 updates += 1
                 drawn = torch.randint(
                     min(stored, len(memory)), (recipe.batch,), device=self._device
@@ -93,7 +95,7 @@ class TD3(Learner):
                 batch = memory.index_select(0, drawn)
                 losses.append(self._update(batch, updates % (1 + recipe.twin) == 0))
         self.tensors["counts"][:] = torch.tensor([stored, updates])
-        return self.envs.figures() | {"loss": float(sum(losses)) / len(losses)}
+        return self.envs.figures() | {"loss": float(sum(losses)) / max(len(losses), 1)}
 
     def _update(self, batch: torch.Tensor, steer: bool) -> torch.Tensor:
         seen, actions, target, discounts, after = batch.flatten(0, 1).split(self._parts, dim=1)

@@ -37,6 +37,9 @@ def train(
     output.check(out, force)
     with _session(stack, job, out) as session:
         arrays, findings = job.run(session) if session else job.run()
+        if session and session.kept.resumed:
+            note = "This run was resumed, so its time is that of its last part."
+            findings = replace(findings, flags=[*findings.flags, note])
         with output.folder(out, force) as folder:
             checksum = policies.save(folder, arrays)
             if session:
@@ -157,7 +160,9 @@ def _session(stack: Stack, job: _Job, out: Path) -> Iterator[Session | None]:
     pool = Pool(settings.workers, settings.scheduler)
     pool = Pool(1) if pool == Pool() and settings.device != "cpu" else pool
     keys = {"kind": stack.name} | asdict(job.scenario) | asdict(settings)
-    keys = {key: value for key, value in keys.items() if key not in ("device", *vars(pool))}
+    free = "device", "methods", "seeds", *vars(pool)  # which change no learner's result
+    keys = {key: value for key, value in keys.items() if key not in free}
+    pool.check()
     with resuming.checkpoints(out, keys) as kept:
         yield Session(kept, settings.seed, pool)
 

@@ -32,6 +32,7 @@ class Trained(NamedTuple):
     arrays: dict[str, Array]
     curves: Curves
     metrics: dict[str, float]
+    flags: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,14 @@ class Session:
             task = bar.add_task(name, total=rounds, completed=first)
             for number in range(first, rounds):
                 figures = learner.run(number, np.random.default_rng([self.seed(name), number]))
+                self.kept.check()
                 due = number in (0, rounds - 1) or time.monotonic() - saved >= SAVE_EVERY_S
                 state = learner.state() if due else {}
                 if not math.isfinite(figures["loss"] + sum(one.sum() for one in state.values())):
                     raise QloomError(
                         f"{name}'s loss is not finite in round {number + 1}, and any good "
-                        f"checkpoint is in {self.kept.folder}; lower the learning rate"
+                        f"checkpoint is in {self.kept.folder}; leave that method out, or remove "
+                        "the folder and lower the learning rate"
                     )
                 for figure, value in figures.items():
                     curves.setdefault(figure, []).append(float(value))

@@ -10,7 +10,7 @@ from qloom.compiled import kernel, loop
 from qloom.errors import QloomError
 from qloom_model.state import Array
 
-RANGE, BEARING, RATE = range(3)
+RANGE, BEARING = 0, 1  # and the third part is the range rate
 
 
 class Looks(NamedTuple):

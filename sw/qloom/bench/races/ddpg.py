@@ -9,13 +9,12 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 from stable_baselines3 import DDPG
 from stable_baselines3.common.noise import NormalActionNoise
-from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 from qloom.bench.races import Row
+from qloom.bench.races.vector import Vector
 from qloom.rl import networks
 from qloom.rl.td3 import TD3, Recipe
 from qloom.stacks.jbspa import Scenario, ddpg, env, radar, runs
@@ -69,7 +68,7 @@ def _theirs(seed: int) -> _Trainer:
     steps = _RECIPE.episodes * _SCENARIO.frames
     model = DDPG(
         "MlpPolicy",
-        _Vector(seed),
+        Vector(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), _RECIPE.episodes, _OUTPUTS, seed),
         learning_rate=_RECIPE.rate,
         buffer_size=_RECIPE.memory,
         learning_starts=steps,
@@ -86,27 +85,3 @@ def _theirs(seed: int) -> _Trainer:
         lambda _: model.learn(steps, reset_num_timesteps=False),
         lambda rows: model.predict(rows, deterministic=True)[0],
     )
-
-
-class _Vector(VecEnv):
-    def __init__(self, seed: int) -> None:
-        self._radars, self._rng = (
-            env.Radars(_SCENARIO, _TRACKER, ddpg.wishes),
-            np.random.default_rng(seed),
-        )
-        super().__init__(_RECIPE.episodes, Box(-5, 5, (_INPUTS,)), Box(-1, 1, (_OUTPUTS,)))
-
-    def reset(self) -> Array:
-        return self._radars.reset(self.num_envs, self._rng)[:, 0]
-
-    def step_async(self, actions: Array) -> None:
-        self._actions = actions
-
-    def step_wait(self) -> Any:
-        seen, rewards, ended = self._radars.step(self._actions[:, None])
-        return self.reset() if ended[0] else seen[:, 0], rewards[:, 0], ended, [{} for _ in ended]
-
-    def get_attr(self, *_: Any, **__: Any) -> Any:
-        return [None] * self.num_envs
-
-    close = set_attr = env_method = env_is_wrapped = get_attr

@@ -14,6 +14,7 @@ from qloom.stacks.jbspa.settings import GAMMAS, LEARNED, METHODS, Evaluation, Sc
 from qloom.study.findings import Claim, Findings, Picture
 from qloom.study.policies import Policy
 
+_SHOWN_ONCE = "beams", "standard_error_m"
 _UNSEEN_TRIALS = 0.3  # of `trials`, for each unseen scene
 
 
@@ -36,7 +37,7 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
         suites["unseen_"] = scenes, max(2, round(_UNSEEN_TRIALS * trials))
     methods: dict[str, dict[str, float]] = {name: {} for name in evaluation.methods}
     tuning: dict[str, dict[str, float]] = {name: {} for name in methods if name in rivals.NAMES}
-    found, used = {}, {}
+    found, used, flags = {}, {}, list[str]()
     for suite, (scenes, count) in suites.items():
         for name in methods:
             if not (method := learned.get(name)):
@@ -45,11 +46,14 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
             done = runs.run(scenario, scenes, method, count, [seed])
             metrics = done.metrics(scenario).items()
             methods[name] |= {
-                suite + key: one for key, one in metrics if not suite or key != "beams"
+                suite + key: one for key, one in metrics if not suite or key not in _SHOWN_ONCE
             }
+            flags += runs.notes(
+                scenario, {name + suite.replace("unseen_", ", on the unseen,"): done}
+            )
             if not suite:
                 found[name], used[name] = done, method
-    flags, tables = list(runs.notes(scenario, found)), {"The rivals' process noise": tuning}
+    tables = {"The rivals' process noise": tuning}
     if evaluation.methods != METHODS:
         return Findings(methods, lambda: pictures.closed_loop(scenario, found), flags=flags)
 

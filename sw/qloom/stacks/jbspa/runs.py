@@ -12,6 +12,7 @@ from qloom.stacks.jbspa.settings import Scenario
 from qloom_model.state import Array
 
 Allocator: TypeAlias = Callable[[Radar], Array]  # gives (episodes, targets) wishes
+_RESAMPLES = 50
 
 
 def myopic(radar: Radar) -> Array:
@@ -44,6 +45,7 @@ class Runs(NamedTuple):
     bound_m2: Array
     nees: Array  # over its four degrees of freedom
     lit: Array
+    resampled_m2: Array  # (frames, resamples, scenes, targets): the first, by the bootstrap
     truth: Array  # (frames, targets, 2)
     estimate: Array
     power: Array  # (frames, targets)
@@ -53,6 +55,9 @@ class Runs(NamedTuple):
         judged = slice(scenario.judged_from - 1, None)
         return {
             "worst_rmse_m": float(worst(self.square_m2)[judged].mean()),
+            "standard_error_m": float(
+                np.sqrt(self.resampled_m2[judged].max(axis=3)).mean(axis=(0, 2)).std()
+            ),
             "worst_bound_m": float(worst(self.bound_m2)[judged].mean()),
             "nees": float(self.nees[judged].mean()),
             "beams": float(self.lit.sum(axis=2).mean()),
@@ -76,6 +81,10 @@ def worst(variances: Array) -> Array:
 def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: list[int]) -> Runs:
     rng, targets, rows = np.random.default_rng(seed), len(scenario.targets), []
     radar = Radar(scenario, scenes.repeated(trials), method.tracker, rng, method.told_turns)
+    draws = (
+        np.random.default_rng(0).multinomial(trials, np.full(trials, 1 / trials), _RESAMPLES)
+        / trials
+    )
     for _ in range(scenario.frames):
         radar.predict()
         before = radar.belief.mean[:, :4] - radar.truth
@@ -91,6 +100,12 @@ def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: l
         each = *squares, covariance[:, 0, 0] + covariance[:, 2, 2], nees, power > 0
         means = (one.reshape(-1, trials, targets).mean(axis=1) for one in each)
         rows.append(
-            (*means, radar.truth[:targets, ::2].copy(), mean[:targets, ::2].copy(), power[0].copy())
+            (
+                *means,
+                (draws @ each[0].reshape(-1, trials, targets)).swapaxes(0, 1),
+                radar.truth[:targets, ::2].copy(),
+                mean[:targets, ::2].copy(),
+                power[0].copy(),
+            )
         )
     return Runs(*map(np.array, zip(*rows, strict=True)))

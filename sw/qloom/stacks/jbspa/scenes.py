@@ -29,16 +29,17 @@ class Scenes(NamedTuple):
     ) -> Self:
         """Left turns, right turns and straight runs, of which a share `changing` change midway.
 
-        Velocities are up to half again the scenario's on each axis. In every other scene, each
-        coordinate of a start is moved by up to half of itself.
+        Velocities on each axis, and fast turns, are up to half again the scenario's. In every
+        other scene, each coordinate of a start is moved by up to half of itself.
         """
         usual, shape = cls.listed(scenario).starts, (count, len(scenario.targets))
         starts = usual * rng.uniform(0.5, 1.5, (*shape, 4))
         starts[1::2] = usual
         starts[..., 1::2] = 1.5 * np.abs(usual[..., 1::2]).max() * rng.uniform(-1, 1, (*shape, 2))
+        fastest = max(_TURN_HZ[1], 1.5 * np.abs(cls.listed(scenario).turns).max() / (2 * np.pi))
         ways = rng.integers(3, size=shape)
         ways = np.stack([ways, (ways + rng.integers(1, 3, shape)) % 3]) - 1
-        first, later = 2 * np.pi * ways * rng.uniform(*_TURN_HZ, ways.shape)
+        first, later = 2 * np.pi * ways * rng.uniform(_TURN_HZ[0], fastest, ways.shape)
         change = np.where(rng.random(shape) < changing, rng.uniform(0.2, 0.8, shape), 1)
         changed = np.arange(scenario.frames)[:, None, None] >= change * scenario.frames
         return cls(starts, np.where(changed, later, first))

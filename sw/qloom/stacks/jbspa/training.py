@@ -20,13 +20,16 @@ def run(
     with networks.on_device(training.device, session.seed("lstm")) as device:
         lstm = predictor.Predictor().to(device)
         curves = session.learn("lstm", predictor.Fitting(lstm, scenario, training.lstm_rounds))
-        metrics = _judged(scenario, runs.Method(predictor.tracker(lstm)), training.seed)
-    done = {"lstm": Trained(networks.arrays("lstm", lstm), curves, metrics)}
+        found = _judged(
+            "lstm_myopic", scenario, runs.Method(predictor.tracker(lstm)), training.seed
+        )
+    done = {"lstm": Trained(networks.arrays("lstm", lstm), curves, *found)}
     done |= session.each(training.methods, partial(_train, scenario, training, lstm.cpu()))
     arrays = {key: array for one in done.values() for key, array in one.arrays.items()}
     methods = {name.replace("lstm", "lstm_myopic"): one.metrics for name, one in done.items()}
+    flags = [flag for one in done.values() for flag in one.flags]
     every = {name: one.curves for name, one in done.items()}
-    return arrays, Findings(methods, lambda: [plots.learning(every)], curves=every)
+    return arrays, Findings(methods, lambda: [plots.learning(every)], flags=flags, curves=every)
 
 
 def _train(
@@ -44,9 +47,12 @@ def _train(
                 name, ddpg.learner(module, scenario, tracker, training, GAMMAS[name])
             )
         allocator = (best if evolved else ddpg).allocator(networks.caller(module))
-        metrics = _judged(scenario, runs.Method(tracker, allocator), training.seed)
-    return Trained(networks.arrays(name, module), curves, metrics)
+        found = _judged(name, scenario, runs.Method(tracker, allocator), training.seed)
+    return Trained(networks.arrays(name, module), curves, *found)
 
 
-def _judged(scenario: Scenario, method: runs.Method, seed: int) -> dict[str, float]:
-    return runs.run(scenario, Scenes.listed(scenario), method, _TRIALS, [seed, 4]).metrics(scenario)
+def _judged(
+    name: str, scenario: Scenario, method: runs.Method, seed: int
+) -> tuple[dict[str, float], list[str]]:
+    found = runs.run(scenario, Scenes.listed(scenario), method, _TRIALS, [seed, 4])
+    return found.metrics(scenario), list(runs.notes(scenario, {name: found}))

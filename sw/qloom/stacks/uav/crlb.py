@@ -54,7 +54,9 @@ def information(
 def trace(rules: Rules, xx: float, xy: float, yy: float) -> float:
     """Of the bound under this information and the weak prior, which keeps it finite."""
     prior, total = 1 / rules.prior_km**2, max(xx + yy, 0.0)
-    return (total + 2 * prior) / (max(xx * yy - xy * xy, 0.0) + prior * (total + prior))
+    determinant = xx * yy - xy * xy
+    determinant *= determinant > 1e-14 * xx * yy  # any less is only rounding
+    return (total + 2 * prior) / (determinant + prior * (total + prior))
 
 
 @kernel

@@ -30,11 +30,11 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
         yield training.learning(policy.curves)
 
     return Findings(
-        methods, drawn, claims=list(_claims(methods)), flags=list(flights.notes(methods))
+        methods, drawn, claims=list(_claims(methods, policy)), flags=list(flights.notes(methods))
     )
 
 
-def _claims(methods: Table) -> Iterator[Claim]:
+def _claims(methods: Table, policy: Policy) -> Iterator[Claim]:
     if "mappo_sa" in methods:
         count = methods["mappo_sa"]["violations"]
         yield Claim("mappo_sa keeps the constraints", not count, f"{count:,} violations")
@@ -44,5 +44,7 @@ def _claims(methods: Table) -> Iterator[Claim]:
             measured = ", ".join(
                 f"{key} {ours[key]:,.0f} against {theirs[key]:,.0f}" for key in ("te", "reward")
             )
+            rounds = [len(policy.curves[name]["te"][0]) for name in (better, worse)]
+            measured += ", after {} and {} rounds of training".format(*rounds)
             won = ours["te"] > theirs["te"] and ours["reward"] > theirs["reward"]
             yield Claim(f"{better} does better than {worse}", bool(won), measured)

@@ -1,7 +1,8 @@
 """Changing moves that would break a constraint: the paper's annealing, and then geometry.
 
 Each UAV in turn must end within its reach, and outside a disc around each predicted target and each
-UAV that has already chosen. Discs are rows of (x, y, radius) from where it is.
+other UAV: where it goes if it has chosen, and else where it is, so that it can always stay.
+Discs are rows of (x, y, radius) from where it is.
 """
 
 import math
@@ -78,15 +79,15 @@ def _repair(
 def _discs(rules: Rules, places: Array, moves: Array, uav: int, targets: Array, room: Array) -> int:
     """Fill in its reach and then the discs that touch it, and give their number."""
     room[0, 0], room[0, 1], room[0, 2], count = 0.0, 0.0, rules.move_km, 1
-    for one in range(uav + len(targets)):
-        if one < uav:
-            x, y, radius = (
-                places[one, 0] + moves[one, 0],
-                places[one, 1] + moves[one, 1],
-                rules.apart_km,
-            )
+    for one in range(len(places) + len(targets)):
+        if one == uav:
+            continue
+        if one < len(places):
+            x, y, radius = places[one, 0], places[one, 1], rules.apart_km
+            x, y = (x + moves[one, 0], y + moves[one, 1]) if one < uav else (x, y)
         else:
-            x, y, radius = targets[one - uav, 0], targets[one - uav, 1], rules.safe_km
+            x, y = targets[one - len(places), 0], targets[one - len(places), 1]
+            radius = rules.safe_km
         x, y, radius = x - places[uav, 0], y - places[uav, 1], radius + _CLEAR
         room[count, 0], room[count, 1], room[count, 2] = x, y, radius
         count += x * x + y * y < (radius + rules.move_km) ** 2

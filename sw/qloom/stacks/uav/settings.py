@@ -51,7 +51,7 @@ class Training(Deep):
     methods: tuple[str, ...] = option(LEARNED, "choices", "only these", LEARNED)
     seeds: int = option(3, "integer", "runs of each, of which the best is kept", (1, 100))
     ppo_rounds: int = option(120, "integer", "each of 16 episodes", (1, 10**6))
-    td3_rounds: int = option(40, "integer", "the same, for MADDPG and MATD3", (1, 10**6))
+    td3_rounds: int = option(40, "integer", "the same, for MADDPG and MATD3", (2, 10**6))
     epochs: int = option(4, "integer", "of PPO over each round", (1, 100))
     guide: float = option(10.0, "number", "weight of each UAV's pull to its own target", (0, 1000))
     gamma: float = option(0.9, "number", "the discount", (0, 1))

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from qloom.errors import QloomError
 from qloom.rl import networks
 from qloom.stacks.uav import actors, flights, views
 from qloom.stacks.uav.settings import Scenario, Training
@@ -15,12 +16,17 @@ from qloom.study.session import Session, Trained
 from qloom_model.state import Array
 
 _FIGURES = {"reward": "Reward", "te": "TE", "violations": "Violations"}
+_MOST_NUMBERS = 10_000_000
 _EPISODES = 50  # to choose among the seeds by
 
 
 def run(
     scenario: Scenario, training: Training, session: Session
 ) -> tuple[dict[str, Array], Findings]:
+    if scenario.steps * scenario.uavs * views.features(scenario) > _MOST_NUMBERS:
+        raise QloomError(
+            f"an episode shows over {_MOST_NUMBERS:,} numbers; give fewer steps, uavs or targets"
+        )
     seeds = {
         method: [f"{method}_{n + 1}" for n in range(training.seeds)] for method in training.methods
     }
@@ -31,7 +37,13 @@ def run(
         arrays, methods[method] = arrays | best.arrays, best.metrics
         curves[method] = {key: [done[name].curves[key] for name in names] for key in _FIGURES}
     every = {"Every seed": {name: one.metrics for name, one in done.items()}}
-    return arrays, Findings(methods, lambda: [learning(curves)], every, curves=curves)
+    return arrays, Findings(
+        methods,
+        lambda: [learning(curves)],
+        every,
+        flags=list(flights.notes(methods)),
+        curves=curves,
+    )
 
 
 def _train(scenario: Scenario, training: Training, session: Session, name: str) -> Trained:
@@ -43,7 +55,7 @@ def _train(scenario: Scenario, training: Training, session: Session, name: str) 
         flown = flights.fly(
             scenario, method, networks.caller(module), _EPISODES, [training.seed, 1]
         )
-    return Trained(networks.arrays(method, module), curves, flown.metrics())
+    return Trained(networks.arrays(method, module), curves, flown.metrics(), [])
 
 
 def learning(curves: Mapping[str, Mapping[str, Sequence[Sequence[float]]]]) -> Picture:
@@ -54,9 +66,8 @@ def learning(curves: Mapping[str, Mapping[str, Sequence[Sequence[float]]]]) -> P
             seeds = np.array(figures[figure], float)
             episodes = actors.EPISODES * (np.arange(seeds.shape[1]) + 1)
             series[method] = episodes, seeds.mean(axis=0), seeds.min(axis=0), seeds.max(axis=0)
-        panels.append(
-            plots.Lines(title, "training episodes", "", series, log=figure == "violations")
-        )
+        log = figure == "violations" and any(one[1].any() for one in series.values())
+        panels.append(plots.Lines(title, "training episodes", "", series, log=log))
     note = (
         "An episode's, while exploring: the mean over seeds, and their range. The reward stops at "
         "the first violation, and the other two cover every step."
