@@ -36,14 +36,14 @@ def race(seed: int) -> Iterator[Row]:
     predictor, updater = ParticlePredictor(motion), ParticleUpdater(sensor, SystematicResampler())
 
     def ours() -> Iterator[Any]:
-        belief = tracking.ParticleFilter(*fresh)
+        belief = tracking.ParticleFilter(*fresh, seed=rng)
         for look in looks:
             belief.predict()
             belief.update(look)
             yield belief.mean[0]
 
     def theirs() -> Iterator[Any]:
-        cloud = StateVectors(tracking.ParticleFilter(*fresh).particles[0].T)
+        cloud = StateVectors(tracking.ParticleFilter(*fresh, seed=rng).particles[0].T)
         state = ParticleState(cloud, log_weight=np.full(200, -np.log(200)), timestamp=now)
         for one in seen:
             state = updater.update(SingleHypothesis(predictor.predict(state, one.timestamp), one))
@@ -53,8 +53,6 @@ def race(seed: int) -> Iterator[Row]:
     yield Row(
         "A particle filter's step", "ms", steps[0] / len(looks), "Stone Soup", steps[1] / len(looks)
     )
-    errors = [
-        1414 * np.mean((np.array(list(one())) - truth[1:, 0])[:, ::2] ** 2) ** 0.5
-        for one in (ours, theirs)
-    ]
+    paths = (np.array([list(one()) for _ in range(20)]) for one in (ours, theirs))
+    errors = [1000 * (2 * np.mean((path - truth[1:, 0])[..., ::2] ** 2)) ** 0.5 for path in paths]
     yield Row("Its position error", "m", errors[0], "Stone Soup", errors[1])

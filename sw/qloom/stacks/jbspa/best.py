@@ -76,9 +76,7 @@ def learner(module: nn.Module, scenario: Scenario, tracker: Tracker, rounds: int
             radar.predict()
             radar.look(wishes(radar))
             bounds.append(radar.bounds())
-            squares.append(
-                np.square(radar.belief.mean - radar.truth)[:, ::2].sum(1).reshape(radar.shape)
-            )
+            squares.append(radar.squares())
         counted = slice(scenario.judged_from // 3, None)
         claimed = np.log((np.array(bounds[counted]) ** 8).mean(axis=2)).mean(axis=0) / 16
         true = np.log(np.square(squares[counted]).mean(axis=(0, 2))) / 4

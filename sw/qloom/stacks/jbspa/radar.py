@@ -119,6 +119,13 @@ class Radar:
         total = sum(self.belief.covariance[:, part, part] for part in range(0, 4, stride))
         return np.reshape(total, self.shape)
 
+    def squares(self) -> Array:
+        """(episodes, targets): the true error in position now, squared."""
+        mean, truth = self.belief.mean, self.truth
+        return np.reshape(
+            (mean[:, 0] - truth[:, 0]) ** 2 + (mean[:, 2] - truth[:, 2]) ** 2, self.shape
+        )
+
     def _copied(self, tracks: Array) -> Array:
         return tracks if self._copies == 1 else np.concatenate([tracks] * self._copies)
 

@@ -2,8 +2,10 @@
 
 import itertools
 
+import numpy as np
+
 from qloom.stacks.jbspa import runs
-from qloom.stacks.jbspa.radar import kalman
+from qloom.stacks.jbspa.radar import Radar, kalman
 from qloom.stacks.jbspa.runs import Method
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
@@ -25,8 +27,15 @@ def tuned(
     trials = max(10, _EPISODES // len(scenes.starts))
 
     def error(noise: tuple[float, ...]) -> float:
-        found = runs.run(scenario, scenes, Method(kalman(*noise), allocator), trials, [seed, 1])
-        return found.metrics(scenario)["worst_rmse_m"]
+        """`worst_rmse_m` alone, since the other figures take longer than the run."""
+        rng, squares = np.random.default_rng([seed, 1]), []
+        radar = Radar(scenario, scenes.repeated(trials), kalman(*noise), rng)
+        for _ in range(scenario.frames):
+            radar.predict()
+            radar.look(allocator(radar))
+            squares.append(radar.squares())
+        means = np.reshape(squares, (scenario.frames, -1, trials, radar.shape[1])).mean(axis=2)
+        return float(runs.worst(means)[scenario.judged_from - 1 :].mean())
 
     best = min(_STRAIGHT if name == "cv_myopic" else _TURNING, key=error)
     return Method(kalman(*best), allocator), best

@@ -87,7 +87,7 @@ def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: l
     )
     for _ in range(scenario.frames):
         radar.predict()
-        before = radar.belief.mean[:, :4] - radar.truth
+        before = radar.squares()
         if method.allocator:
             power = radar.look(method.allocator(radar))
         else:
@@ -96,8 +96,7 @@ def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: l
         mean, covariance = radar.belief.mean[:, :4], radar.belief.covariance[:, :4, :4]
         after = mean - radar.truth
         nees = (after * np.linalg.solve(covariance, after[..., None])[..., 0]).mean(axis=1)
-        squares = (one[:, 0] ** 2 + one[:, 2] ** 2 for one in (after, before))
-        each = *squares, covariance[:, 0, 0] + covariance[:, 2, 2], nees, power > 0
+        each = radar.squares(), before, covariance[:, 0, 0] + covariance[:, 2, 2], nees, power > 0
         means = (one.reshape(-1, trials, targets).mean(axis=1) for one in each)
         rows.append(
             (
