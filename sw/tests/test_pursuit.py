@@ -50,6 +50,12 @@ def test_walls_and_pieces_block_and_the_targets_move_as_described():
     assert sorted(reached(False)) == [(4, 4)] * 6 + [(4, 5)] * 12 + [(4, 6)] * 6 + [(5, 5)] * 6
 
 
+def test_an_evader_stays_if_every_move_is_towards_a_tracker():
+    cells = np.array([(2, 5), (8, 5), (5, 2), (5, 8), (5, 5)])
+    game.finish_step(GRID, cells, True, 0.5)
+    assert cells[4].tolist() == [5, 5]
+
+
 def test_the_papers_states_are_as_it_describes():
     assert (states.sizes(False, 2), states.sizes(False, 9)) == ((400, 49), (5776, 441))
     above, left = (np.array([place, (0, 0), (9, 0), (0, 9), (5, 5)]) for place in [(5, 3), (3, 5)])

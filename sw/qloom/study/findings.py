@@ -45,3 +45,13 @@ def beside(floating: float, rtl: float, metric: str, allowed: float) -> tuple[bo
         f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: {above:+.2%}, "
         f"where {allowed:+.0%} is allowed."
     )
+
+
+def raised(methods: Table, flags: Mapping[str, str]) -> list[str]:
+    """A sentence for each of these counts, by its meaning, that some method has."""
+    sentences = []
+    for flag, meaning in flags.items():
+        if names := [name for name, found in methods.items() if found[flag]]:
+            who = "every method" if len(names) == len(methods) > 1 else ", ".join(names)
+            sentences.append(f"{flag} counts the times that {meaning}; it was raised for {who}.")
+    return sentences

@@ -10,7 +10,7 @@ from qloom.stacks.scheduling.problem import Problem
 from qloom.stacks.scheduling.settings import METHODS, SEARCHES, Evaluation, Scenario
 from qloom.stacks.scheduling.world import World
 from qloom.study import plots
-from qloom.study.findings import Claim, Findings, Picture, Table
+from qloom.study.findings import Claim, Findings, Picture, Table, raised
 from qloom.study.policies import Policy
 from qloom_model.state import Array
 
@@ -35,7 +35,7 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     }
     runs = {n: loop.trials(world, known[n], evaluation.trials, seed) for n in evaluation.methods}
     methods = {name: loop.metrics(world, each) for name, each in runs.items()}
-    flags = list(loop.notes(methods))
+    flags = raised(methods, loop.FLAGS)
     flags += table.notes(policy, scenario) if "learned" in runs else []
     first = {name: each[0] for name, each in runs.items()}
     if evaluation.methods != METHODS:

@@ -10,7 +10,7 @@ from qloom.stacks.scheduling import loop, pictures, schedulers, table
 from qloom.stacks.scheduling.settings import Handover, Scenario
 from qloom.stacks.scheduling.world import World
 from qloom.study import plots
-from qloom.study.findings import Findings, Picture, beside
+from qloom.study.findings import Findings, Picture, beside, raised
 from qloom.study.policies import Policy
 
 _ALLOWED = 0.01
@@ -83,7 +83,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
         methods,
         drawn,
         {"At each limit": every},
-        flags=[*table.notes(policy, scenario), *loop.notes(methods)],
+        flags=[*table.notes(policy, scenario), *raised(methods, loop.FLAGS)],
         passed=all(passed for passed, _ in checks),
         verdict="Over all limits, " + " ".join(verdict for _, verdict in checks),
     )

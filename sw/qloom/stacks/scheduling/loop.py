@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -120,11 +120,3 @@ def metrics(world: World, runs: Sequence[Run]) -> dict[str, float]:
         "bound_m": 1000 * float(np.mean([one.bound_km2 for one in runs])) ** 0.5,
         "decision_ms": 1000 * float(np.mean([one.seconds for one in runs])),
     } | {name: flags[name] / len(runs) for name in FLAGS}
-
-
-def notes(methods: dict[str, dict[str, float]]) -> Iterator[str]:
-    """A sentence for each flag that was raised."""
-    for flag, meaning in FLAGS.items():
-        if names := [name for name, found in methods.items() if found[flag]]:
-            who = "every method" if len(names) == len(methods) > 1 else ", ".join(names)
-            yield f"{flag} counts the times a run that {meaning}; it was raised for {who}."

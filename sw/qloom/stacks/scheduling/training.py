@@ -6,7 +6,7 @@ from qloom.stacks.scheduling import loop, table
 from qloom.stacks.scheduling.settings import Scenario, Training
 from qloom.stacks.scheduling.world import World
 from qloom.study import plots
-from qloom.study.findings import Findings, Picture
+from qloom.study.findings import Findings, Picture, raised
 from qloom_model.state import Array
 
 
@@ -29,4 +29,4 @@ def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findi
         ]
         return [Picture("The table", plots.draw(*panels), "The maps are at the scenario's limit.")]
 
-    return arrays, Findings(methods, pictures, flags=list(loop.notes(methods)), curves=curves)
+    return arrays, Findings(methods, pictures, flags=raised(methods, loop.FLAGS), curves=curves)

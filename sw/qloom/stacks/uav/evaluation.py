@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from qloom.rl import networks
 from qloom.stacks.uav import actors, flights, training
 from qloom.stacks.uav.settings import LEARNED, Evaluation, Scenario
-from qloom.study.findings import Claim, Findings, Picture, Table
+from qloom.study.findings import Claim, Findings, Picture, Table, raised
 from qloom.study.policies import Policy
 
 
@@ -30,7 +30,7 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
         yield training.learning(policy.curves)
 
     return Findings(
-        methods, drawn, claims=list(_claims(methods, policy)), flags=list(flights.notes(methods))
+        methods, drawn, claims=list(_claims(methods, policy)), flags=raised(methods, flights.FLAGS)
     )
 
 

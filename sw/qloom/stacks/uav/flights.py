@@ -16,7 +16,7 @@ from qloom_model.state import Array
 
 _FORMATION = 2  # the scripted distance, in standoffs
 _AT_ONCE = 1500  # UAVs, whose observations stay in the processor's cache
-_FLAGS = {
+FLAGS = {
     "singular": "a target had no radar in its mode, or only collinear ones",
     "no_safe_move": "a UAV had no safe move, and took the one with the most clearance",
 }
@@ -36,7 +36,7 @@ class Flights(NamedTuple):
             "reward": self.sums["reward"].mean(),
         }
         return found | {
-            name: int(self.sums[name].sum()) for name in ("violations", "repairs", *_FLAGS)
+            name: int(self.sums[name].sum()) for name in ("violations", "repairs", *FLAGS)
         }
 
 
@@ -84,12 +84,6 @@ def _sides(sky: Sky) -> Array:
     team, start = np.bincount(own)[own], sky.predicted.take(own, axis=1)
     angles = np.arctan2(-start[..., 1], -start[..., 0]) + np.pi * ((rank + 0.5) / team - 0.5)
     return np.stack([np.cos(angles), np.sin(angles)], axis=2)
-
-
-def notes(methods: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    for flag, meaning in _FLAGS.items():
-        if names := [name for name, found in methods.items() if found[flag]]:
-            yield f"{flag} counts the times that {meaning}; it was raised for {', '.join(names)}."
 
 
 def pictures(found: Mapping[str, Flights], shown: str) -> Iterator[Picture]:

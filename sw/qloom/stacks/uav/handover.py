@@ -6,7 +6,7 @@ import qloom
 from qloom.rl import networks
 from qloom.stacks.uav import actors, flights
 from qloom.stacks.uav.settings import Handover, Scenario
-from qloom.study.findings import Findings, beside
+from qloom.study.findings import Findings, beside, raised
 from qloom.study.policies import Policy
 
 HOST = """The host sends each UAV's observation in turn, as `qloom.stacks.uav.views` makes it. The
@@ -41,7 +41,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
     )
     if handover.method == "mappo_sa" and rtl["violations"] > floating["violations"]:
         passed, verdict = False, f"{verdict} The RTL has more violations."
-    flags = list(flights.notes(methods))
+    flags = raised(methods, flights.FLAGS)
     return Findings(
         methods, lambda: flights.pictures(found, "rtl"), flags=flags, passed=passed, verdict=verdict
     )

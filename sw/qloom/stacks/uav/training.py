@@ -11,7 +11,7 @@ from qloom.rl import networks
 from qloom.stacks.uav import actors, flights, views
 from qloom.stacks.uav.settings import Scenario, Training
 from qloom.study import plots
-from qloom.study.findings import Findings, Picture
+from qloom.study.findings import Findings, Picture, raised
 from qloom.study.session import Session, Trained
 from qloom_model.state import Array
 
@@ -41,7 +41,7 @@ def run(
         methods,
         lambda: [learning(curves)],
         every,
-        flags=list(flights.notes(methods)),
+        flags=raised(methods, flights.FLAGS),
         curves=curves,
     )
 
