@@ -51,7 +51,7 @@ class Pool(Checked):
 
         Threads suit tasks that leave Python's lock free, and others need `processes`.
         """
-        if self.inline(len(tasks)) or not tasks:
+        if self.inline(len(tasks)):
             yield from ((key, task()) for key, task in tasks.items())
             return
         import joblib  # slow to load

@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -55,8 +55,8 @@ def evaluate(
     scenario: Any,
     settings: Mapping[str, Any],
 ) -> dict[str, Any]:
-    job, policy = _with_policy(stack, "evaluation", run, out, force, scenario, settings)
-    findings = job.run(policy)
+    job = _with_policy(stack, "evaluation", run, out, force, scenario, settings)
+    findings = job.run(job.policy)
     if not out:
         return job.report(findings)
     with output.folder(out, force) as folder:
@@ -73,9 +73,9 @@ def export(
 ) -> dict[str, Any]:
     from qloom.bundle import checking
 
-    job, policy = _with_policy(stack, "handover", run, out, force, scenario, settings)
+    job = _with_policy(stack, "handover", run, out, force, scenario, settings)
     with output.folder(out, force) as folder:
-        findings, manifest = job.run(policy, folder), checking.whole(folder)
+        findings, manifest = job.run(job.policy, folder), checking.whole(folder)
         report = job.write(folder, "closed_loop", findings)
         with (folder / "README.md").open("a", encoding="utf-8") as readme:
             readme.write(f"\n## The host's part\n\n{job.module().HOST}\n\n{_CHECKED}\n")
@@ -83,13 +83,16 @@ def export(
         return report
 
 
+@dataclass
 class _Job:
     """One command on one scenario."""
 
-    def __init__(self, stack: Stack, kind: str, scenario: Checked, settings: Checked) -> None:
-        self.stack, self.kind, self.scenario, self.settings = stack, kind, scenario, settings
-        self.seconds = 0.0
-        self.policy: Policy | None = None
+    stack: Stack
+    kind: str
+    scenario: Checked
+    settings: Checked
+    policy: Policy | None = None
+    seconds: float = 0.0
 
     def module(self) -> Any:
         try:
@@ -136,12 +139,10 @@ class _Job:
 
     def _command(self) -> str:
         """What repeats this job, but for its output folder."""
-        words, usual = ["qloom", self.stack.name, _VERBS[self.kind]], self.stack.scenario()
-        if self.policy:
-            words, usual = (
-                words + [self.policy.name] * (self.policy.name != policies.SHIPPED),
-                self.policy.scenario,
-            )
+        words = ["qloom", self.stack.name, _VERBS[self.kind]]
+        usual = self.policy.scenario if self.policy else self.stack.scenario()
+        if self.policy and self.policy.name != policies.SHIPPED:
+            words.append(self.policy.name)
         for setting in fields(self.settings):
             value, flag = getattr(self.settings, setting.name), setting.name.replace("_", "-")
             if isinstance(value, bool) and value != setting.default:
@@ -175,7 +176,7 @@ def _with_policy(
     force: bool,
     scenario: Any,
     settings: Mapping[str, Any],
-) -> tuple[_Job, Policy]:
+) -> _Job:
     """Refuses all that it can before the work."""
     changes, own = stack.split(settings, kind)
     checked, policy = getattr(stack, kind).of(own), policies.load(stack, run)
@@ -184,6 +185,4 @@ def _with_policy(
         if run is not None and out.resolve() in (Path(run).resolve(), *Path(run).resolve().parents):
             raise QloomError(f"{out} holds the policy; choose another folder")
         output.check(out, force)
-    job = _Job(stack, kind, wanted, checked)
-    job.policy = replace(policy, used_in=wanted)
-    return job, job.policy
+    return _Job(stack, kind, wanted, checked, replace(policy, used_in=wanted))

@@ -47,7 +47,6 @@ class Runs(NamedTuple):
     lit: Array
     resampled_m2: Array  # (frames, resamples, scenes, targets): the first, by the bootstrap
     truth: Array  # (frames, targets, 2)
-    estimate: Array
     power: Array  # (frames, targets)
 
     def metrics(self, scenario: Scenario) -> dict[str, float]:
@@ -103,7 +102,6 @@ def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: l
                 *means,
                 (draws @ each[0].reshape(-1, trials, targets)).swapaxes(0, 1),
                 radar.truth[:targets, ::2].copy(),
-                mean[:targets, ::2].copy(),
                 power[0].copy(),
             )
         )
