@@ -99,7 +99,9 @@ class Bench:
             env.pop(name, None)
         env["COCOTB_REWRITE_ASSERTION_FILES"] = "qloom_tb/tests/*.py"  # not NumPy's and Numba's too
         env["PYTHONWARNINGS"] = "ignore::DeprecationWarning"  # of the bus libraries, about cocotb 2
-        env["MAKEFLAGS"] += " OPT_FAST=-O1 OPT_GLOBAL=-O0"  # Python, not the design, is the limit
+        # Every sample goes through Verilator's own library, so that is worth optimising. One file
+        # for the design compiles faster than many with their precompiled headers.
+        env["MAKEFLAGS"] += " OPT_FAST=-O1 OPT_GLOBAL=-O1 VM_PARALLEL_BUILDS=0"
         homes = [str(path.parent) for path in self.case.scripts]
         given = (
             str(Path(one).absolute()) for one in env.get("PYTHONPATH", "").split(os.pathsep) if one

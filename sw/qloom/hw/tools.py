@@ -27,14 +27,15 @@ class Tool:
     pinned: str  # the version to fetch
     oldest: tuple[int, int]  # the first that will do from PATH
     version_flag: str
+    helpers: tuple[str, ...] = ()  # packages that are fetched with it
 
     @property
     def prefix(self) -> Path:
         """Where a fetched copy lies."""
-        return folders.location(self.name, self.pinned)
+        return folders.location(self.name, (self.pinned, self.helpers))
 
 
-VERILATOR = Tool("verilator", "5.052", (5, 36), "--version")
+VERILATOR = Tool("verilator", "5.052", (5, 36), "--version", ("ccache 4.*",))
 ICARUS = Tool("iverilog", "13", (12, 0), "-V")
 YOSYS = Tool("yosys", "0.69", (0, 69), "-V")
 TOOLS = (VERILATOR, ICARUS, YOSYS)
@@ -54,6 +55,9 @@ class Installed:
         if self.fetched:
             env.pop("VERILATOR_ROOT", None)
             env["PATH"] = os.pathsep.join([str(self.program.parent), *os.get_exec_path()])
+            # Over half of a Verilator build is its own library, which is the same each time.
+            env["OBJCACHE"], env["CCACHE_MAXSIZE"] = "ccache", "500M"
+            env["CCACHE_DIR"] = str(folders.location("ccache", self.version))
         return env
 
     def run(self, arguments: Sequence[object], cwd: Path | None = None) -> str:
@@ -114,7 +118,7 @@ def _fetch(tool: Tool, prefix: Path) -> None:
 
     async def install() -> None:
         spec, machine = f"{tool.name} {tool.pinned}.*", rattler.VirtualPackage.detect()
-        records = await rattler.solve([CHANNEL], [spec], virtual_packages=machine)
+        records = await rattler.solve([CHANNEL], [spec, *tool.helpers], virtual_packages=machine)
         print(f"Fetching {tool.name} {tool.pinned} from {CHANNEL}", file=sys.stderr)
         await rattler.install(records, prefix, show_progress=False)
 
