@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class QloomError(ValueError):
@@ -24,3 +24,8 @@ def users_code(failure: str, fix: str) -> Iterator[None]:
         raise QloomError(
             f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
         ) from error
+
+
+def stepping(name: str) -> AbstractContextManager[None]:
+    """The same around a user's environment."""
+    return users_code(f"cannot step {name}", "correct its reset and step")

@@ -41,8 +41,7 @@ def export(
     `Source`, and with `learn` the other keys of LEARNING.
     """
     named = Source(policy).path
-    if named and Path(out).resolve() in (named.resolve(), *named.resolve().parents):
-        raise QloomError(f"{out} holds what is being exported; choose another folder")
+    output.check_apart(Path(out), named)
     output.check(Path(out), force)
     if not networks.is_network(policy):
         if options.keys() & {"calibrate", "env"}:
@@ -126,6 +125,17 @@ def _policy(where: Source, reading: Reading, run: int | None, gamma: float | Non
     given = where.source
     if run is not None and not (isinstance(given, Report) or (where.path and where.path.is_dir())):
         raise QloomError("only a sweep has runs; leave out the run")
+    table = _finished(where, reading, run)
+    if table is None:
+        return inputs.of_mdp(where.table(), gamma)
+    if where.env_kwargs or where.stepped or where.start is not None or where.bins is not None:
+        raise QloomError(f"{table.name} is a finished table; leave out the options of a problem")
+    return table
+
+
+def _finished(where: Source, reading: Reading, run: int | None) -> Policy | None:
+    """The table, unless the source is a problem to solve."""
+    given = where.source
     if where.path and not inputs.holds_mdp(where.path):
         return inputs.of_path(where.path, reading, run)
     if isinstance(given, Report):
@@ -142,4 +152,4 @@ def _policy(where: Source, reading: Reading, run: int | None, gamma: float | Non
         return Policy.of_mapping("the frame", table)
     if isinstance(given, list | tuple) or hasattr(given, "__array__"):
         return Policy.of_array("the table", given)
-    return inputs.of_mdp(where.table(), gamma)
+    return None

@@ -1,13 +1,11 @@
 """Output folders, which appear whole or not at all and are never overwritten unasked."""
 
 import json
-import math
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from qloom.errors import QloomError
 
@@ -37,6 +35,12 @@ def check(out: Path, force: bool) -> None:
         raise QloomError(f"cannot write {out} ({error.strerror}); choose another folder") from error
 
 
+def check_apart(out: Path, source: str | Path | None) -> None:
+    """Refuse an output that would replace its own input."""
+    if source is not None and Path(source).resolve().is_relative_to(out.resolve()):
+        raise QloomError(f"{out} holds the input, {source}; choose another folder")
+
+
 @contextmanager
 def folder(out: Path, force: bool) -> Iterator[Path]:
     """A scratch folder that becomes `out` if the block ends well."""
@@ -53,40 +57,6 @@ def folder(out: Path, force: bool) -> Iterator[Path]:
             new.rename(target)
     except OSError as error:
         raise QloomError(f"cannot write {out} ({error.strerror}); choose another folder") from error
-
-
-def read_json(path: Path, newest: int, wanted: str) -> dict[str, Any]:
-    """A file that qloom stored, unless its format is later than `newest`."""
-    if not path.is_file():
-        raise QloomError(f"{path.parent} has no {path.name}; give {wanted}")
-    try:
-        stored: dict[str, Any] = json.loads(path.read_bytes())
-        later = stored["format_version"] > newest
-    except (ValueError, KeyError, TypeError) as error:
-        raise QloomError(
-            f"{path} is cut short or not qloom's ({error!s:.60}); give {wanted}"
-        ) from error
-    if later:
-        raise QloomError(
-            f"{path} has the format version {stored['format_version']}, and this qloom reads up "
-            f"to {newest}; install a newer one"
-        )
-    return stored
-
-
-def plain(value: Any) -> Any:
-    """The value as strict JSON holds it: lists for arrays and tuples, and None for NaN or ∞."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else repr(value)
 
 
 def _our_files(out: Path) -> set[str]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -11,12 +12,16 @@ from qloom import fields
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PACKAGE = Path(__file__).parent
 
-def fill(template: str, **values: Any) -> str:
-    """A page from a template, named by its path in the package."""
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("qloom", "."), autoescape=True)
+
+def fill(template: str | Path, **values: Any) -> str:
+    """A page from a template, by its path in this package or by its whole path."""
+    path = _PACKAGE / template
+    loader = jinja2.FileSystemLoader([path.parent, _PACKAGE])
+    templates = jinja2.Environment(loader=loader, autoescape=True)
     templates.filters.update(spelled=fields.spelled, figure=fields.figure)
-    return templates.get_template(template).render(values)
+    return templates.get_template(path.name).render(values)
 
 
 def svg(figure: "Figure") -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -102,6 +102,11 @@ class Pool(Checked):
                 raise QloomError(
                     f"{self.scheduler} has no worker that lasts; start one with enough memory"
                 ) from error
+
+
+def threads() -> ThreadPoolExecutor:
+    """One for each core, for work that waits on child processes and must stay on this computer."""
+    return ThreadPoolExecutor(Pool().cores)
 
 
 def _keyed(key: Any, task: Callable[[], Any]) -> tuple[Any, Any]:

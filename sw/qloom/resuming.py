@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from qloom import output
 from qloom.errors import QloomError
+from qloom.stored import plain, read_json
 
 FORMAT_VERSION = 1
 _KEYS, _ATTEMPT, _LOCK = "checkpoint.json", "attempt", "lock"
@@ -61,11 +62,11 @@ def checkpoints(out: Path, keys: Mapping[str, Any]) -> Iterator[Checkpoints]:
     well, or if it saved none.
     """
     folder = Path(f"{out.resolve()}.partial")
-    keys = output.plain({"format_version": FORMAT_VERSION, **keys})
+    keys = plain({"format_version": FORMAT_VERSION, **keys})
     if not folder.exists():
         with output.folder(folder, False) as new:
             (new / _KEYS).write_text(json.dumps(keys) + "\n", encoding="utf-8")
-    stored = output.read_json(folder / _KEYS, FORMAT_VERSION, "another --out")
+    stored = read_json(folder / _KEYS, FORMAT_VERSION, "another --out")
     for key, was, now in _differences("", stored, keys):
         raise QloomError(
             f"{folder} has a checkpoint with{key} = {was!s:.60}, and this run has {now!s:.60}; "

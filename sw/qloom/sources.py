@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import as_label
+from qloom.mdp.bins import NeedsBinsError, checked_bins
 from qloom.mdp.files import arrays, outcomes, sheets, toolbox
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
-from qloom.mdp.stepped import NeedsBinsError, Stepped, checked_bins
+from qloom.mdp.spelling import as_label
+from qloom.mdp.stepped import Stepped
 from qloom.stacks import jamming
 
 

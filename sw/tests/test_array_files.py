@@ -97,6 +97,11 @@ def test_bad_arrays_are_refused_in_one_line(cli, name, variables, cause):
     assert cause in err
 
 
+def test_a_matlab_file_in_hdf5_is_refused_with_the_way_to_save_it(cli):
+    Path("p.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(512))
+    assert "save it with -v7" in cli("solve", "p.mat")[2]
+
+
 @pytest.mark.parametrize("name", ["p.npz", "p.mat"])
 def test_a_file_cut_anywhere_or_too_large_is_refused(tmp_path, monkeypatch, name):
     path = Path(save(tmp_path / name, P=P, R=R))

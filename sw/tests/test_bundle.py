@@ -233,10 +233,11 @@ def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
     Path("mine/report.json").write_text("{}")
     for words, cause in [
         ("sweep --out c", "--run with a number from 0 to 1"),
-        ("run --out run --force", "holds what is being exported"),
+        ("run --out run --force", "holds the input"),
         ("run --out b --force", "files that qloom did not write"),
         ("run --out mine --force", "files that qloom did not write"),
         ("run --out c --gamma 0.7", "is a finished table"),
+        ('run --out c --env-kwargs {"a":1}', "leave out the options of a problem"),
         ("b --out c", "is a bundle already"),
         ("run --out c --name 1st", "cannot prefix a module"),
         ("run --out c --alpha 0.5", "give learn too"),

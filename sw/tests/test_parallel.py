@@ -22,6 +22,7 @@ from qloom.tabular import batches
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import regress
+from qloom_tb.signoff.regress_plan import Run
 
 SWEEPS = {
     "jamming": {"rule": ["q", "double"], "actors": [None, 3], "seeds": 2, "updates": 20_000},
@@ -132,13 +133,11 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, cli
 
     assert dict(Pool(scheduler=address).each({0: os.getpid}))[0] not in (os.getpid(), *killed)
     quick = {"steps": 10, "seeds": 2, "ppo_rounds": 2, "methods": "mappo"}
-    there, here = (
-        uav.train("there", scheduler=address, **quick),
-        uav.train("here", workers=1, **quick),
-    )
+    there = uav.train("there", scheduler=address, **quick)
+    here = uav.train("here", workers=1, **quick)
     assert there["checksum"] == here["checksum"]
 
-    runs = [regress.Run(Bench(*plan.cases("lfsr"), "icarus"), seed) for seed in (1, 2)]
+    runs = [Run(Bench(*plan.cases("lfsr"), "icarus"), seed) for seed in (1, 2)]
     report = regress.regress(runs, Path("regress"), Pool(scheduler=address))
     assert (report["tests"], report["failures"]) == (2, [])
 

@@ -77,11 +77,9 @@ def test_evolution_fits_a_function():
 
 
 def test_advantages_stop_at_a_termination_and_bootstrap_at_the_end():
-    rewards, values, discounts = (
-        np.array([1.0, 2, 3]),
-        np.array([4.0, 5, 6, 7]),
-        np.array([0.5, 0, 0.5]),
-    )
+    rewards = np.array([1.0, 2, 3])
+    values = np.array([4.0, 5, 6, 7])
+    discounts = np.array([0.5, 0, 0.5])
     assert ppo.estimated(rewards, values, discounts, 1).tolist() == [1 + 1 - 4, 2 - 5, 3 + 3.5 - 6]
 
 
@@ -93,10 +91,8 @@ def gradient_of(loss, module, *more):
 
 @pytest.mark.parametrize("kind", [nn.ReLU, nn.Tanh])
 def test_a_chain_has_autograds_gradients(kind):
-    layers, rows = (
-        networks.mlp([5, 7, 6, 2], kind).append(nn.Tanh()),
-        torch.randn(9, 5, requires_grad=True),
-    )
+    layers = networks.mlp([5, 7, 6, 2], kind).append(nn.Tanh())
+    rows = torch.randn(9, 5, requires_grad=True)
     adam, slope = Adam(layers.parameters(), 0), torch.randn(9, 2)
     chain, expected = Chain(layers, adam), gradient_of((layers(rows) * slope).sum(), layers, rows)
     with torch.no_grad():
@@ -111,12 +107,10 @@ def test_ppos_gradient_is_that_of_the_clipped_objective():
     torch.manual_seed(0)
     actor = networks.mlp([2, 8, 3])
     learner = ppo.PPO(Errands(), actor, [4], ppo.Recipe(1, 1, 1, rate=0, entropy=0.3))
-    views, moves, switches, (before, advantages) = (
-        torch.randn(99, 4),
-        torch.randn(99, 2),
-        torch.randn(99).sign(),
-        torch.randn(2, 99),
-    )
+    views = torch.randn(99, 4)
+    moves = torch.randn(99, 2)
+    switches = torch.randn(99).sign()
+    before, advantages = torch.randn(2, 99)
     gauss = torch.distributions.Normal(actor(views[:, :2])[:, :2], learner._log_spread.exp())
     coin = torch.distributions.Bernoulli(logits=actor(views[:, :2])[:, 2])
     now = gauss.log_prob(moves).sum(1) + np.log(2 * np.pi) + coin.log_prob((switches + 1) / 2)

@@ -91,7 +91,7 @@ def test_a_bad_scenario_is_refused_by_name(cli, content, message):
         ("pursuit eval --scenario absent.toml", "there is no file"),
         ("pursuit eval absent", "has no report.json"),
         ("schedule eval run", "'pursuit training'"),
-        ("pursuit eval run --out run --force", "holds the policy"),
+        ("pursuit eval run --out run --force", "holds the input"),
         ("pursuit eval cut", "policy.npz is missing or changed"),
         ("pursuit eval later", "install a newer one"),
         ("export run --out bundle", "use `qloom pursuit export`"),

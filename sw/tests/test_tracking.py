@@ -145,10 +145,8 @@ def test_a_filter_reaches_the_bound_and_knows_it(kind):
 @pytest.mark.parametrize("swarm", [Swarm(), Swarm(beetles=False), Swarm(corrected=True)])
 def test_a_swarm_holds_a_turn_that_loses_the_bootstrap_filter(swarm):
     start, states, looks = flight(10, 30, 0.15)
-    lost, held = (
-        ParticleFilter(start, FIRST, MOTION),
-        SwarmFilter(start, FIRST, MOTION, swarm=swarm),
-    )
+    lost = ParticleFilter(start, FIRST, MOTION)
+    held = SwarmFilter(start, FIRST, MOTION, swarm=swarm)
     worse, better = (np.std(list(errors(one, states, looks, 0))) for one in (lost, held))
     assert better < worse / 3
     assert lost.collapsed.any()

@@ -92,10 +92,8 @@ def test_a_hard_problem_gets_a_longer_run_and_a_wider_format():
     def resolved(mdp):
         return defaults.resolve(mdp, Settings(), qloom.solve(mdp))
 
-    easy, hard = (
-        resolved(Source("jamming").load()),
-        resolved(Source("gym:FrozenLake-v1", lake).load()),
-    )
+    easy = resolved(Source("jamming").load())
+    hard = resolved(Source("gym:FrozenLake-v1", lake).load())
     assert (easy.updates, easy.alpha, easy.q_bits, easy.target_period) == (
         4_000_000,
         (0.5, 2**-12),

@@ -49,10 +49,8 @@ def test_the_bound_is_what_a_maximum_likelihood_estimator_reaches(jams):
 
 
 def test_the_difference_reward_is_what_the_team_would_lose_without_one():
-    places, world = (
-        np.array([(0, 0.5), (3, 0), (9, 9), (5, 1.0)]),
-        ([(0, 0), (4, 4)], [False, True]),
-    )
+    places = np.array([(0, 0.5), (3, 0), (9, 9), (5, 1.0)])
+    world = [(0, 0), (4, 4)], [False, True]
     active = np.array([True, False, True, False])
     whole = stay(staged(places, *world), active)
     shared = 2 - 3 * np.log10(whole.bound_km2[0])
@@ -87,10 +85,8 @@ def test_one_passive_radar_leaves_exactly_the_prior(angle, distance):
 
 
 def test_a_uav_is_left_room_to_stay():
-    sky, active = (
-        staged([(-1.01, 0), (1.01, 0), (0, 0)], [(9, 9)], [False], apart_km=1),
-        np.ones((1, 3), bool),
-    )
+    sky = staged([(-1.01, 0), (1.01, 0), (0, 0)], [(9, 9)], [False], apart_km=1)
+    active = np.ones((1, 3), bool)
     moves = repair.repair(sky, -sky.places, active, 0, np.random.default_rng(0))[0]
     assert not sky.step(moves, active).offenders.any()
 
@@ -107,10 +103,8 @@ def test_offenders_pay_and_a_long_move_is_shortened():
 def test_a_repair_is_safe_whenever_any_move_is_and_the_nearest_without_annealing(seed, rounds):
     rng = np.random.default_rng(seed)
     sky = staged([(0, 0)], rng.normal(0, 0.45, (3, 2)), [False, True, False])
-    wish, grid = (
-        rng.uniform(-0.14, 0.14, (1, 1, 2)),
-        np.mgrid[-0.2:0.2:81j, -0.2:0.2:81j].T.reshape(-1, 2),
-    )
+    wish = rng.uniform(-0.14, 0.14, (1, 1, 2))
+    grid = np.mgrid[-0.2:0.2:81j, -0.2:0.2:81j].T.reshape(-1, 2)
     ((move,),), _, (cornered,) = repair.repair(sky, wish, np.ones((1, 1), bool), rounds, rng)
 
     def clearance(moves):

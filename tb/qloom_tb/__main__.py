@@ -2,22 +2,23 @@
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from qloom.errors import QloomError
 from qloom.hw import tools
+from qloom.parallel import threads
 from qloom_tb import cover, launch, plan
 from qloom_tb.request import Request, replay
 from qloom_tb.showcase import Showcase
 from qloom_tb.signoff import testplan
+from qloom_tb.verdict import command
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 0 if all passed, 1 on a mismatch and 2 on bad input."""
+@command
+def main(argv: Sequence[str] | None = None) -> bool | None:
+    """Fails on any mismatch."""
     parser = argparse.ArgumentParser(prog="python -m qloom_tb", description=__doc__)
     parser.add_argument("--sim", default="verilator", help="verilator or icarus")
     parser.add_argument("--test", help="a test, a group of tests, or 'list'")
@@ -31,24 +32,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--out", type=Path, default=Path("build"), help="for logs, waves and the report"
     )
     args = parser.parse_args(argv)
-    try:
-        if args.sim not in launch.SIMULATORS:
-            raise QloomError(f"there is no simulator {args.sim!r}; choose verilator or icarus")
-        if not args.seed.isdecimal() or int(args.seed) >= 2**62:
-            raise QloomError(f"the seed is {args.seed!r}; give a whole number from 0 up")
-        request = Request.of(args.module, args.top, args.sources, args.params)
-        if args.test == "list":
-            for name in request.names():
-                print(f"{name:20}{plan.GROUPS.get(name, '')}".rstrip())
-            return 0
-        cases = request.cases(args.test)
-        alone = args.test or request != Request()
-        passed = _bench(args, cases) if alone else _bench_and_train(args, cases)
-    except QloomError as error:
-        print(f"qloom: {error}", file=sys.stderr)
-        return 2
-    print(f"\nVerdict: {'PASS' if passed else 'FAIL'}")
-    return 0 if passed else 1
+    if args.sim not in launch.SIMULATORS:
+        raise QloomError(f"there is no simulator {args.sim!r}; choose verilator or icarus")
+    if not args.seed.isdecimal() or int(args.seed) >= 2**62:
+        raise QloomError(f"the seed is {args.seed!r}; give a whole number from 0 up")
+    request = Request.of(args.module, args.top, args.sources, args.params)
+    if args.test == "list":
+        for name in request.names():
+            print(f"{name:20}{plan.GROUPS.get(name, '')}".rstrip())
+        return None
+    alone = args.test or request != Request()
+    return (_bench if alone else _bench_and_train)(args, request.cases(args.test))
 
 
 def _bench_and_train(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
@@ -70,7 +64,7 @@ def _bench(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
         return launch.Bench(case, args.sim, args.waves).run(int(args.seed), args.out / "sim")
 
     passed = True
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with threads() as pool:
         for case, outcome in zip(cases, pool.map(simulate, cases), strict=True):
             for name, cause in outcome.failures.items():
                 print(f"  FAIL {name} on {case.name}, seed {args.seed}: {cause}")

@@ -12,6 +12,7 @@ from qloom.hw.parameters import Parameters
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import code_coverage, formal, mutants, mutate, regress, soak, testplan
+from qloom_tb.signoff.regress_plan import Run
 
 FORMAL = Path(__file__).parents[1] / "formal"
 # For each proof, a bug that it must find: (file, right, wrong).
@@ -69,7 +70,7 @@ def test_each_proof_finds_a_bug(name, plant, tmp_path):
 def test_a_regression_reports_a_failure_in_junit_and_on_its_page(plant, tmp_path):
     plant("common/qloom_lfsr.v", "word_i[28+:32]", "word_i[27+:32]")
     saturating = Bench(plan.cases("requantise")[0], "verilator", flags=code_coverage.FLAGS)
-    runs = [regress.Run(saturating, 1), regress.Run(Bench(*plan.cases("lfsr"), "icarus"), 7)]
+    runs = [Run(saturating, 1), Run(Bench(*plan.cases("lfsr"), "icarus"), 7)]
     report = regress.regress(runs, tmp_path)
     good, bad = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
     assert (len(good), bad[0].tag, "first difference" in bad[0].get("message")) == (0, "failure", 1)

@@ -1,12 +1,10 @@
 """Check a bundle against the golden model, and route it."""
 
-import os
 import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from qloom.bundle.table.golden import TableGolden
 from qloom.bundle.table.manifest import TableManifest
 from qloom.errors import QloomError
 from qloom.hw import design, synthesis, tools
+from qloom.parallel import threads
 
 SIMULATORS = "icarus", "verilator"
 _KINDS: dict[str, type[Manifest]] = {
@@ -49,7 +48,7 @@ def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, An
         with tempfile.TemporaryDirectory(prefix="qloom-") as name:
             _copy(folder, manifest, Path(name))
             Path(name, OUTPUTS).write_text(made[OUTPUTS], encoding="utf-8")
-            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            with threads() as pool:
                 results = pool.map(
                     lambda one: _simulate(one, Path(name), manifest, beats), simulators
                 )

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from qloom import output
 from qloom.errors import QloomError
+from qloom.stored import read_json
 
 FORMAT_VERSION = 1
 INPUTS = "bench/inputs.hex"
@@ -85,7 +86,7 @@ class Manifest(ABC):
     @staticmethod
     def read(folder: Path, kinds: Mapping[str, type["Manifest"]]) -> "Manifest":
         """Refuses a newer format, and a manifest that is not whole."""
-        stored = output.read_json(folder / output.MANIFEST, FORMAT_VERSION, "a bundle's folder")
+        stored = read_json(folder / output.MANIFEST, FORMAT_VERSION, "a bundle's folder")
         try:
             kind, files = kinds[stored["kind"]], dict(stored["files"])
             inside = all(re.fullmatch(r"(\w+/)?\w[\w.]*", path) for path in files)

@@ -10,7 +10,7 @@ from qloom.bundle import verilog
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS
 from qloom.hw import design
-from qloom.output import plain
+from qloom.stored import plain
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -23,10 +23,8 @@ _AREA = {
 }
 # The DSP blocks and block RAMs set the clock, so their registers must be placed beside them.
 _PLACER = "--placer-heap-timingweight=100", "--placer-heap-critexp=10"
-_LOOSE, _ROOM_FOR_IT = (
-    "--placer-heap-beta=0.6",
-    40_000,
-)  # cells; a larger design cannot be spread so thin
+_LOOSE = "--placer-heap-beta=0.6"
+_ROOM_FOR_IT = 40_000  # cells; a larger design cannot be spread so thin
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """Fmax and area on the reference ECP5."""
 
-import os
 import statistics
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 from qloom.errors import QloomError
 from qloom.hw import design, ecp5, tools
 from qloom.hw.parameters import Parameters
+from qloom.parallel import threads
 
 _OPTIONS = "--speed=8", "--freq=200", "--timing-allow-fail"
 
@@ -35,7 +34,7 @@ def routed(
         raise QloomError(f"seeds is {seeds}; give 1 or more")
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
         netlist = ecp5.synthesise(Path(name), fill(Path(name)), top, parameters, block_registers)
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        with threads() as pool:
             routes = list(
                 pool.map(lambda seed: ecp5.route(netlist, seed + 1, *_OPTIONS), range(seeds))
             )

@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,11 +10,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from qloom.errors import QloomError
+from qloom.mdp.spelling import Label, as_key, as_label, folded, natural
 from qloom_model.state import Array
-
-Label: TypeAlias = (
-    Any  # an int or a str; from a dict's keys also a bool, a float or a tuple of labels
-)
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Labels:
         found = list(distinct)
         numbers = sorted(name for name in found if type(name) is int)
         if len(numbers) < len(found):
-            return cls(tuple(sorted(found, key=_natural)))
+            return cls(tuple(sorted(found, key=natural)))
         first, span = numbers[0], numbers[-1] - numbers[0] + 1
         if span == len(numbers) or (first in (0, 1) and span <= 2 * len(numbers)):
             return cls.counting(span, first)
@@ -173,7 +168,7 @@ class Grid:
             return np.asarray(batch, float)
         except (TypeError, ValueError):
             return np.array(
-                list(map(_parts, batch)) if isinstance(batch, list) else _parts(batch), float
+                list(map(parts_of, batch)) if isinstance(batch, list) else parts_of(batch), float
             )
 
     def stored(self) -> dict[str, Any]:
@@ -200,47 +195,18 @@ def restored(stored: Mapping[str, Any]) -> Encoding:
     return Labels.counting(stored["count"], stored["first"])
 
 
-def as_label(text: str) -> Label:
-    """A whole number as an int, however a spreadsheet wrote it, and any other text trimmed."""
-    text = text.strip()
-    if whole := re.fullmatch(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+|\.000)?", text):
-        return int(whole[1])
-    if re.fullmatch(r"[-+]?[0-9](\.[0-9]+)?e\+[01][0-9]", text) and float(text) % 1 == 0:
-        return int(float(text))  # as NumPy and R write it
-    return text
-
-
-def as_key(value: Any) -> Label:
-    """A Python value as a label that JSON can hold."""
-    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
-    if isinstance(value, tuple | list):
-        return tuple(map(as_key, value))
-    if type(value) in (bool, int) or (type(value) is float and math.isfinite(value)):
-        return value
-    return as_label(str(value).encode(errors="backslashreplace").decode())
-
-
 def _tuples(value: Any) -> Any:
     return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
-def _parts(observation: Any) -> list[Any]:
+def parts_of(observation: Any) -> list[Any]:
     """Flattened, with a dict's keys in sorted order."""
+    if isinstance(observation, np.ndarray):
+        return list(observation.ravel().tolist())
+    if isinstance(observation, int | float):
+        return [observation]
     if isinstance(observation, Mapping):
         observation = [observation[key] for key in sorted(observation, key=str)]
     if isinstance(observation, tuple | list):
-        return [part for inner in observation for part in _parts(inner)]
-    return list(np.ravel(observation).tolist())
-
-
-def folded(label: Label) -> Label:
-    """What two spellings of one name share, such as "Low." and "low", or "0.50" and "0.5"."""
-    if not isinstance(label, str):
-        return label
-    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
-    return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", text) else text or label
-
-
-def _natural(name: Label) -> tuple[list[Any], str]:
-    parts = re.split(r"([0-9]{1,18})", str(name).casefold())
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)], str(name)
+        return [part for inner in observation for part in parts_of(inner)]
+    return parts_of(np.asarray(observation))

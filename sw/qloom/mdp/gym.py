@@ -11,12 +11,13 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from qloom.errors import users_code
+from qloom.errors import stepping, users_code
 from qloom.mdp import audit
+from qloom.mdp.bins import Bins
 from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size
 from qloom.mdp.probe import Probe
-from qloom.mdp.stepped import Bins, Stepped
+from qloom.mdp.stepped import Stepped
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
@@ -47,7 +48,7 @@ def from_env(
     by_table = env.has_wrapper_attr("P") and not stepped and bins is None
     if by_table and isinstance(observations, Discrete) and isinstance(actions, Discrete):
         return _tabled(env, name, observations, actions)
-    with users_code(f"cannot step {name}", "correct its reset and step"):
+    with stepping(name):
         return Stepped.of(env, make or partial(_copied, env, name), name, bins)
 
 
@@ -75,7 +76,7 @@ def _tabled(
         outcomes = np.array(rows, float).reshape(-1, 6)
     outcomes[:, :3] -= observations.start, actions.start, observations.start
 
-    with users_code(f"cannot step {name}", "correct its reset and step"):
+    with stepping(name):
         probe = Probe(env, name, observations, actions)
         mdp = MDP.from_outcomes(name, states, moves, outcomes, _start(probe, shape[0]))
         audit.check_table(probe, mdp)

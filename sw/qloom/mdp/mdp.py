@@ -11,7 +11,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Labels, as_key
+from qloom.mdp.encoding import Labels
+from qloom.mdp.spelling import as_key
 from qloom_model.state import Array
 
 DEFAULT_GAMMA = 0.99

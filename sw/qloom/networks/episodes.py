@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from qloom.errors import QloomError, users_code
+from qloom.errors import QloomError, stepping
 from qloom.mdp import gym
 from qloom.networks.network import Network
 from qloom.networks.spaces import Actions, Observations
@@ -97,7 +97,7 @@ class Episodes:
         return action
 
     def _play(self, network: Network, act: Callable[[Array], Any], number: int) -> float:
-        with users_code(f"cannot step {self.name}", "correct its reset and step"):
+        with stepping(self.name):
             (observation, _), total = self._env.reset(seed=self._seed + number), 0.0
             for _ in range(MAX_STEPS):
                 action = act(network.observations.rows(observation)[0].copy())

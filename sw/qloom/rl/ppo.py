@@ -18,9 +18,7 @@ from qloom_model.state import Array
 class Recipe:
     rounds: int
     episodes: int  # side by side in a round
-    switches: int = (
-        0  # the last so many actions are ±1, by a Bernoulli head. The rest are Gaussian.
-    )
+    switches: int = 0  # the last so many actions are ±1 by a Bernoulli head, and the rest Gaussian
     epochs: int = 4
     batch: int = 2048  # of one agent's steps
     rate: float = 1e-3  # falls to zero over the run
@@ -44,9 +42,8 @@ class PPO(Learner):
         self._judge = Adam(self._critic.parameters(), recipe.rate)
         self._policy, self._value = Chain(actor, self._steer), Chain(self._critic, self._judge)
         super().__init__(recipe.rounds, actor=self._steer, critic=self._judge)
-        self._scale = self.tensors["scale"] = torch.tensor(
-            [0.0, 1], device=self._device
-        )  # of returns
+        # The returns' mean and spread.
+        self._scale = self.tensors["scale"] = torch.tensor([0.0, 1], device=self._device)
 
     @torch.no_grad()
     def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
@@ -98,11 +95,9 @@ class PPO(Learner):
         action, its advantage and its return.
         """
         recipe, (moves, switches) = self.recipe, self._parts
-        seen, steps, live = (
-            [self.envs.reset(recipe.episodes, rng)],
-            [],
-            np.ones(recipe.episodes, bool),
-        )
+        seen = [self.envs.reset(recipe.episodes, rng)]
+        steps = []
+        live = np.ones(recipe.episodes, bool)
         shape, spread = (self.envs.steps, *seen[0].shape[:2]), self._log_spread.exp().cpu().numpy()
         # A logit plus logistic noise is positive with the sigmoid's chance.
         for noise in np.concatenate(

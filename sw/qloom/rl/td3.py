@@ -63,10 +63,8 @@ class TD3(Learner):
         }
         self._trunk, self._heads = _split(actor, self._steer)
         self._old_trunk, self._old_heads = _split(old_actor)
-        self._critics, self._old_critics = (
-            [Chain(one, self._judge) for one in critics],
-            list(map(Chain, old_critics)),
-        )
+        self._critics = [Chain(one, self._judge) for one in critics]
+        self._old_critics = list(map(Chain, old_critics))
         self._others = (torch.arange(agents)[:, None] + torch.arange(1, agents)) % agents
 
     @torch.no_grad()

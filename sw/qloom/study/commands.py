@@ -15,6 +15,7 @@ from qloom import output, pages, resuming
 from qloom.errors import QloomError
 from qloom.fields import Checked, spelled
 from qloom.parallel import Pool
+from qloom.stored import plain
 from qloom.study import policies, scenarios
 from qloom.study.findings import Findings
 from qloom.study.policies import Policy
@@ -122,7 +123,7 @@ class _Job:
         if self.policy:
             about["policy"] = self.policy.name
             findings = replace(findings, flags=[*self.policy.notes(), *findings.flags])
-        return dict(output.plain(findings.stored() | about | more))
+        return dict(plain(findings.stored() | about | more))
 
     def write(self, folder: Path, stem: str, findings: Findings, **more: Any) -> dict[str, Any]:
         """The scenario, and the report as a page and as JSON."""
@@ -182,7 +183,6 @@ def _with_policy(
     checked, policy = getattr(stack, kind).of(own), policies.load(stack, run)
     wanted = scenarios.chosen(policy.scenario, scenario, changes)
     if out:
-        if run is not None and out.resolve() in (Path(run).resolve(), *Path(run).resolve().parents):
-            raise QloomError(f"{out} holds the policy; choose another folder")
+        output.check_apart(out, run)
         output.check(out, force)
     return _Job(stack, kind, wanted, checked, replace(policy, used_in=wanted))

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from qloom import output
 from qloom.errors import QloomError
 from qloom.fields import Checked
+from qloom.stored import read_json
 from qloom.study.stack import Stack
 from qloom_model.state import Array
 
@@ -72,7 +72,7 @@ def load(stack: Stack, run: str | Path | None) -> Policy:
     """From a folder that `train` wrote, or the one that comes with qloom."""
     folder = Path(str(resources.files(stack.package) / "policy") if run is None else run)
     wanted = f"a folder that `qloom {stack.name} train` wrote"
-    report = output.read_json(folder / "report.json", FORMAT_VERSION, wanted)
+    report = read_json(folder / "report.json", FORMAT_VERSION, wanted)
     if (report.get("stack"), report.get("kind")) != (stack.name, "training"):
         kind = " ".join(str(report[key]) for key in ("stack", "kind") if key in report)
         raise QloomError(f"{folder} holds a result of the kind {kind!r:.60}; give {wanted}")

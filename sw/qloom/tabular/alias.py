@@ -39,11 +39,9 @@ def build(
     scratch = np.empty((3, width.max()), np.int64)
     _fill(counts, probability, base, width, threshold, sides, scratch)
     table = np.empty(len(threshold), column_dtype(reward.dtype))
-    table["threshold"], table["successor"], table["reward"] = (
-        threshold,
-        successor[sides],
-        reward[sides],
-    )
+    table["threshold"] = threshold
+    table["successor"] = successor[sides]
+    table["reward"] = reward[sides]
     return (base | bits << BASE_BITS).astype(np.int32), table
 
 

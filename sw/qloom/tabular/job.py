@@ -36,12 +36,11 @@ def build(mdp: MDP, runs: Sequence[Settings], q_format: QFormat | None) -> Job:
 def outside(states: int, actions: int, q_format: QFormat, **settings: Any) -> Job:
     """One run against an environment on the stream ports. `settings` are those of `train`."""
     run = Settings.of({"q_bits": q_format.bits} | settings)
-    run = defaults.by_size(states * actions, run)
     return on_ports(np.ones((states, actions), bool), run, q_format)
 
 
 def on_ports(allowed: Array, run: Settings, q_format: QFormat | None) -> Job:
-    """The same from settings with no gaps, and the actions that each state has."""
+    """The same, for the actions that each state has."""
     return _job([run], q_format, allowed, None)
 
 
@@ -50,6 +49,7 @@ def _job(
 ) -> Job:
     # No episode acts in a state that has no action, but the core needs a row there all the same.
     allowed = allowed | ~allowed.any(axis=1, keepdims=True)
+    runs = [defaults.by_size(allowed.size, run) for run in runs]
     common = config(allowed.shape[1], runs[0])
     learners = np.concatenate([_slots(run, common.schedule_period, q_format) for run in runs])
     return Job(common, learners, allowed, transfer, shared=bool(runs[0].actors))
@@ -59,6 +59,7 @@ def config(actions: int, settings: Settings) -> Config:
     """The registers that learners must agree on to share a core."""
     assert settings.target_period
     assert settings.q_bits
+    assert settings.step_limit
     return Config(
         q_bits=settings.q_bits,
         rule=RULES.index(settings.rule),
@@ -66,7 +67,7 @@ def config(actions: int, settings: Settings) -> Config:
         nearest=int(settings.rounding == "nearest"),
         by_episode=int(settings.episodes is not None),
         actions=actions,
-        step_limit=settings.step_limit or defaults.STEP_LIMIT,
+        step_limit=settings.step_limit,
         target_period=settings.target_period,
         schedule_period=max(1, _length(settings) // _SCHEDULE_STEPS),
         update_limit=settings.updates or NO_LIMIT,
@@ -92,11 +93,10 @@ def _slots(settings: Settings, period: int, q_format: QFormat | None) -> Array:
 def _set_schedules(slots: Array, settings: Settings, period: int) -> None:
     """Reach the last α and ε for the run's last whole period."""
     assert settings.alpha
+    assert settings.epsilon is not None
     steps = _length(settings) // period - 1
-    (alpha, last_alpha), (epsilon, last_epsilon) = (
-        ends(settings.alpha),
-        ends(defaults.EPSILON if settings.epsilon is None else settings.epsilon),
-    )
+    alpha, last_alpha = ends(settings.alpha)
+    epsilon, last_epsilon = ends(settings.epsilon)
     # Half a unit in the guard bits makes dropping them round to nearest.
     half = 1 << (GUARD_BITS - 1)
     slots["alpha"] = round(alpha * _FINE) + half

@@ -13,7 +13,7 @@ import numpy as np
 from qloom import output
 from qloom.fields import spelled
 from qloom.mdp.encoding import Labels
-from qloom.output import plain
+from qloom.stored import plain
 from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings

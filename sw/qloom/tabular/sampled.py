@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError, users_code
+from qloom.errors import QloomError, stepping
 from qloom.mdp.stepped import Stepped
 from qloom.tabular import defaults, job
 from qloom.tabular.backends import Backend, Backends, Hardware, RescaleError
@@ -56,7 +56,7 @@ class Sampled:
     def load(self, runs: Sequence[Settings]) -> Backend:
         (run,) = runs
         self._rounded[:] = 0, 0
-        with self._stepping():
+        with stepping(self._stepped.name):
             envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
         q_format = self.format(run)
         scale = 2.0**q_format.fraction_bits if q_format else None
@@ -70,7 +70,7 @@ class Sampled:
         limit = self._stepped.time_limit or max(settings.step_limit, defaults.ENDLESS_EPISODE)
         actions, encode = self._stepped.action_labels.labels(policy).tolist(), self._stepped.encode
         (steps, episodes), returns = _EFFORT[last], list[tuple[float, float]]()
-        with self._stepping(), closing(self._seeded(settings, -1)) as env:
+        with stepping(self._stepped.name), closing(self._seeded(settings, -1)) as env:
             while steps > 0 or len(returns) < episodes:
                 seen, discounted, total = env.reset()[0], 0.0, 0.0
                 for step in range(limit):
@@ -89,9 +89,6 @@ class Sampled:
                 f"most rewards of {self._stepped.name} vanish in {run.q_bits} bits beside its "
                 f"largest, {self._largest[run]:g}; make that smaller, or use --backend float"
             )
-
-    def _stepping(self) -> Any:
-        return users_code(f"cannot step {self._stepped.name}", "correct its reset and step")
 
     def _seeded(self, settings: Settings, slot: int) -> Any:
         env = self._stepped.make()
@@ -116,7 +113,7 @@ class Sampled:
         except QloomError as error:
             raise QloomError(f"{stepped.name} left its observation space: {error}") from error
         except Exception:
-            with self._stepping():  # too slow to enter for every step
+            with stepping(self._stepped.name):  # too slow to enter for every step
                 raise
         if not abs(reward) <= most:
             if not abs(reward) < _MOST:

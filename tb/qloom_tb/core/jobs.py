@@ -11,7 +11,7 @@ from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
 from qloom_model.state import NO_LIMIT, ONE, Job, Snapshot
-from qloom_tb.base import codes
+from qloom_tb.values import codes
 
 
 def random_mdp(

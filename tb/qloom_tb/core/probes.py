@@ -7,7 +7,7 @@ from qloom.hw.parameters import Parameters, index_bits
 from qloom_model.state import signed
 from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
 from qloom_tb.agents.monitor import Monitor
-from qloom_tb.base import split
+from qloom_tb.values import split
 
 
 class Probe(Monitor):

@@ -7,10 +7,11 @@ from qloom.hw.driver import Driver
 from qloom_model.state import Job, Snapshot
 from qloom_tb.agents.items import Action, Beat, Observation
 from qloom_tb.agents.stream import BeatItem
-from qloom_tb.base import clock, codes
+from qloom_tb.base import clock
 from qloom_tb.core.jobs import random_job, random_mdp
 from qloom_tb.top.env import TopEnv
 from qloom_tb.top.host import Host
+from qloom_tb.values import codes
 
 
 class HostSequence(Host):

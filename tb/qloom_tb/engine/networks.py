@@ -7,7 +7,7 @@ import numpy as np
 from qloom.hw.engine.size import MAX_LAYERS, Engine
 from qloom_model.engine import ACTIVATIONS, INPUT_BITS, Dense, dense
 from qloom_model.requantise import BIAS_BITS, SHIFT_BITS, VALUE_BITS
-from qloom_tb.base import biased, codes
+from qloom_tb.values import biased, codes
 
 
 def fits(size: Engine, widths: Sequence[int]) -> bool:

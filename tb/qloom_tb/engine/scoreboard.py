@@ -14,8 +14,9 @@ from qloom_model import engine
 from qloom_model.engine import INPUT_BITS, Dense
 from qloom_model.state import Array, signed
 from qloom_tb.agents.items import Beat, Reset
-from qloom_tb.base import Mismatch, split
+from qloom_tb.base import Mismatch
 from qloom_tb.top.scoreboard import CountingScoreboard
+from qloom_tb.values import split
 
 
 class Inference(NamedTuple):

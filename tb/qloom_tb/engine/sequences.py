@@ -10,9 +10,9 @@ from qloom.hw.engine.driver import EngineDriver
 from qloom_model.engine import INPUT_BITS, Dense
 from qloom_model.state import Array
 from qloom_tb.agents.stream import BeatItem
-from qloom_tb.base import codes, join
 from qloom_tb.engine.networks import random_layers, random_widths
 from qloom_tb.top.host import Host
+from qloom_tb.values import codes, join
 
 
 class Beats(uvm_sequence):

@@ -8,10 +8,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from qloom.hw import design, tools
+from qloom.parallel import threads
+from qloom_tb.verdict import command
 
 
 def proofs(folder: Path) -> list[str]:
@@ -30,15 +31,16 @@ def run(folder: Path, task: str, out: Path) -> str:
     env["PATH"] += f"{os.pathsep}{programs}"  # for z3
     # Its own Yosys takes minutes to start, so it is given the native one.
     native = "--yosys=yosys", "--abc=yosys-abc", "--smtbmc=yosys-smtbmc", "--witness=yosys-witness"
-    command = [str(programs / "yowasp-sby"), *native, "-d", "run", "formal/qloom.sby", task]
-    done = subprocess.run(command, cwd=work, env=env, capture_output=True, text=True)
+    words = [str(programs / "yowasp-sby"), *native, "-d", "run", "formal/qloom.sby", task]
+    done = subprocess.run(words, cwd=work, env=env, capture_output=True, text=True)
     (work / "log.txt").write_text(done.stdout + done.stderr, encoding="utf-8")
     found = re.search(r"DONE \((\w+),", done.stdout)
     return found[1] if found else "ERROR"
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 1 unless every proof holds and every cover is reached."""
+@command
+def main(argv: Sequence[str] | None = None) -> bool:
+    """Passes if every proof holds and every cover is reached."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="default: all")
@@ -53,13 +55,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status == "PASS"
 
     names = args.names or proofs(args.folder)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with threads() as pool:
         results = list(
             pool.map(timed, (f"{n}_{kind}" for n in names for kind in ("prove", "cover")))
         )
-    passed = bool(results) and all(results)
-    print(f"Verdict: {'PASS' if passed else 'FAIL'}")
-    return int(not passed)
+    return bool(results) and all(results)
 
 
 if __name__ == "__main__":

@@ -2,23 +2,23 @@
 
 import argparse
 import json
-import os
 import re
 import shutil
 import sys
 import tomllib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from qloom.errors import QloomError
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
+from qloom.parallel import threads
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import mutants
 from qloom_tb.signoff.mutants import Mutant
+from qloom_tb.verdict import command
 
 FLOOR = 0.95
 # Small, so that each run is short, and with enough slots to fill the actors' pipeline.
@@ -51,8 +51,9 @@ def caught(bench: Bench, number: int, out: Path) -> str | None:
     return None
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 1 if it catches fewer than FLOOR of the mutants that are not explained as equivalent."""
+@command
+def main(argv: Sequence[str] | None = None) -> bool:
+    """Fails if it catches fewer than FLOOR of the mutants that are not explained as equivalent."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=70, help="of mutants in each design")
     parser.add_argument("--seed", type=int, default=1, help="that chooses them")
@@ -73,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 bench, one.number, args.out / name
             )
 
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        with threads() as pool:
             for one, fault in zip(planted, pool.map(verdict, planted), strict=True):
                 verdicts[key := f"{name} {one.number} {one}"], why = fault, reason(one)
                 counts[kind := "caught" if fault else "equivalent" if why else "survived"] += 1
@@ -81,12 +82,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 stored.write_text(json.dumps(verdicts, indent=1), encoding="utf-8")
     share = counts["caught"] / (counts["caught"] + counts["survived"])
     print(", ".join(f"{count} {kind}" for kind, count in counts.items()) + f": {share:.1%}")
-    print(f"Verdict: {'PASS' if share >= FLOOR else 'FAIL'}")
-    return int(share < FLOOR)
+    return share >= FLOOR
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except QloomError as error:
-        sys.exit(f"qloom: {error}")
+    sys.exit(main())

@@ -1,10 +1,8 @@
 """`make netlist`: the ECP5 netlists of the core and of the engine, against the golden models."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +12,14 @@ from qloom.hw.driver import Driver
 from qloom.hw.engine import simulated
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
+from qloom.parallel import threads
 from qloom_model.core import Core
 from qloom_model.engine import INPUT_BITS, engine
 from qloom_model.state import RULES
-from qloom_tb.base import codes
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.engine.networks import random_layers, random_widths
+from qloom_tb.values import codes
+from qloom_tb.verdict import command
 
 # Sizes whose tables go to block RAM, each with whether it has `--block-registers`.
 DESIGNS: list[tuple[Parameters | Engine, bool]] = [
@@ -83,10 +83,11 @@ def differences(size: Parameters | Engine, built: ctypes.CDLL) -> Iterator[str |
         yield model.snapshot().difference(driver.snapshot())
 
 
-def main() -> int:
-    """Exit 1 on any difference."""
+@command
+def main() -> bool:
+    """Fails on any difference."""
     passed = True
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with threads() as pool:
         for (size, _), built in zip(
             DESIGNS, pool.map(library, *zip(*DESIGNS, strict=True)), strict=True
         ):
@@ -97,8 +98,7 @@ def main() -> int:
                 flush=True,
             )
             passed &= not fault
-    print(f"Verdict: {'PASS' if passed else 'FAIL'}")
-    return int(not passed)
+    return passed
 
 
 if __name__ == "__main__":

@@ -6,11 +6,9 @@ it for good, though learning would soon wash it out of the table.
 
 import argparse
 import ctypes
-import os
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +19,7 @@ import numpy as np
 from qloom.hw import design, verilated
 from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
+from qloom.parallel import threads
 from qloom.stacks.jamming import jamming
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
@@ -30,6 +29,7 @@ from qloom_model.core import Core
 from qloom_model.q_tables import B
 from qloom_model.state import LAG, RESET, RULES, TARGET, Array, Job
 from qloom_tb.core.jobs import random_mdp
+from qloom_tb.verdict import command
 
 _FACTOR = 0x5851F42D4C957F2D  # odd, so that no change is ever shifted out
 _PROBES = [Path(__file__).with_name(f"digest.{kind}") for kind in ("sv", "cpp")]
@@ -85,7 +85,6 @@ def _job(size: Parameters, rule: str, updates: int, seed: int) -> Job:
     """With the default schedules, on `jamming` or on a random problem."""
     mdp = random_mdp(np.random.default_rng(seed), size, size.states, 12) if seed % 2 else jamming()
     each = {"rule": rule, "updates": -(-updates // size.slots), "q_bits": size.q_bits, "gamma": 0.9}
-    each |= {"target_period": 4 * mdp.allowed.size, "alpha": [0.5, 2**-12], "epsilon": [1, 0.25]}
     runs = [Settings.of(each | {"seed": 100 * seed + slot}) for slot in range(size.slots)]
     built = job.build(mdp, runs, QFormat(size.q_bits, 8))
     limit = built.config.update_limit * (size.slots if size.shared else 1)
@@ -118,15 +117,16 @@ def soak(size: Parameters, rule: str, updates: int, seed: int) -> tuple[int, str
     return int(model.learners["updates"].sum()), fault
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 1 on any difference."""
+@command
+def main(argv: Sequence[str] | None = None) -> bool:
+    """Fails on any difference."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--updates", type=int, default=10**8, help="over all twelve runs")
     args, began = parser.parse_args(argv), time.perf_counter()
     sizes = Parameters(), Parameters(shared=True)
     runs = [(size, rule) for rule in RULES for size in sizes for _ in range(2)]
     total, passed, each = 0, True, max(1, -(-args.updates // len(runs)))
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with threads() as pool:
         results = pool.map(
             lambda run, seed: soak(run[0], run[1], each, seed), runs, range(len(runs))
         )
@@ -138,8 +138,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 flush=True,
             )
     print(f"{total:,} updates in {time.perf_counter() - began:.0f} s")
-    print(f"Verdict: {'PASS' if passed else 'FAIL'}")
-    return int(not passed)
+    return passed
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import pyuvm
 from qloom_model.lfsr import leap
 from qloom_model.state import ONE, signed
 from qloom_model.update import NEAREST, update
-from qloom_tb.base import biased, codes
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
+from qloom_tb.values import biased, codes
 
 
 @pyuvm.test()

@@ -9,9 +9,9 @@ from qloom_model.egreedy import GREEDY, egreedy
 from qloom_model.max_tree import MISSING, leaves, max_tree
 from qloom_model.policy import greedy
 from qloom_model.state import DOUBLE, ONE, TARGET, Array, Q, signed
-from qloom_tb.base import biased, codes, join, split
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
+from qloom_tb.values import biased, codes, join, split
 
 
 def _flags(word: int, count: int) -> Array:

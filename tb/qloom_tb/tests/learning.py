@@ -5,10 +5,10 @@ import pyuvm
 from qloom.mdp.mdp import MDP
 from qloom.stacks.jamming import jamming
 from qloom_model.state import LAG, RULES
-from qloom_tb.base import codes
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
+from qloom_tb.values import codes
 
 
 @pyuvm.test()

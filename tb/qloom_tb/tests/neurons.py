@@ -6,9 +6,9 @@ import pyuvm
 from qloom_model.requantise import BIAS_BITS, SHIFT_BITS, VALUE_BITS, requantise
 from qloom_model.state import signed
 from qloom_model.tanh import tanh
-from qloom_tb.base import biased, codes, join, split
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
+from qloom_tb.values import biased, codes, join, split
 
 
 @pyuvm.test()

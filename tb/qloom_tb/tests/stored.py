@@ -12,9 +12,9 @@ from qloom_model.sampler import BASE_BITS, sample
 from qloom_model.schedule import GUARD_BITS
 from qloom_model.state import ONE, column_dtype, learner_dtype
 from qloom_tb import PERIOD_NS
-from qloom_tb.base import biased, codes
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports, drive
+from qloom_tb.values import biased, codes
 
 
 @pyuvm.test()

@@ -94,10 +94,8 @@ class Accuracy:
 
 def usual_range(values: Array) -> Array:
     """Each column's range, but at most four times that of its middle 90%, unless that has none."""
-    whole, middle = (
-        np.ptp(values, axis=0),
-        np.ptp(np.quantile(values, [0.05, 0.95], axis=0), axis=0),
-    )
+    whole = np.ptp(values, axis=0)
+    middle = np.ptp(np.quantile(values, [0.05, 0.95], axis=0), axis=0)
     return np.asarray(np.where(middle > 0, np.minimum(whole, 4 * middle), whole))
 
 

@@ -18,7 +18,7 @@ from qloom.hw.parameters import Parameters, index_bits
 from qloom.hw.streams import Action, Observation
 from qloom.mdp.encoding import Grid
 from qloom.mdp.files.arrays import Variables
-from qloom.tabular import defaults, job
+from qloom.tabular import job
 from qloom.tabular.settings import MAX_COUNT, MAX_STEPS, Settings
 from qloom_model import lookup
 from qloom_model.core import Core
@@ -122,10 +122,8 @@ class TableGolden(Golden):
     def stimulus(self) -> list[int]:
         """The `tdata` of the bench's inputs: a tour of the states, and then random ones."""
         rng, states = np.random.default_rng(0), self.manifest.states.count
-        tour, more = (
-            rng.permutation(states).tolist(),
-            rng.integers(states, size=_RANDOM_BEATS).tolist(),
-        )
+        tour = rng.permutation(states).tolist()
+        more = rng.integers(states, size=_RANDOM_BEATS).tolist()
         if self.manifest.learning is None:
             return [*tour, states, 1 << 31, *more]
         reach = int(np.abs(self._first_table).max()) // 4 + 1
@@ -171,9 +169,7 @@ class TableGolden(Golden):
             "step_limit": MAX_STEPS,
             "q_bits": self.manifest.q_format.bits,
         }
-        settings = defaults.by_size(
-            self.table.codes.size, Settings.of({**self.manifest.learning, **fixed})
-        )
+        settings = Settings.of({**self.manifest.learning, **fixed})
         return job.on_ports(self.table.policy.allowed, settings, self.manifest.q_format)
 
     @property

@@ -16,6 +16,7 @@ from qloom.mdp.files import arrays, outcomes, sheets, toolbox
 from qloom.mdp.files.arrays import Variables
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
+from qloom.stored import read_json
 from qloom.tabular.report import FORMAT_VERSION
 from qloom_model.state import Array
 
@@ -49,7 +50,7 @@ def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
     if (path / output.MANIFEST).exists():
         raise QloomError(f"{path} is a bundle already; export its q.npy, or what it was made from")
     if path.is_dir():
-        report = output.read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
+        report = read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
         if stack := report.get("stack"):
             raise QloomError(f"{path} is of {stack!s:.20}; use `qloom {stack!s:.20} export`")
         return of_report(str(path), report, _array(path / "q.npy"), run)

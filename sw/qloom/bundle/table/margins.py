@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 
 from qloom.bundle.table.policy import MAX_CELLS
 from qloom.errors import QloomError
-from qloom.mdp.encoding import as_label
 from qloom.mdp.files import outcomes, sheets
 from qloom.mdp.files.numbers import looks_numeric
+from qloom.mdp.spelling import as_label
 
 _CORNER = outcomes.NAMES["state"] + "|states|index|id|unnamed0|stateactions?|"
 _NO_STATE = "(grand)?totals?|sum|mean|average"
@@ -32,10 +32,8 @@ def body(path: Path, delimiter: str) -> Body:
     with sheets.rows(path, delimiter) as reader:
         for number, row in enumerate(reader, 1):
             if used := sheets.filled(row):
-                rows[number], cells = (
-                    [cell.strip() for cell in row[:used]],
-                    cells + max(used - 1, 1),
-                )
+                rows[number] = [cell.strip() for cell in row[:used]]
+                cells = cells + max(used - 1, 1)
             if cells > MAX_CELLS + 1000 * sheets.HEAD:  # with room for titles and labels
                 raise QloomError(f"{path} has over {MAX_CELLS:,} cells; a bundle holds no more")
     if not rows:

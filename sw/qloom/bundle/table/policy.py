@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Axis, Encoding, Grid, Labels, as_key
+from qloom.mdp.encoding import Axis, Encoding, Grid, Labels
+from qloom.mdp.spelling import as_key
 from qloom_model.state import Array
 
 MAX_CELLS, _MAX_ACTIONS, _MAX_VALUE = 1 << 22, 256, 1e100
@@ -66,10 +67,8 @@ class Policy:
         moves = list(dict.fromkeys(action for row in rows for action in row))
         actions, columns = _labelled(name, moves)
         check_size(name, states.count, actions.count)
-        q, column = (
-            np.full((states.count, actions.count), -np.inf),
-            dict(zip(moves, columns, strict=True)),
-        )
+        q = np.full((states.count, actions.count), -np.inf)
+        column = dict(zip(moves, columns, strict=True))
         for state, place, row in zip(table, places, rows, strict=True):
             try:
                 q[place, [column[action] for action in row]] = list(map(float, row.values()))

@@ -9,10 +9,11 @@ import numpy as np
 from qloom.bundle.table import margins
 from qloom.bundle.table.policy import Policy, check_size
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Labels, as_label
+from qloom.mdp.encoding import Labels
 from qloom.mdp.files import columns, outcomes, sheets
 from qloom.mdp.files.numbers import BadNumberError, Numbers
 from qloom.mdp.files.options import Reading
+from qloom.mdp.spelling import as_label
 
 _LONG = {name: outcomes.NAMES[name] for name in ("state", "action")} | {"value": "q|q?values?"}
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.encoding import Label, Labels, as_label, folded
+from qloom.mdp.encoding import Labels
 from qloom.mdp.files import columns, sheets
 from qloom.mdp.files.columns import Column, Table
 from qloom.mdp.files.numbers import BadNumberError, Numbers
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
+from qloom.mdp.spelling import Label, as_label, folded
 from qloom_model.state import Array
 
 NAMES = {

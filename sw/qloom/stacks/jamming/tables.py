@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qloom import output, pages
+from qloom import pages
 from qloom.errors import QloomError
 from qloom.fields import spelled
 from qloom.stacks.jamming import PENALTY, PRESETS, jamming
+from qloom.stored import plain
 from qloom.tabular import intervals, plots, report, training
 from qloom.tabular.backends import Hardware
 from qloom.tabular.report import Report
@@ -125,7 +126,7 @@ def redo(
     ]
     data = report.totals(result, "tables", {"source": "jamming"}) | report.summary(result.runs)
     data |= {"seeds": seeds, "tables": tables, "runs": entries}
-    return Report(output.plain(data), np.stack([run.q for run in result.runs]), result, _page)
+    return Report(plain(data), np.stack([run.q for run in result.runs]), result, _page)
 
 
 def _train(

@@ -94,10 +94,8 @@ def curves(means: Array, covariances: Array, precisions: Array, whole: bool) -> 
             curve[0] += p[row, row]
         for i in range(3):  # tr(G adj(I + pA)) and det(I + pA), by powers of p
             j, k = (i + 1) % 3, (i + 2) % 3
-            minor, cofactor = (
-                a[j, j] * a[k, k] - a[j, k] ** 2,
-                a[i, k] * a[j, k] - a[i, j] * a[k, k],
-            )
+            minor = a[j, j] * a[k, k] - a[j, k] ** 2
+            cofactor = a[i, k] * a[j, k] - a[i, j] * a[k, k]
             curve[1] += g[i, i]
             curve[2] += g[i, i] * (a[j, j] + a[k, k]) - 2 * g[i, j] * a[i, j]
             curve[3] += g[i, i] * minor + 2 * g[i, j] * cofactor
@@ -138,10 +136,8 @@ def _level(each: Array, lit: Array, low: float, high: float, power: Array) -> fl
     """Share all the power so that the bounds are level where the limits allow. Gives the worst."""
     below, above = math.inf, 0.0
     for target in lit:
-        below, above = (
-            min(below, bound(each[target], high)[0]),
-            max(above, bound(each[target], low)[0]),
-        )
+        below = min(below, bound(each[target], high)[0])
+        above = max(above, bound(each[target], low)[0])
     level = (below + above) / 2
     for _ in range(100):  # Newton's method on the sum, within a shrinking bracket
         excess, slope = -1.0, 0.0

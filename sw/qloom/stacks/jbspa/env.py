@@ -25,10 +25,8 @@ def observations(radar: Radar) -> Array:
     found = np.empty((len(p), FEATURES), np.float32)
     found[:, :4] = radar.belief.mean[:, :4] / ((1000 * s.snr_range_km, 300) * 2)
     first = np.square([s.first_error_m, s.first_error_m_s] * 2)
-    found[:, 4:8], found[:, 8] = (
-        np.log(p.diagonal(0, 1, 2)[:, :4] / first),
-        np.log(radar.expected_gain),
-    )
+    found[:, 4:8] = np.log(p.diagonal(0, 1, 2)[:, :4] / first)
+    found[:, 8] = np.log(radar.expected_gain)
     return found.clip(-_EDGE, _EDGE).reshape(radar.shape[0], -1)
 
 

@@ -25,10 +25,8 @@ def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) ->
     with networks.on_device():
         split, lstm = Split.of(handover.method, scenario, policy), policy.network("lstm")
         recorder = networks.Recorder(split.engine)
-        method, seed = (
-            runs.Method(predictor.tracker(lstm), split.around(recorder)),
-            [handover.seed, 3],
-        )
+        method = runs.Method(predictor.tracker(lstm), split.around(recorder))
+        seed = [handover.seed, 3]
         runs.run(scenario, Scenes.listed(scenario), method, _SCENES, seed)
         runs.run(
             scenario,
@@ -46,10 +44,8 @@ def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) ->
 
 def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: Path) -> Findings:
     """The bundle's Verilog beside the network, on the same noise."""
-    split, tracker = (
-        Split.of(handover.method, scenario, policy),
-        predictor.tracker(policy.network("lstm")),
-    )
+    split = Split.of(handover.method, scenario, policy)
+    tracker = predictor.tracker(policy.network("lstm"))
     allocators = {"float": split.floating(), "rtl": split.around(qloom.load(bundle, "rtl").act)}
     scenes, seed = Scenes.listed(scenario), [handover.seed]
     found = {

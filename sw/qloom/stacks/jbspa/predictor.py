@@ -53,12 +53,10 @@ class Learned(Filter):
         rng: np.random.Generator | None = None,
     ) -> None:
         super().__init__(first, np.eye(4), Motion.white(scenario.interval_s, 0))
-        self.anchors, self._network, self._memory, self._rng = (
-            Anchors(scenario, first),
-            network,
-            None,
-            rng,
-        )
+        self.anchors = Anchors(scenario, first)
+        self._network = network
+        self._memory = None
+        self._rng = rng
         self._parts = EKF(first.repeat(GUESSES, axis=0), np.eye(4), self.motion)
 
     @torch.no_grad()

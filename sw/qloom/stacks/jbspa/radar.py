@@ -57,10 +57,8 @@ class Radar:
         self._rng, self._told, self._copies, self.frame = rng, told_turns, copies, 0
         self._turns, self._states = scenes.turns.reshape(s.frames, -1), scenes.starts.reshape(-1, 4)
         self._motion = Motion.white(s.interval_s, s.process_noise_m2_s3)
-        self.shape, self.limits = (
-            (copies * len(scenes.starts), len(s.targets)),
-            allocation.Limits.of(s),
-        )
+        self.shape = copies * len(scenes.starts), len(s.targets)
+        self.limits = allocation.Limits.of(s)
         first = rng.normal(self._states, [s.first_error_m, s.first_error_m_s] * 2)
         self.belief = tracker(s, self._copied(first))
         errors = _LIGHT_M_S / 2e6 / s.bandwidth_mhz, math.radians(s.beamwidth_deg) / 1.6

@@ -24,10 +24,8 @@ class PursuitEnv(ParallelEnv):
     def __init__(
         self, scenario: Any = None, render_mode: str | None = None, **changes: Any
     ) -> None:
-        self.scenario, self.render_mode = (
-            scenarios.chosen(Scenario(), scenario, changes),
-            render_mode,
-        )
+        self.scenario = scenarios.chosen(Scenario(), scenario, changes)
+        self.render_mode = render_mode
         self.possible_agents, self.agents = [f"tracker_{n}" for n in range(4)], list[str]()
         self._grid, self._rng = game.Grid.of(self.scenario), np.random.default_rng()
         self.state_space = spaces.MultiDiscrete(list(self._grid[:2] * 5))

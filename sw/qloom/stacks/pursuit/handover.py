@@ -32,10 +32,8 @@ def closed_loop(scenario: Scenario, handover: Handover, table: Array, bundle: Pa
     floating, rtl = (one.steps.mean() for one in played.values())
     passed, verdict = beside(floating, rtl, "capture_steps", _ALLOWED)
     if played["rtl"].caught.mean() < 0.5:
-        passed, verdict = (
-            False,
-            f"{verdict} Most episodes have no capture: a poor table, or too low a step_limit.",
-        )
+        passed = False
+        verdict = f"{verdict} Most episodes have no capture: a poor table, or too low a step_limit."
     return Findings(
         {name: one.metrics() for name, one in played.items()},
         lambda: [

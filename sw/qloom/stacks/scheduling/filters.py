@@ -136,11 +136,9 @@ def _follow(
     )
     filtering, looking = np.random.default_rng(seed).spawn(2)
     belief = world.filter(world.truth[0].repeat(trials, axis=0), filtering)
-    origins, squares, seconds = (
-        world.sensors[KDTree(world.sensors).query(truth[..., ::2])[1]],
-        [],
-        0.0,
-    )
+    origins = world.sensors[KDTree(world.sensors).query(truth[..., ::2])[1]]
+    squares = []
+    seconds = 0.0
     for states, turn, origin in zip(truth, turns, origins, strict=True):
         looks = tracking.Looks.at(states, origin[:, None], world.precision, looking)
         began = time.perf_counter()

@@ -5,10 +5,10 @@ from pathlib import Path
 from statistics import fmean
 
 import qloom
-from qloom import output
 from qloom.stacks.scheduling import loop, pictures, schedulers, table
 from qloom.stacks.scheduling.settings import Handover, Scenario
 from qloom.stacks.scheduling.world import World
+from qloom.stored import plain
 from qloom.study import plots
 from qloom.study.findings import Findings, Picture, beside, raised
 from qloom.study.policies import Policy
@@ -23,7 +23,7 @@ nearest sensors."""
 def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
     qloom.export(policy["q"], folder, name="schedule", force=True)
     bins = {name: array for name, array in policy.arrays.items() if name != "q"}
-    text = json.dumps(output.plain(bins), indent=1)
+    text = json.dumps(plain(bins), indent=1)
     (folder / "bins.json").write_text(text + "\n", encoding="utf-8")
     return closed_loop(scenario, handover, policy, folder)
 

@@ -84,23 +84,17 @@ def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = Fa
         done.estimate.append(belief.mean[:, ::2])
         distance, bearing, _ = looks.value[:, 0].T
         done.seen.append(origin[:, 0] + distance[:, None] * np.c_[np.cos(bearing), np.sin(bearing)])
-        done.flags.update(
-            out_of_range=int(
-                (
-                    used.min(axis=1, where=usable, initial=np.inf)[usable.any(axis=1)] > s.reach_km
-                ).sum()
-            ),
-            overhead=int(overhead.any(axis=1).sum()),
-            unserved=int((chosen[:, 0] < 0).sum()),
-            over_limit=int((done.bound_km2[-1] > (posed.limit_km2 or np.inf) * (1 + 1e-6)).sum()),
-            lost=int(
-                (
-                    ((done.estimate[-1] - world.truth[step + 1, :, ::2]) ** 2).sum(axis=1)
-                    > 25 * done.bound_km2[-1]
-                ).sum()
-            ),
-            collapsed=int(np.sum(getattr(belief, "collapsed", 0))),
-        )
+        nearest = used.min(axis=1, where=usable, initial=np.inf)[usable.any(axis=1)]
+        squares = ((done.estimate[-1] - world.truth[step + 1, :, ::2]) ** 2).sum(axis=1)
+        raised = {
+            "out_of_range": nearest > s.reach_km,
+            "overhead": overhead.any(axis=1),
+            "unserved": chosen[:, 0] < 0,
+            "over_limit": done.bound_km2[-1] > (posed.limit_km2 or np.inf) * (1 + 1e-6),
+            "lost": squares > 25 * done.bound_km2[-1],
+            "collapsed": getattr(belief, "collapsed", ()),
+        }
+        done.flags.update({flag: int(np.count_nonzero(each)) for flag, each in raised.items()})
     return done
 
 

@@ -99,10 +99,8 @@ def pictures(found: Mapping[str, Flights], shown: str) -> Iterator[Picture]:
         Marks("active UAVs", "#17becf", only(places, active), 2),
     ]
     yield Picture(f"An episode of {shown}", animate(marks, 20))
-    steps, ranges = (
-        np.arange(len(places)) + 1,
-        np.linalg.norm(places[:, :, None] - targets[:, None], axis=3),
-    )
+    steps = np.arange(len(places)) + 1
+    ranges = np.linalg.norm(places[:, :, None] - targets[:, None], axis=3)
     bounds = {name: (steps, 10**one.log_bounds) for name, one in found.items()}
     nearest = {f"UAV {n}": (steps, one) for n, one in enumerate(ranges.min(axis=2).T)}
     yield Picture(

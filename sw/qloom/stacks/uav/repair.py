@@ -45,16 +45,12 @@ def _repair(
     rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
     (count, uavs), most = active.shape, targets.shape[1]
-    moves, changed, cornered = (
-        np.empty(places.shape),
-        np.zeros(count, np.int64),
-        np.zeros(count, np.int64),
-    )
-    room, parts, others = (
-        np.empty((uavs + most + 1, 3)),
-        np.empty((uavs, most, 3)),
-        np.empty((most, 3)),
-    )
+    moves = np.empty(places.shape)
+    changed = np.zeros(count, np.int64)
+    cornered = np.zeros(count, np.int64)
+    room = np.empty((uavs + most + 1, 3))
+    parts = np.empty((uavs, most, 3))
+    others = np.empty((most, 3))
     for n in range(count):
         filled = False
         for uav in range(uavs):

@@ -31,10 +31,8 @@ class Sky:
         more = np.arange(max(0, s.uavs - len(_STARTS)))  # in rows of six behind the paper's
         starts = np.r_[_STARTS, np.c_[2 * (more % 6) - 6, -4 - 2 * (more // 6)]][: s.uavs]
         self.places = np.tile(starts.astype(float), (count, 1, 1))
-        self.active, self.jams = (
-            np.zeros((count, s.uavs), bool),
-            rng.random(shape) < s.jammer_chance,
-        )
+        self.active = np.zeros((count, s.uavs), bool)
+        self.jams = rng.random(shape) < s.jammer_chance
         front = rng.uniform(0, 2 * np.pi, (count, 1))
 
         def drawn(low: float, high: float, quarter: int) -> Array:
@@ -43,10 +41,8 @@ class Sky:
                 rng.uniform(low, high, (*shape, 1)) * np.stack([np.cos(angle), np.sin(angle)], 2)
             )
 
-        self._coming, self._velocities = (
-            drawn(s.nearest_km, s.farthest_km, 0),
-            drawn(s.slowest_km, s.fastest_km, 2),
-        )
+        self._coming = drawn(s.nearest_km, s.farthest_km, 0)
+        self._velocities = drawn(s.slowest_km, s.fastest_km, 2)
         self._advance()
 
     def step(self, moves: Array, active: Array) -> Outcome:

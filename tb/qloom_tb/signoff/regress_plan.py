@@ -1,0 +1,60 @@
+"""The simulations of a regression."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from qloom.hw.engine.size import AWKWARD_ENGINES, MAX_WIDTH, Engine
+from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+from qloom_tb import plan
+from qloom_tb.launch import Bench
+from qloom_tb.signoff import code_coverage
+
+# Under Verilator, with code coverage. The second has the banks that only large tables need.
+_MEASURED: list[Parameters | Engine] = [
+    Parameters(),
+    Parameters(64, 16, 32, 32, 2048, shared=True),
+    Parameters(5, 3, 2, 11, 37, lanes=3),
+    Engine(),
+    AWKWARD_ENGINES[2],
+    Engine(1, 1, 18, MAX_WIDTH, 2 * MAX_WIDTH, MAX_WIDTH + 1),
+]
+
+
+class Run(NamedTuple):
+    """One simulation."""
+
+    bench: Bench
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.bench.case.name} on {self.bench.simulator}, seed {self.seed}"
+
+
+def full(seeds: range) -> Iterator[Run]:
+    """For each seed: Verilator on the measured sizes, and Icarus on blocks and on random sizes."""
+    for seed in seeds:
+        yield from (
+            Run(Bench(plan.on(size), "verilator", False, code_coverage.FLAGS), seed)
+            for size in _MEASURED
+        )
+        rng = np.random.default_rng(seed)
+        sizes: list[Parameters | Engine] = [_core(rng, False), _core(rng, True), _engine(rng)]
+        if seed == seeds[0]:
+            sizes += AWKWARD_SIZES[0], AWKWARD_SIZES[4], *AWKWARD_ENGINES[:2]
+        cases = [*map(plan.on, sizes), *plan.cases("blocks")]
+        yield from (Run(Bench(case, "icarus"), seed) for case in cases)
+
+
+def _core(rng: np.random.Generator, shared: bool) -> Parameters:
+    states, actions, slots, bits, spare = rng.integers(
+        [1, 1, 1, 8, 0], [7, 10, 20 if shared else 6, 33, 99]
+    ).tolist()
+    return Parameters(states, actions, slots, bits, states * actions + 1 + spare, 1, shared)
+
+
+def _engine(rng: np.random.Generator) -> Engine:
+    rows, groups, *rest = rng.integers([1, 1, 8, 1, 2, 2], [5, 4, 19, 40, 200, 60]).tolist()
+    return Engine(rows, rows * groups, *rest)
