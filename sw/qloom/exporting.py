@@ -93,14 +93,15 @@ def _export_table(
 ) -> dict[str, Any]:
     where, given = Source.split(policy, options)
     for option in given.keys() - (LEARNING if learn else ["gamma"]):
-        fix = "give learn too" if option in LEARNING else "leave it out"
-        raise QloomError(f"this export has no option {option!r}; {fix}")
+        if option in LEARNING:
+            raise QloomError(f"{option} is for a core that goes on learning; give --learn too")
+        raise QloomError(f"a table's export has no option {option!r}; leave it out")
     given = {option: value for option, value in given.items() if value is not None}
     checked = Settings.of(given)
 
     table = _policy(where, Reading(where.decimal, where.axes, labels), run, checked.gamma)
     if not learn and checked.gamma not in (None, table.trained.get("gamma")):
-        raise QloomError(f"{table.name} is a finished table; leave out gamma, or give learn too")
+        raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
     learning = None
     if learn:
         known = {key: table.trained[key] for key in LEARNING.keys() & table.trained.keys()}

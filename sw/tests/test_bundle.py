@@ -121,6 +121,24 @@ def test_two_bundles_build_in_one_design_from_another_folder(bundles, tmp_path):
     )
 
 
+def test_a_bundle_whose_line_endings_git_changed_still_verifies(bundles, tmp_path):
+    bundle = shutil.copytree(bundles / "beta", tmp_path / "beta")
+    for path in bundle.rglob("*.*"):
+        if path.suffix != ".npy":
+            path.write_text(path.read_text(), newline="\n" if path.suffix == ".csv" else "\r\n")
+    assert qloom.verify(bundle)["faults"] == []
+    (bundle / "q.npy").write_bytes((bundle / "q.npy").read_bytes().replace(b"\n", b"\r\n"))
+    assert qloom.verify(bundle)["faults"][0].startswith("q.npy is changed")
+
+
+def test_c_gives_a_reward_its_nearest_code(bundles, run_c):
+    bits, fraction = json.loads((bundles / "beta/report.json").read_text())["q_format"].values()
+    rewards, most = [0.5, -0.3, 0.7 / 2**fraction, 1e99, -1e99], 2 ** (bits - 1) - 1
+    calls = (f'printf("%d ", (int)(BETA_OBSERVATION(3, {one}, 0, 0) >> 32));' for one in rewards)
+    codes = run_c(bundles / "beta/beta.h", "".join(calls)).split()
+    assert list(map(int, codes)) == [min(max(round(r * 2**fraction), -most), most) for r in rewards]
+
+
 def test_fusesoc_runs_the_bench(bundles, tmp_path):
     shutil.copytree(bundles / "alpha", tmp_path / "alpha")
     command = [
@@ -144,11 +162,9 @@ def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, 
     assert "PASS" in icarus(bundle, *bench).stdout
 
     change(bundle, image, lambda text: "\n".join(text.split()[::-1]) + "\n")
-    assert cli("verify", bundle)[:2] == (
-        1,
-        f"FAIL: {image} is missing or changed\n",
-    )
-    with pytest.raises(qloom.QloomError, match="missing or changed"):
+    status, out, _ = cli("verify", bundle)
+    assert (status, out.split(";")[0]) == (1, f"FAIL: {image} is changed")
+    with pytest.raises(qloom.QloomError, match="is changed"):
         qloom.load(bundle)
     change(bundle, image, str, hide=True)
     status, out, _ = cli("verify", bundle, "--sim", "icarus")
@@ -162,6 +178,7 @@ def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, 
         done = icarus(bundle, *bench)
         assert (done.returncode, fault in done.stdout) == (1, True)
         (bundle / image).unlink(missing_ok=True)
+    assert f"{image} is missing" in cli("verify", bundle)[1]
 
 
 def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundles):
@@ -175,7 +192,8 @@ def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundle
 def test_a_changed_encoding_fails(cli, bundles):
     bundle = Path(shutil.copytree(bundles / "alpha", "copy"))
     change(bundle, "manifest.json", lambda text: text.replace('"first": 0', '"first": 1', 1))
-    assert cli("verify", bundle)[:2] == (1, "FAIL: manifest.json is missing or changed\n")
+    status, out, _ = cli("verify", bundle)
+    assert (status, out.split(";")[0]) == (1, "FAIL: manifest.json is changed")
 
 
 def test_labels_stay_text_in_every_file(tmp_path, run_c):
@@ -189,7 +207,7 @@ def test_labels_stay_text_in_every_file(tmp_path, run_c):
     assert cells == {"'" + label if label[0] in "=-" else label for label in NASTY}
     assert all(path.read_bytes().isascii() for path in (tmp_path / "b").rglob("*.v"))
     body = """for (int n = 0; n < ODD_1_STATE_COUNT; ++n) printf("%s|", Odd_1_state_label(n));
-              unsigned long long word = ODD_1_OBSERVATION(3, -2, 1, 0);
+              unsigned long long word = ODD_1_OBSERVATION(3, -2 * ODD_1_SCALE, 1, 0);
               printf("%llx %x", word, ODD_1_FROZEN);"""
     assert run_c(tmp_path / "b/Odd_1.h", body).split("|") == [
         *policy.states.names,
@@ -240,9 +258,10 @@ def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
         ('run --out c --env-kwargs {"a":1}', "leave out the options of a problem"),
         ("b --out c", "is a bundle already"),
         ("run --out c --name 1st", "cannot prefix a module"),
-        ("run --out c --alpha 0.5", "give learn too"),
+        ("run --out c --alpha 0.5", "give --learn too"),
         ("run --out c --learn --q-bits 4", "give 8 to 32"),
-        ("missing --out c", "cannot export missing"),
+        ("missing --out c", "missing, which does not exist"),
+        ("a.pt --out c", "is a pickle"),
     ]:
         status, _, err = cli("export", *words.split())
         assert (status, cause in err, Path("c").exists()) == (2, True, False), err

@@ -20,6 +20,7 @@ from qloom.hw import design, synthesis, tools
 from qloom.parallel import threads
 
 SIMULATORS = "icarus", "verilator"
+_MEND = "restore it or export again, and keep your own changes outside the bundle"
 _KINDS: dict[str, type[Manifest]] = {
     "frozen": TableManifest,
     "learning": TableManifest,
@@ -30,20 +31,19 @@ _KINDS: dict[str, type[Manifest]] = {
 def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, Any]:
     """Check the checksums and the images, and run the bench against answers made afresh."""
     manifest = Manifest.read(folder, _KINDS)
-    damaged = manifest.damaged(folder)
-    faults = [f"{path} is missing or changed" for path in damaged]
+    faults = [f"{path} is {how}; {_MEND}" for path, how in manifest.damaged(folder).items()]
     passed: list[str] = []
     beats = 0
     if not faults:
         golden = _golden(folder, manifest)
-        line = b"^[0-9a-f]{%d}$" % (golden.input_bits // 4)
+        line = rb"^([0-9a-f]{%d})\r?$" % (golden.input_bits // 4)
         lines = re.findall(line, (folder / INPUTS).read_bytes(), re.MULTILINE)
         outputs = golden.responses([int(line, 16) for line in lines])
         beats, made = len(outputs), golden.images() | {OUTPUTS: hex_lines(outputs, OUTPUT_BITS)}
         faults += [
             f"{path} is not what the golden model gives"
             for path, text in made.items()
-            if path not in manifest.files or (folder / path).read_bytes() != text.encode()
+            if path not in manifest.files or (folder / path).read_text("latin-1") != text
         ]
         with tempfile.TemporaryDirectory(prefix="qloom-") as name:
             _copy(folder, manifest, Path(name))
@@ -62,8 +62,8 @@ def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, An
 def whole(folder: Path) -> Manifest:
     """The manifest of a bundle that nothing has changed."""
     manifest = Manifest.read(folder, _KINDS)
-    for path in manifest.damaged(folder):
-        raise QloomError(f"{folder / path} is missing or changed; export the bundle again")
+    for path, how in manifest.damaged(folder).items():
+        raise QloomError(f"{folder / path} is {how}; {_MEND}")
     return manifest
 
 

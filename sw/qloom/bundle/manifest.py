@@ -79,7 +79,9 @@ class Manifest(ABC):
         """With the checksum of every file that is now in the folder."""
         (folder / output.MANIFEST).unlink(missing_ok=True)
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
-        files = {path.relative_to(folder).as_posix(): _checksum(path) for path in paths}
+        files = {
+            path.relative_to(folder).as_posix(): _checksum(path.read_bytes()) for path in paths
+        }
         text = json.dumps(self.stored() | {"files": files}, indent=1)
         (folder / output.MANIFEST).write_text(text + "\n", encoding="utf-8")
 
@@ -98,24 +100,33 @@ class Manifest(ABC):
                 f"{folder / output.MANIFEST} is damaged ({error!r:.60}); export the bundle again"
             ) from error
 
-    def damaged(self, folder: Path) -> list[str]:
-        """The files that are missing or changed. The report repeats the manifest, to check it."""
-        found = [
-            path
+    def damaged(self, folder: Path) -> dict[str, str]:
+        """Each file that is missing or changed. The report repeats the manifest, to check it."""
+        found = {
+            path: "changed" if (folder / path).is_file() else "missing"
             for path, checksum in self.files.items()
-            if not (folder / path).is_file() or _checksum(folder / path) != checksum
-        ]
+            if not _holds(folder / path, checksum)
+        }
         if "report.json" not in found:
             report, own = (
                 json.loads((folder / name).read_bytes())
                 for name in ("report.json", output.MANIFEST)
             )
-            found += [output.MANIFEST] * any(
-                own.get(key) != report.get(key) for key in own.keys() - {"files"}
-            )
+            if any(own.get(key) != report.get(key) for key in own.keys() - {"files"}):
+                found[output.MANIFEST] = "changed"
         return found
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _holds(path: Path, checksum: str) -> bool:
+    """Text may have either kind of line ending, as git gives it."""
+    if not path.is_file():
+        return False
+    held = path.read_bytes()
+    ends = () if path.suffix in (".npy", ".npz") else (b"\n", b"\r\n")
+    return _checksum(held) == checksum or any(
+        _checksum(re.sub(rb"\r?\n", end, held)) == checksum for end in ends
+    )
+
+
+def _checksum(held: bytes) -> str:
+    return hashlib.sha256(held).hexdigest()

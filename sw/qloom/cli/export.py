@@ -101,7 +101,7 @@ def _table(result: dict[str, Any]) -> list[str]:
 
     states, actions = (restored(result[key]) for key in ("states", "actions"))
     bits, fraction_bits = result["q_format"].values()
-    return [
+    lines = [
         f"{result['top']}: {result['kind']}, {result['states']['count']:,} states × "
         f"{result['actions']['count']} actions, "
         f"{bits} bits with {fraction_bits} fraction bits.",
@@ -111,3 +111,7 @@ def _table(result: dict[str, Any]) -> list[str]:
         f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states, "
         f"and a worse one in {result['worse_states']:,}.",
     ]
+    if learning := result["learning"]:
+        share = 100 * learning["epsilon"]
+        lines.append(f"The core goes on learning, and draws {share:g}% of its actions at random.")
+    return lines

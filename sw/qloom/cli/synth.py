@@ -28,7 +28,9 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    text = f"{wording.routed(result)}\nFmax is the median of {result['fmax_mhz_by_seed']}."
+    text = wording.routed(result)
+    if len(each := result["fmax_mhz_by_seed"]) > 1:
+        text += f"\nFmax is the median of {', '.join(map(str, each))}."
     if "latency_us" in result:
         text += "\nAn observation takes {latency_clocks:,} clocks, or {latency_us} µs.".format(
             **result

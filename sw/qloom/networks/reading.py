@@ -21,9 +21,15 @@ _CHECKED_ROWS = 200
 
 
 def is_network(policy: Any) -> bool:
-    """Whether it is a network, a model that holds one, or the file of either."""
+    """Whether it is a network, a model that holds one, or the file of either. Refuses a pickle."""
     if isinstance(policy, str | os.PathLike):
-        return Path(policy).suffix.lower() in (*_NEEDS, *_PICKLES) and not Path(policy).is_dir()
+        suffix = "" if Path(policy).is_dir() else Path(policy).suffix.lower()
+        if suffix in _PICKLES:
+            raise QloomError(
+                f"{policy} is a pickle, which could run code; load it in Python and pass what it "
+                "holds to qloom.export, or save it as ONNX or .npy"
+            )
+        return suffix in _NEEDS
     torch = sys.modules.get("torch")  # a module cannot exist without it
     modules = getattr(policy, "policy", None), policy
     return isinstance(policy, Network) or bool(
@@ -43,11 +49,6 @@ def read(
     `like` is what the data looks like, and `played` the action space of an environment.
     """
     suffix = Path(policy).suffix.lower() if isinstance(policy, str | os.PathLike) else None
-    if suffix in _PICKLES:
-        raise QloomError(
-            f"{policy} is a pickle, which could run code; load it in Python and pass the module to "
-            "qloom.export, or save it as ONNX"
-        )
     if suffix and not find_spec(_NEEDS[suffix]):
         raise QloomError(f"reading {policy} needs {_NEEDS[suffix]}; install qloom's extra `deep`")
     if output is not None and suffix != ".onnx":

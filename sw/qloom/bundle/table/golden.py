@@ -69,7 +69,7 @@ class TableGolden(Golden):
         return 64
 
     def facts(self) -> dict[str, Any]:
-        manifest, learning = self.manifest, self.manifest.learning is not None
+        manifest, learning = self.manifest, self.manifest.learning
         states, actions = self.table.codes.shape
         what = "A learning core that starts from" if learning else "A frozen policy on"
         return {
@@ -81,7 +81,7 @@ class TableGolden(Golden):
             "states": states,
             "actions": actions,
             "q_format": manifest.q_format,
-            "latency": 4 + index_bits(actions),
+            "latency": (20 if learning else 4) + index_bits(actions),
             "axes": manifest.states.axes if isinstance(manifest.states, Grid) else None,
             "encodings": {"state": manifest.states.stored(), "action": manifest.actions.stored()},
             "most_names": _MOST_NAMES,

@@ -58,7 +58,11 @@ def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
         return sheet.read(path, reading)
     if path.suffix.lower() in arrays.SUFFIXES:
         return Policy.of_array(str(path), _array(path))
-    raise QloomError(f"cannot export {path}; give a run's folder, or a .npy, .csv or .mat file")
+    fault = "is of no known kind" if path.exists() else "does not exist"
+    raise QloomError(
+        f"cannot export {path}, which {fault}; give a run's folder, gym:ID, "
+        "or a .csv, .npy, .npz, .mat, .onnx or .zip file"
+    )
 
 
 def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -> Policy:
