@@ -38,8 +38,8 @@ def main(argv: Sequence[str] | None = None) -> bool | None:
         raise QloomError(f"the seed is {args.seed!r}; give a whole number from 0 up")
     request = Request.of(args.module, args.top, args.sources, args.params)
     if args.test == "list":
-        for name in request.names():
-            print(f"{name:20}{plan.GROUPS.get(name, '')}".rstrip())
+        for name, text in request.names().items():
+            print(f"{name:19} {text}".rstrip())
         return None
     alone = args.test or request != Request()
     return (_bench if alone else _bench_and_train)(args, request.cases(args.test))

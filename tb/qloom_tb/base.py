@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -25,31 +26,37 @@ class Mismatch(AssertionError):
     """The RTL did not do what the model did."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"{message} (clock {clock()})")
+        super().__init__(f"{message} (clock {clock()}, {clock() * PERIOD_NS} ns)")
 
 
-class _Errors(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
+_UNAWAITED: list[str] = []  # in the present test
+_plain_record = logging.getLogRecordFactory()
+
+
+def _record(*arguments: Any, **named: Any) -> logging.LogRecord:
+    """Sees every logger's records. Those of cocotb itself report a failure, and are not one."""
+    record = _plain_record(*arguments, **named)
+    if record.name == "py.warnings":
+        _UNAWAITED.extend(re.findall(r".*was never awaited", record.getMessage()))
+    elif record.levelno >= logging.ERROR and not re.match(r"(cocotb|(py)?gpi)\b", record.name):
         raise AssertionError(f"an error was logged: {record.getMessage()}")
-
-
-_ERRORS = _Errors(logging.ERROR)
+    return record
 
 
 class BaseTest(uvm_test):
-    """Runs `stimulate`. The test fails on a mismatch, on any logged error, or if it hangs."""
+    """Runs `stimulate`. It fails on a mismatch, a logged error, a lost await or a hang."""
 
     patience = 30_000  # clocks without progress
 
     def build_phase(self) -> None:
         self.dut: Any = cocotb.top
+        logging.setLogRecordFactory(_record)
+        _UNAWAITED.clear()
         # By name too, so that a test draws the same whether it runs alone or among others.
         name = zlib.crc32(type(self).__name__.encode())
         self.rng = np.random.default_rng([int(os.environ["QLOOM_SEED"]), name])
 
     def end_of_elaboration_phase(self) -> None:
-        self.add_logging_handler_hier(_ERRORS)
-        logging.getLogger("RegModel").addHandler(_ERRORS)  # which is no component's
         gc.freeze()  # or every full collection walks all of Numba
 
     def final_phase(self) -> None:
@@ -70,7 +77,11 @@ class BaseTest(uvm_test):
     async def run_phase(self) -> None:
         self.raise_objection()
         watchdog = cocotb.start_soon(self._watchdog())
-        await self.stimulate()
+        try:
+            await self.stimulate()
+        finally:  # first, since it would be the cause of any other failure
+            if _UNAWAITED:
+                raise Mismatch(_UNAWAITED[0].replace("RuntimeWarning: ", ""))
         watchdog.cancel()
         self.drop_objection()
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from qloom.errors import QloomError
 from qloom.hw import cache, design, tools
 from qloom_tb import PERIOD_NS
 from qloom_tb.plan import Case
@@ -60,7 +61,13 @@ class Bench:
                 build_dir=folder,
                 timescale=("1ns", "1ps"),
             )
-            tools.run(self.simulator, step, folder, self._environment())
+            try:
+                tools.run(self.simulator, step, folder, self._environment())
+            except QloomError as error:  # which must name the user's files, and not their copies
+                text = str(error)
+                for path in case.sources:
+                    text = text.replace(str(folder / path.name), str(path))
+                raise QloomError(text) from None
 
         # A Verilated bench links to the cocotb of this very environment.
         keys = self.waves, self.flags, sys.prefix, metadata.version("cocotb")
@@ -126,7 +133,7 @@ def _outcome(case: Case, results: Path, log: Path, waves: Path | None) -> Outcom
         name, faults = test.attrib["name"], [one for one in test if one.tag in _FAULTS]
         seconds[name] = float(test.get("time", 0))
         if faults:
-            failures[name] = _cause(faults[0])
+            failures[name] = _cause(faults[0], case.scripts)
         else:
             failures.pop(name, None)
     total = re.search(r"TESTS=.*SKIP=\d+ +([\d.]+)", text)
@@ -134,8 +141,18 @@ def _outcome(case: Case, results: Path, log: Path, waves: Path | None) -> Outcom
     return Outcome(failures, seconds, clocks, compared, log, waves)
 
 
-def _cause(fault: ElementTree.Element) -> str:
-    """The first exception. Cancelling the driver's thread adds a second, which means nothing."""
-    first_of_group = re.search(r"^    \| [\w.]+: (.+)", fault.text or "", re.MULTILINE)
-    message = first_of_group[1] if first_of_group else fault.get("message")
-    return (message or fault.get("type") or fault.tag).splitlines()[0]
+def _cause(fault: ElementTree.Element, scripts: Sequence[Path]) -> str:
+    """The first exception, and its last line in a user's file.
+
+    Cancelling the driver's thread adds a second exception, which means nothing.
+    """
+    trace = fault.text or ""
+    kind, message = fault.get("type", fault.tag), fault.get("message", "")
+    if first_of_group := re.search(r"^    \| ([\w.]+)(?:: (.*))?$", trace, re.MULTILINE):
+        (kind, message), trace = first_of_group.groups(""), trace[: first_of_group.start()]
+    message = message.partition("\n")[0]
+    if not (message and kind.endswith(("Mismatch", "AssertionError"))):
+        message = f"{kind}: {message}".removesuffix(": ")
+    frames = re.findall(r'File "(.*)", line (\d+)', trace)
+    own = [f", at {path}:{line}" for path, line in frames if Path(path) in scripts]
+    return message + "".join(own[-1:])

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from qloom.errors import QloomError, users_code
@@ -93,22 +94,22 @@ GROUPS = {
 }
 
 
-def declared(path: Path) -> list[str]:
-    """The tests in a file: its classes with a decorator that is named `test`."""
+def declared(path: Path) -> dict[str, str]:
+    """The tests in a file, which are its classes with a decorator `test`, and their summaries."""
     with users_code(f"cannot read {path}", "correct it"):
         nodes = ast.parse(path.read_bytes(), path.name).body
-    return [
-        node.name
+    return {
+        node.name: (ast.get_docstring(node) or "").partition("\n")[0]
         for node in nodes
         if isinstance(node, ast.ClassDef)
         and any(ast.unparse(one).split("(")[0].endswith("test") for one in node.decorator_list)
-    ]
+    }
 
 
-def tests(modules: Sequence[str]) -> list[str]:
+def tests(modules: Sequence[str]) -> dict[str, str]:
     """Those in some of qloom's own modules."""
-    root = Path(__file__).parents[1]
-    return [name for one in modules for name in declared(root / f"{one.replace('.', '/')}.py")]
+    paths = (Path(__file__).parents[1] / f"{one.replace('.', '/')}.py" for one in modules)
+    return dict(test for path in paths for test in declared(path).items())
 
 
 def spelled(wanted: str, known: Sequence[str]) -> str:
@@ -116,7 +117,9 @@ def spelled(wanted: str, known: Sequence[str]) -> str:
     for name in known:
         if name.lower().replace("_", "") == wanted.lower().replace("_", ""):
             return name
-    raise QloomError(f"there is no test {wanted!r}; choose from {', '.join(known)}")
+    near = get_close_matches(wanted, known, 1, 0.75)
+    fix = f"perhaps you mean {near[0]}" if near else f"choose from {', '.join(known)}"
+    raise QloomError(f"there is no test {wanted!r}; {fix}")
 
 
 def on(size: Parameters | Engine, only: Sequence[str] = ()) -> Case:
@@ -128,14 +131,18 @@ def on(size: Parameters | Engine, only: Sequence[str] = ()) -> Case:
     return Case(top, size.verilog(), modules, chosen)
 
 
-def names() -> list[str]:
-    """All that TEST may be."""
-    return [*GROUPS, *tests(_CORE_MODULES + _ENGINE_MODULES), *_BLOCKS]
+def names() -> dict[str, str]:
+    """All that TEST may be, and what each does."""
+    blocks = [f"qloom_tb.tests.{module}" for module, _, _ in _BLOCKS.values()]
+    kinds = {"core": _CORE_MODULES, "engine": _ENGINE_MODULES, "block": blocks}
+    return GROUPS | {
+        name: f"({kind}) {text}" for kind in kinds for name, text in tests(kinds[kind]).items()
+    }
 
 
 def cases(wanted: str) -> list[Case]:
     """The simulations for a group or one test."""
-    name = spelled(wanted, names())
+    name = spelled(wanted, list(names()))
     if name in ("all", "blocks"):
         parts = list(_BLOCKS) if name == "blocks" else list(GROUPS)[1:-1]
         return [case for part in parts for case in cases(part)]

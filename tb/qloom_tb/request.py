@@ -32,8 +32,10 @@ class Request:
         paths = tuple(dict.fromkeys(_file(Path(word)) for word in _words(sources)))
         if len({path.name for path in paths}) < len(paths):
             raise QloomError("two SOURCES have the same name; rename one")
-        if paths and not top:
-            raise QloomError("SOURCES need a TOP; give the name of the module to simulate")
+        for path in paths:
+            for name in _modules(path).keys() & {one.stem for one in design.sources()}:
+                if path.name != f"{name}.v":
+                    raise QloomError(f"{path} holds {name}; name it {name}.v, to replace qloom's")
         values: dict[str, int | str] = {}
         for word in parameters.replace(",", " ").split():
             if not (found := re.fullmatch(r"(\w+)=(.+)", word)):
@@ -41,27 +43,27 @@ class Request:
             values[found[1]] = int(found[2]) if found[2].isdecimal() else found[2]
         return cls(dict(map(_script, _words(modules))), top, paths, values)
 
-    def names(self) -> list[str]:
-        """All that TEST may be, with the modules' own tests first."""
-        return [*self._own(), *plan.names()]
+    def names(self) -> dict[str, str]:
+        """All that TEST may be, and what each does, with the modules' own tests first."""
+        return self._own() | plan.names() | self._own()
 
     def cases(self, test: str | None) -> list[Case]:
         """Of one test or group, or by default of the modules' tests, or else the quick ones."""
         own = self._own()
-        name = test and plan.spelled(test, self.names())
+        name = test and plan.spelled(test, list(self.names()))
         if name in own or (own and not name):
-            chosen = [name] if name else own
+            chosen = [name] if name else list(own)
             found = [Case(design.CORE, {}, list(self.scripts), chosen)]
         else:
             found = plan.cases(name or ("engine" if self.top == design.ENGINE else "quick"))
         cases = (self._fitted(case) for case in found)
         return list({case.name + case.tests[0]: case for case in cases}.values())
 
-    def _own(self) -> list[str]:
+    def _own(self) -> dict[str, str]:
         for path in self.scripts.values():
             if not plan.declared(path):
                 raise QloomError(f"{path} has no test; decorate a class with @pyuvm.test()")
-        return [name for path in self.scripts.values() for name in plan.declared(path)]
+        return dict(one for path in self.scripts.values() for one in plan.declared(path).items())
 
     def _fitted(self, case: Case) -> Case:
         top, stock = self.top or case.top, case.modules != list(self.scripts)
@@ -79,12 +81,11 @@ class Request:
 
     def _check(self, top: str) -> None:
         """Icarus would only warn of a parameter that the top lacks."""
-        files = *self.sources, *design.sources()
-        text = "".join(path.read_text(encoding="utf-8", errors="replace") for path in files)
-        if not (found := re.search(rf"(?ms)^\W*module\s+{re.escape(top)}\b(.*?)endmodule", text)):
+        found = (_modules(path).get(top) for path in (*self.sources, *design.sources()))
+        if not (text := next(filter(None, found), None)):
             raise QloomError(f"there is no module {top!r}; give its file in SOURCES")
         for name in self.parameters:
-            if name == "IMAGES" or not re.search(rf"\b{name}\s*=", found[1]):
+            if name == "IMAGES" or not re.search(rf"\b{name}\s*=", text):
                 raise QloomError(f"{top} has no parameter {name} to set; correct PARAMS")
 
 
@@ -97,9 +98,16 @@ def replay(case: Case, test: str, simulator: str, seed: int) -> str:
     given["sources"] = shlex.join(map(str, case.sources))
     given = {name: value for name, value in given.items() if value}
     if Path.cwd() == design.RTL.parent and Path("Makefile").exists():
-        return "make sim " + " ".join(f"{n.upper()}={shlex.quote(v)}" for n, v in given.items())
-    words = (f"--{n}" + f" {shlex.quote(v)}" * (n != "waves") for n, v in given.items())
+        words = [f"{name.upper()}={shlex.quote(value)}" for name, value in given.items()]
+        return f"make -C {shlex.quote(str(Path.cwd()))} sim {' '.join(words)}"
+    words = [f"--{n}" + f" {shlex.quote(v)}" * (n != "waves") for n, v in given.items()]
     return f"{shlex.quote(sys.executable)} -m qloom_tb {' '.join(words)}"
+
+
+def _modules(path: Path) -> dict[str, str]:
+    """The text of each module in a Verilog file."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    return dict(re.findall(r"(?ms)^\s*(?:\(\*.*?\*\)\s*)?module\s+(\w+)(.*?)endmodule", text))
 
 
 def _words(text: str) -> list[str]:

@@ -106,7 +106,7 @@ class Logged(learning.Frozen):
         < printed.count(" spy") + printed.count(" bus")
     )
     assert "an error was logged: my own check" in sim(*small, "--test", "logged")[1]
-    assert sim(*small, "--test", "list")[1].startswith("Watched\nLogged\n")
+    assert sim(*small, "--test", "list")[1].startswith("Watched\nLogged\nquick")
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ class Logged(learning.Frozen):
         ("--module my_top.v", "no file"),
         ("--module my_tests --test Other", "no test 'Other'; choose from Greedy"),
         ("--top absent", "no module 'absent'"),
-        ("--sources my_top.v", "need a TOP"),
+        ("--test SelfLoop", "perhaps you mean SelfLoops"),
         ("--top my_top --sources absent.v", "no file"),
         ("--top my_top --sources my_top.v --params SLOTS=3", "no parameter SLOTS"),
         ("--params STATES", "NAME=VALUE"),
@@ -129,6 +129,57 @@ def test_a_bad_request_gets_one_line(sim, words, cause):
     status, printed = sim(*words.split())
     assert (status, printed.count("\n")) == (2, 1)
     assert re.search(cause, printed)
+
+
+MISTAKES = {
+    "await self.smoke(); self.read_back()": r"mine.py:\d+: .*read_back. was never awaited",
+    "self.smoke(); await self.run(5)": "smoke' was never awaited",
+    "await self.smoke(); cocotb.log.error('odd')": "an error was logged: odd",
+    "await self.smoke(); pyuvm.uvm_root().logger.error('odd')": "an error was logged: odd",
+    "await self.smoke(); await self.begin(99)": "ended in mid-run",
+    "{}['gamma']": r"KeyError: 'gamma', at .*mine.py:\d+",
+    "assert self.size.states == 0": r"AssertionError, at .*mine.py:\d+",
+}
+
+
+def test_a_mistake_in_a_sequence_fails_and_is_named(sim):
+    lines = ["import cocotb, pyuvm", "from my_tests import CoreTest, HostSequence"]
+    for number, body in enumerate(MISTAKES):
+        lines += ["@pyuvm.test()", f"class T{number}(CoreTest):", " class Sequence(HostSequence):"]
+        lines += [f"  async def body(self): {body}"]
+    Path("mine.py").write_text("\n".join(lines))
+    status, printed = sim("--module", "mine.py", "--params", "STATES=2 ACTIONS=2 SLOTS=2")
+    assert status == 1
+    for number, cause in enumerate(MISTAKES.values()):
+        assert re.search(f"FAIL T{number} .*{cause}", printed), printed
+
+
+def test_the_examples_of_a_plant_and_of_a_network_pass(sim):
+    assert sim("--module", "my_plant.py", "--params", "STATES=4 ACTIONS=2 SLOTS=2")[0] == 0
+    engine = "--module", "my_network.py", "--top", "qloom_engine", "--params", "ROWS=2 COLUMNS=2"
+    assert "compared 30 results, 1 read-backs" in sim(*engine)[1]
+    edit("my_network.py", "self.run(", "self.offer(")  # and it still waits for the results
+    assert "compared 30 results\n" in sim(*engine)[1]
+    assert "change TOP" in sim(*engine[:2])[1]
+
+
+def test_a_block_test_must_predict_every_output(sim):
+    block = "--module", "my_block.py", "--top", "qloom_saturate"
+    assert sim(*block)[0] == 0
+    edit("my_block.py", ', "saturated_o": value != exact', "")
+    assert "predict never gave saturated_o" in sim(*block)[1]
+
+
+def test_a_source_replaces_qloom_s_by_its_name_and_its_errors_name_it(sim):
+    text = (ROOT / "rtl/common/qloom_lfsr.v").read_text().replace("[28+:32]", "[27+:32]")
+    for name, change, said in [
+        ("qloom_lfsr.v", "module", "first difference"),
+        ("bug.v", "module", "name it qloom_lfsr.v"),
+        ("qloom_lfsr.v", "oops module", f"{Path.cwd()}/qloom_lfsr.v:"),
+    ]:
+        Path(name).write_text(text.replace("endmodule", change.replace("module", "endmodule")))
+        status, printed = sim("--test", "lfsr", "--sources", name)
+        assert (status > 0, said in printed) == (True, True), printed
 
 
 def test_a_module_that_cannot_be_imported_fails_and_says_why(sim):

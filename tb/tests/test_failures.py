@@ -141,7 +141,7 @@ def test_the_replay_line_reaches_the_build_that_failed(monkeypatch):
     for case in plan.cases("all"):
         given = dict(
             word.split("=", 1)
-            for word in shlex.split(replay(case, case.tests[-1], "icarus", 3))[2:]
+            for word in shlex.split(replay(case, case.tests[-1], "icarus", 3))[4:]
         )
         (again,) = Request.of("", "", "", given.get("PARAMS", "")).cases(given["TEST"])
         assert (again.name, again.tests, given["SEED"]) == (case.name, case.tests[-1:], "3")

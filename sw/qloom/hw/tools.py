@@ -83,7 +83,9 @@ def run(
         with tempfile.NamedTemporaryFile("w", prefix="qloom-", suffix=".log", delete=False) as log:
             log.write(result.stdout)
         errors = re.findall(
-            r"^.*(?:error[: -]|%Warning|\*\*\*).*$", result.stdout, re.IGNORECASE | re.MULTILINE
+            r"^.*(?:error(?:[: -]|$)|%Warning|\*\*\*).*$",
+            result.stdout,
+            re.IGNORECASE | re.MULTILINE,
         )
         cause = errors[0][:200] if errors else f"exit status {result.returncode}"
         raise QloomError(f"{name} failed ({cause}); see {log.name}")

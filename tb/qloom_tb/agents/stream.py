@@ -25,6 +25,7 @@ class BeatItem(uvm_sequence_item):
 class _Source(BusDriver):
     _signals, _optional_signals = ("tvalid", "tready", "tdata"), ("tid",)
     reset_n: Any
+    unsent = 0
 
     def offer(self, item: BeatItem, valid: bool) -> None:
         self.bus.tvalid.value, self.bus.tdata.value = valid, item.data
@@ -39,9 +40,10 @@ class _Source(BusDriver):
             taken, wait = wait <= 0 and bool(self.bus.tready.value), wait - 1
             if not self.reset_n.value:
                 self.clear()
-                taken = True
+                self.unsent, taken = 1, True
             await RisingEdge(self.clock)
         self.bus.tvalid.value = 0
+        self.unsent -= 1
 
 
 class StreamDriver(uvm_driver):
@@ -49,11 +51,14 @@ class StreamDriver(uvm_driver):
 
     async def run_phase(self) -> None:
         wiring = Wiring.of(self)
-        source = _Source(cocotb.top, wiring.inputs, locate(wiring.clock), case_insensitive=False)
+        self.source = source = _Source(
+            cocotb.top, wiring.inputs, locate(wiring.clock), case_insensitive=False
+        )
         source.reset_n = locate(wiring.reset)
         source.offer(BeatItem(0), False)
         while True:
             source.append(await self.seq_item_port.get_next_item())
+            source.unsent += 1
             self.seq_item_port.item_done()
 
 
@@ -90,10 +95,11 @@ class StreamAgent(uvm_agent):
             self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
 
     def __getattr__(self, name: str) -> Any:
-        passive = ", as it is passive: the top must have the streams" * (
-            name in ("sequencer", "_ready")
-        )
-        raise AttributeError(f"the stream agent has no {name}{passive}")
+        if name in ("sequencer", "_ready"):
+            raise AttributeError(
+                "the stream agent is passive, and this test needs the top's streams"
+            )
+        raise AttributeError(f"the stream agent has no {name}")
 
     def stall(self, rng: np.random.Generator) -> None:
         """Hold `m_axis_tready` low at random, now and then for long enough to stop every slot."""

@@ -57,8 +57,11 @@ class BlockTest(BaseTest):
     def build_phase(self) -> None:
         super().build_phase()
         self.env = BlockEnv.create("env", self)
-        self.env.inputs = {name: at for name, at in self.timing().items() if name.endswith("_i")}
-        self.env.outputs = {name: at for name, at in self.timing().items() if name.endswith("_o")}
+        timing = self.timing()
+        self.env.inputs = {name: at for name, at in timing.items() if name.endswith("_i")}
+        self.env.outputs = {name: at for name, at in timing.items() if name.endswith("_o")}
+        if {name[-2:] for name in timing} != {"_i", "_o"}:
+            raise ValueError("timing needs inputs that end in _i, outputs in _o, and no other name")
 
     def connect_phase(self) -> None:
         self.env.scoreboard.predict = self.predict

@@ -85,9 +85,13 @@ class BlockScoreboard(uvm_subscriber):
     predict: Callable[[Ports], Ports]  # set by the test
     compared = 0
 
+    def build_phase(self) -> None:
+        self._unchecked = set(self.get_parent().outputs)
+
     def write(self, ports: Ports) -> None:
         self.compared += 1
         for name, value in self.predict(ports).items():
+            self._unchecked.discard(name)
             expected = int(value) & ((1 << len(getattr(cocotb.top, name))) - 1)
             if ports[name] != expected:
                 raise Mismatch(
@@ -98,6 +102,8 @@ class BlockScoreboard(uvm_subscriber):
     def check_phase(self) -> None:
         if not self.compared:
             raise Mismatch("the scoreboard compared nothing")
+        if self._unchecked:
+            raise Mismatch(f"predict never gave {min(self._unchecked)}, so nothing checked it")
 
     def report_phase(self) -> None:
         self.logger.info("Compared %d items", self.compared)

@@ -52,13 +52,13 @@ class Scoreboard(CountingScoreboard):
         self.port_observations = export("port_observations", self, self._port_observation)
         self.writes = export("writes", self, self._write)
         self._awaiting: dict[int, Action] = {}
-        self._running = self._clearing = False
+        self.running = self._clearing = False
 
     def reset(self) -> None:
         """The core was reset: all that was in flight is gone."""
-        self.ap.write(Reset(self._running))
+        self.ap.write(Reset(self.running))
         self._awaiting.clear()
-        self._running = self._clearing = False
+        self.running = self._clearing = False
 
     def loading(self, job: Job, start: Snapshot | None) -> None:
         """The host is about to clear the tables and load this job."""
@@ -74,13 +74,13 @@ class Scoreboard(CountingScoreboard):
         if self._to_clear:
             raise Mismatch(f"the clear left out the cell {min(self._to_clear)}")
         self.predictor.config = self.predictor.config._replace(**settings)
-        self._running, self._clearing = True, False
+        self.running, self._clearing = True, False
         self.repeats, self._last = 0, tuple[Any, ...]()  # actions on the cell of the one before
         self.ap.write(self.predictor)
 
     def ended(self, stopped: bool) -> None:
         """The core says that the run is over, at its limits unless it was `stopped`."""
-        self._running = False
+        self.running = False
         self.ap.write(Ended(stopped))
         if owed := self.predictor.owed():
             raise Mismatch(f"the run ended without {owed}")
@@ -102,7 +102,7 @@ class Scoreboard(CountingScoreboard):
     def _action(self, seen: Action) -> None:
         if self.unchecked:
             return
-        if not self._running or seen.slot >= len(self.predictor.learners):
+        if not self.running or seen.slot >= len(self.predictor.learners):
             raise Mismatch(f"{seen} comes from a learner that is not running")
         expected = None if seen.slot in self._awaiting else self.predictor.act(seen.slot)
         self._compare("actions", seen, expected)
@@ -136,7 +136,7 @@ class Scoreboard(CountingScoreboard):
         self.predictor.observe(seen)
 
     def _write(self, seen: TableWrite) -> None:
-        if self._running and (self.size.shared or seen.slot < len(self.predictor.learners)):
+        if self.running and (self.size.shared or seen.slot < len(self.predictor.learners)):
             update, expected = self.predictor.write(seen.slot) or (None, None)
             self._compare("table writes", seen, expected, update)
             self.ap.write(seen)

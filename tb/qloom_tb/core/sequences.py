@@ -43,6 +43,9 @@ class HostSequence(Host):
         await self.begin(each * actors - int(self.rng.integers(actors)), **settings)
         await self.finish()
 
+    async def post_body(self) -> None:
+        assert not self.env.scoreboard.running, "the sequence ended in mid-run; await finish()"
+
     async def smoke(self) -> None:
         """A short run, which shows that what came before did no harm."""
         mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 2))

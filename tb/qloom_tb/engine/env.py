@@ -1,11 +1,10 @@
-"""The environment around qloom_engine, and the base of its tests."""
+"""The environment around qloom_engine."""
 
 from dataclasses import fields
 
 from qloom.hw.engine.size import Engine
 from qloom_tb.engine.coverage import EngineCoverage
 from qloom_tb.engine.scoreboard import EngineScoreboard
-from qloom_tb.top.case import TopTest
 from qloom_tb.top.env import TopEnv
 
 
@@ -26,9 +25,3 @@ class EngineEnv(TopEnv):
         self.scoreboard.ap.connect(self.coverage.analysis_export)
         self.stream.inputs.ap.connect(self.scoreboard.inputs)
         self.stream.outputs.ap.connect(self.scoreboard.outputs)
-
-
-class EngineTest(TopTest):
-    """Its `Sequence` is an EngineSequence."""
-
-    Env = EngineEnv

@@ -39,13 +39,13 @@ class EngineScoreboard(CountingScoreboard):
         super().build_phase()
         self.inputs = uvm_subscriber.uvm_AnalysisImp("inputs", self, self._input)
         self.outputs = uvm_subscriber.uvm_AnalysisImp("outputs", self, self._output)
-        self._codes, self._due = list[int](), deque[int]()
+        self._codes, self.due = list[int](), deque[int]()
         self.counters = dict.fromkeys(COUNTERS, 0)
 
     def reset(self) -> None:
         """The engine was reset: the observation in flight is gone."""
-        self.ap.write(Reset(bool(self._codes or self._due)))
-        self._codes, self._due = [], deque()
+        self.ap.write(Reset(bool(self._codes or self.due)))
+        self._codes, self.due = [], deque()
         self.counters = dict.fromkeys(COUNTERS, 0)
 
     def loaded(self, layers: Sequence[Dense], argmax: bool) -> None:
@@ -65,11 +65,11 @@ class EngineScoreboard(CountingScoreboard):
 
     def check_phase(self) -> None:
         super().check_phase()
-        if self._due:
-            raise Mismatch(f"the test ended without the result {self._due[0]}")
+        if self.due:
+            raise Mismatch(f"the test ended without the result {self.due[0]}")
 
     def _input(self, beat: Beat) -> None:
-        if self._due:
+        if self.due:
             raise Mismatch("the engine took a beat before its last result had left")
         if not self._codes:
             self._began = beat.offered
@@ -78,13 +78,13 @@ class EngineScoreboard(CountingScoreboard):
             codes, self._codes = np.array([self._codes]), []
             results, saturations = self.predict(codes[:, :count])
             self.ap.write(Inference(self.size, self.layers, self.argmax, codes[:, :count]))
-            self._due.extend(results[0].tolist())
+            self.due.extend(results[0].tolist())
             self.counters["saturated_inputs"] += engine.saturated_inputs(codes)
             self.counters["saturations"] += saturations
 
     def _output(self, beat: Beat) -> None:
         seen = signed(beat.data, 32), beat.last
-        expected = (self._due.popleft(), not self._due) if self._due else None
+        expected = (self.due.popleft(), not self.due) if self.due else None
         if seen != expected:
             raise Mismatch(
                 f"first difference at observation {self.counters['observations'] + 1} of a "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from cocotb.triggers import RisingEdge
 from pyuvm import uvm_sequence
 
 from qloom.hw.engine import tables
@@ -64,6 +65,12 @@ class EngineSequence(Host):
         await self.offer(rows)
         await self.answered(len(rows))
         await self.read_back()
+
+    async def post_body(self) -> None:
+        """Wait for the results of all that was offered."""
+        stream = self.env.stream
+        while self.env.scoreboard.due or (stream.active() and stream.driver.source.unsent):
+            await RisingEdge(self.env.clock)
 
     async def read_back(self) -> None:
         """Have the counters compared."""

@@ -9,7 +9,7 @@ from qloom.hw.engine.size import MAX_LAYERS
 from qloom_model.engine import ACTIVATIONS, HIGHEST_INPUT, LOWEST_INPUT, Dense
 from qloom_model.requantise import BIAS_BITS, VALUE_BITS
 from qloom_tb.agents.bus import BusItem
-from qloom_tb.engine.env import EngineTest
+from qloom_tb.engine.case import EngineTest
 from qloom_tb.engine.networks import fits, random_layers, random_widths
 from qloom_tb.engine.sequences import EngineSequence
 from qloom_tb.top.addresses import (

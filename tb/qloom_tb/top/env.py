@@ -76,4 +76,6 @@ class TopEnv(uvm_env):
             waiting += (
                 one for one in scope if isinstance(one, HierarchyObject | HierarchyArrayObject)
             )
-        raise LookupError(f"{cocotb.top._name} holds no module that {type(self).__name__} checks")
+        raise LookupError(
+            f"{cocotb.top._name} holds no module that {type(self).__name__} checks; change TOP"
+        )
