@@ -1,5 +1,7 @@
 """The one error that users are meant to see."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -21,9 +23,14 @@ def users_code(failure: str, fix: str) -> Iterator[None]:
     except QloomError:
         raise
     except Exception as error:
-        raise QloomError(
-            f"{failure} ({type(error).__name__}: {str(error)[:200]}); {fix}"
-        ) from error
+        own = [
+            f" at {frame.f_code.co_filename}:{line}"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if not frame.f_globals.get("__name__", "").startswith("qloom")
+            and not frame.f_code.co_filename.startswith((sys.prefix, sys.base_prefix, "<"))
+        ]
+        cause = f"{type(error).__name__}{''.join(own[-1:])}: {str(error)[:200]}"
+        raise QloomError(f"{failure} ({cause}); {fix}") from error
 
 
 def stepping(name: str) -> AbstractContextManager[None]:

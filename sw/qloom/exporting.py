@@ -45,6 +45,8 @@ def export(
     output.check(Path(out), force)
     if not networks.is_network(policy):
         if options.keys() & {"calibrate", "env"}:
+            if named and not named.exists():
+                raise QloomError(f"{named} does not exist; give its name with .zip or .onnx")
             raise QloomError(
                 f"{named or f'a {type(policy).__name__}'} is no network, and a table needs no "
                 "calibration; give a torch module, a Stable-Baselines3 model, or an .onnx or .zip"

@@ -85,6 +85,8 @@ def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:
     if kind == "schedule" and listed and len(value) == 2:
         first, last = (_checked(name, end, "number", allowed) for end in value)
         return (first, last) if first >= last else refuse("a schedule that falls, or a constant")
+    if kind == "schedule" and listed:
+        refuse("one number or a first and a last, or for a sweep a list of those")
     low, high = allowed
     if isinstance(value, bool) or not (isinstance(value, Real) and low <= value <= high):
         refuse(f"a number from {low:.3g} to {high:,}" + ", not text" * isinstance(value, str))

@@ -23,7 +23,9 @@ def check(out: Path, force: bool) -> None:
                     f"{out} holds files that qloom did not write; choose another folder"
                 )
             if held and not force:
-                raise QloomError(f"{out} already exists; choose another folder, or pass --force")
+                raise QloomError(
+                    f"{out} already exists; choose another folder, or give --force (force=True)"
+                )
             if out.samefile(Path.cwd()):
                 raise QloomError(f"{out} is the working folder; name a folder inside it")
         elif os.path.lexists(out):

@@ -100,7 +100,7 @@ class Source:
         if self._is("gym:"):
             return gym.from_id(source.removeprefix("gym:"), self.env_kwargs or {}, **how)
         if not isinstance(source, gymnasium.Env):
-            raise QloomError(f"unknown source {source!r:.80}; {_CHOICES}")
+            raise QloomError(f"unknown source {source!r:.80}; {_CHOICES}, or one gymnasium.Env")
         name = f"gym:{source.spec.id}" if source.spec else type(source.unwrapped).__name__
         return gym.from_env(source, name, **how)
 

@@ -215,6 +215,16 @@ def test_labels_stay_text_in_every_file(tmp_path, run_c):
     ]
 
 
+def test_a_sweep_names_its_best_run_and_an_export_says_if_that_missed(cli):
+    sweep = qloom.sweep("jamming", "s", updates=[200, 300], seeds=4)
+    values = [run["policy_value"] for run in sweep.runs]
+    best = [np.argmax(values[:4]), 4 + np.argmax(values[4:])]
+    assert [group["best_run"] for group in sweep.groups] == best
+    assert "NOT within 1%" in cli("export", "s", "--run", best[1], "--out", "b")[1]
+    page = Path("b/report.html").read_text("utf-8")
+    assert ("not within 1%" in page, f"from s, run {best[1]}" in page) == (True, True)
+
+
 def test_a_width_that_changes_the_policy_fails_and_names_one_that_does_not(cli):
     np.save("q.npy", 100 + np.random.default_rng(0).random((200, 4)))
     status, _, err = cli("export", "q.npy", "--q-bits", 8, "--out", "b")

@@ -137,6 +137,28 @@ def test_two_spellings_of_a_number_are_one_state(solve, one, other):
     assert solve(f"s;a;to;p;r\n{one};go;{other};1;1\n").values.tolist() == [2]
 
 
+@pytest.mark.parametrize(
+    ("name", "marked", "cause"),
+    [
+        ("nwe", False, "row 3: .*'nwe' has no rows of its own; write 'new'"),
+        ("brokn", False, "write 'broken'"),
+        ("scrapped", True, "row 3: .*'scrapped' has no rows of its own; give it some"),
+        ("scrapped", False, None),
+        ("broken2", False, None),
+    ],
+)
+def test_a_next_state_with_no_rows_is_an_end_unless_it_looks_like_a_slip(
+    solve, name, marked, cause
+):
+    text = f"s,a,to,p,r,done\nnew,run,broken,1,1,0\nbroken,mend,{name},1,0,0\n"
+    text += f"new,sell,new,1,0,{marked}\n"
+    if cause:
+        with pytest.raises(qloom.QloomError, match=cause):
+            solve(text)
+    else:
+        assert None in solve(text).policy
+
+
 def test_names_that_differ_in_case_stay_apart_if_each_has_its_own_rows(solve):
     assert solve("s,a,to,p,r\nb,go,B,1,1\nB,go,B,1,2\n").values.tolist() == [4, 3]
 

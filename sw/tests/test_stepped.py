@@ -133,7 +133,11 @@ def test_what_cannot_be_stepped_is_refused_in_one_line(cli, words, cause):
 @pytest.mark.parametrize(
     ("env", "raised", "cause"),
     [
-        (Dial(fault=ValueError("oops")), qloom.QloomError, "cannot step Dial .ValueError: oops"),
+        (
+            Dial(fault=ValueError("oops")),
+            qloom.QloomError,
+            r"cannot step Dial .ValueError at .*test_stepped.py:\d+: oops",
+        ),
         (Dial(fault=KeyboardInterrupt("stop")), KeyboardInterrupt, "stop"),
         (
             TransformReward(Dial(), lambda paid: -1e9 if paid > 1 else paid),

@@ -61,7 +61,10 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
-        args = parser().parse_args(argv)
+        args, unknown = parser().parse_known_args(argv)
+        if unknown:
+            command = f"{args.command} {getattr(args, 'verb', '')}"
+            raise QloomError(f"unrecognised: {' '.join(unknown)}; see qloom {command} --help")
         module = _COMMANDS[args.command]
         with redirect_stdout(sys.stderr):  # a user's environment may print
             result = module.run(args)

@@ -47,7 +47,11 @@ class Command:
                 options.add_out(command, required=False, default=out)
                 options.add_fields(command, self._settings[verb])
             if verb == "train" and self.stack.presets:
-                command.add_argument("--preset", choices=self.stack.presets)
+                command.add_argument(
+                    "--preset",
+                    choices=self.stack.presets,
+                    help="the paper's sizes, which take far longer",
+                )
             options.add_json(command)
 
     def run(self, args: Namespace) -> dict[str, Any]:

@@ -33,5 +33,8 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     if args.tables:
         lines = [line for table in result["tables"] for line in wording.table(table)]
     else:
-        lines = [f"{group['label']}: {wording.over_seeds(group)}" for group in result["groups"]]
+        lines = [
+            f"{group['label']}: {wording.over_seeds(group)}; best run {group['best_run']}"
+            for group in result["groups"]
+        ]
     return "\n".join([wording.totals(result), *lines, f"Report: {args.out / 'report.html'}"])

@@ -25,7 +25,10 @@ _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
 
 def make(env_id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
     """A registered environment. `module:ID` imports the module first."""
-    with users_code(f"cannot make gym:{env_id}", "check the ID and --env-kwargs"):
+    with users_code(
+        f"cannot make gym:{env_id}",
+        "check the ID and --env-kwargs, and give your own as gym:module:ID",
+    ):
         return gymnasium.make(env_id, **kwargs)
 
 

@@ -24,7 +24,10 @@ class Marks(NamedTuple):
 
 
 def animate(marks: Sequence[Marks], rate: float, grid: tuple[int, int] | None = None) -> str:
-    """Base64 SVG at `rate` frames a second. On a grid of (width, height) cells, y runs down."""
+    """Base64 SVG at `rate` frames a second. On a grid of (width, height) cells, y runs down.
+
+    Otherwise places are in km.
+    """
     flip = np.array([1, 1 if grid else -1])
     points = np.concatenate([one.places.reshape(-1, 2) for one in marks]) * flip
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
@@ -42,6 +45,7 @@ def animate(marks: Sequence[Marks], rate: float, grid: tuple[int, int] | None = 
         "study/animation.svg.j2",
         drawn=drawn,
         size=((high - low) * scale).round(1).tolist(),
+        width_km=None if grid else (high - low)[0],
         cell=scale if grid else None,
         seconds=round(frames / stride / rate + 1, 2),
     )

@@ -131,7 +131,9 @@ class _Job:
         (folder / _SCENARIO).write_text(toml, encoding="utf-8")
         report = self.report(findings, **more)
         shown = {"title": self.stack.title, "pictures": findings.pictures(), "toml": toml}
-        page = pages.fill("study/report.html.j2", report=report, **shown)
+        page = pages.fill(
+            "study/report.html.j2", report=report, metrics=self.stack.metrics, **shown
+        )
         (folder / f"{stem}.html").write_text(page, encoding="utf-8")
         files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
         report["files"] = sorted(path.as_posix() for path in files)

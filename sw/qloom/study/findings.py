@@ -42,7 +42,7 @@ def beside(floating: float, rtl: float, metric: str, allowed: float) -> tuple[bo
     """Whether the RTL's figure, of which less is better, is within a share of floating point's."""
     above = rtl / floating - 1
     return bool(above <= allowed), (
-        f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: {above:+.2%}, "
+        f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: {above:+z.2%}, "
         f"where {allowed:+.0%} is allowed."
     )
 

@@ -29,7 +29,9 @@ class Lines:
             for label, (x, y, *band) in group.items():
                 colour = colours.setdefault(label, f"C{len(colours)}")
                 shown = None if style == "--" and label in self.series else label
-                axes.plot(x, y, style, color=colour, label=shown, linewidth=1.3, markersize=4)
+                # The RTL's line would hide that of floating point.
+                width, alpha = (5, 0.35) if label == "float" else (1.3, 1)
+                axes.plot(x, y, style, color=colour, label=shown, lw=width, alpha=alpha, ms=4)
                 if band:
                     axes.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
         axes.set(yscale="log" if self.log else "linear", aspect=1 if self.square else "auto")
@@ -50,7 +52,9 @@ class Shades:
         rows, columns = np.shape(self.values)
         span = 0.5, columns + 0.5, 0.5, rows + 0.5
         shown = {"origin": "lower", "aspect": "auto", "interpolation": "none", "cmap": "Blues"}
-        axes.figure.colorbar(axes.imshow(self.values, extent=span, **shown), label=self.unit)
+        ticks = np.unique(self.values) if np.asarray(self.values).dtype.kind == "i" else None
+        image = axes.imshow(self.values, extent=span, **shown)
+        axes.figure.colorbar(image, label=self.unit, ticks=ticks)
 
 
 Panel: TypeAlias = Lines | Shades

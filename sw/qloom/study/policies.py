@@ -17,7 +17,7 @@ from qloom.study.stack import Stack
 from qloom_model.state import Array
 
 FORMAT_VERSION = 1
-FILE, SHIPPED = "policy.npz", "the policy that comes with qloom"
+FILE, SHIPPED = "policy.npz", "qloom's own policy"
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ class Stack:
     training: type[Seeded]
     evaluation: type[Seeded]
     handover: type[Seeded]
+    metrics: Mapping[str, str]  # what each column of a report means
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # of training
 
     def train(
@@ -65,9 +66,9 @@ class Stack:
 
     def export(
         self,
-        out: str | Path,
         run: str | Path | None = None,
         *,
+        out: str | Path,
         scenario: Any = None,
         force: bool = False,
         **settings: Any,

@@ -1,5 +1,6 @@
 """`report.html`: one self-contained page with the learning curves."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +11,7 @@ from qloom.tabular import plots
 from qloom.tabular.results import Result, Run
 
 _MOST_CURVES = 10  # in a plot: as many as there are colours
-_MOST_STATES = 500
+_MOST_ROWS, _MOST_STATES = 50, 500
 _COMPARED = {
     "policy_value": "Mean policy value",
     "near_optimal_share": "Share of seeds that end within 1%",
@@ -28,18 +29,15 @@ def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequenc
     }
     if len(seeds := sorted({run.settings.seed for run in runs})) > 1:
         settings["seed"] = f"{seeds[0]} to {seeds[-1]}"
-    curves, compared = [], []
-    for at in range(0, len(groups), _MOST_CURVES):
-        some = slice(at, at + _MOST_CURVES)
-        curves.append(plots.curves(dict(list(groups.items())[some])))
-        if len(runs) > len(groups) > 1:
-            rows = {group["label"]: group["estimates"] for group in data["groups"][some]}
-            panels = {
-                title: {label: row[name] for label, row in rows.items()}
-                for name, title in _COMPARED.items()
-                if name in data["groups"][0]["estimates"]
-            }
-            compared.append(plots.estimates(panels))
+    curves = [plots.curves(dict(some)) for some in _evenly(list(groups.items()), _MOST_CURVES)]
+    compared = []
+    for some in _evenly(data["groups"], _MOST_ROWS) if len(runs) > len(groups) > 1 else ():
+        panels = {
+            title: {group["label"]: group["estimates"][name] for group in some}
+            for name, title in _COMPARED.items()
+            if name in some[0]["estimates"]
+        }
+        compared.append(plots.estimates(panels))
     return pages.fill(
         "tabular/report.html.j2",
         report=data,
@@ -50,3 +48,8 @@ def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequenc
         compared=compared,
         most_states=_MOST_STATES,
     )
+
+
+def _evenly(items: list[Any], most: int) -> list[list[Any]]:
+    each = math.ceil(len(items) / math.ceil(len(items) / most))
+    return [items[at : at + each] for at in range(0, len(items), each)]

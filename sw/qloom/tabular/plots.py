@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from qloom import pages
 from qloom.tabular.results import Run
@@ -43,6 +43,8 @@ def curves(groups: Mapping[str, Sequence[Run]]) -> str:
             title=title, xlabel="updates", xscale="log", xlim=(min(spans) / 1.3, max(spans) * 1.3)
         )
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if max(spans) < 100 * min(spans):
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid(alpha=0.3)
     figure.legend(

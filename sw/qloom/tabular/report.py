@@ -60,10 +60,11 @@ def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
 def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
     """The report of `sweep`. Its values are means over the runs."""
     groups = by_settings(result.runs)
-    summaries = [
-        {"label": label, "runs": len(runs), **summary(runs), "estimates": intervals.of_runs(runs)}
-        for label, runs in groups.items()
-    ]
+    numbers, summaries = {run.settings: n for n, run in enumerate(result.runs)}, []
+    for label, some in groups.items():
+        best = max(some, key=lambda run: np.nan_to_num(run.policy_value, nan=-np.inf))
+        about = {"label": label, "runs": len(some), "best_run": numbers[best.settings]}
+        summaries.append(about | summary(some) | {"estimates": intervals.of_runs(some)})
     runs = [entry(result, run, problem) for run in result.runs]
     data = (
         totals(result, "sweep", problem)

@@ -73,17 +73,21 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
             raise QloomError(f"{name} is one run; leave out the run's number")
         if runs is not None and run not in range(len(runs)):
             raise QloomError(
-                f"{name} is a sweep; give --run with a number from 0 to {len(runs) - 1}"
+                f"{name} is a sweep; give --run with a number from 0 to {len(runs) - 1}, such as a "
+                "best run of its report"
             )
         entry, q = (report, q) if runs is None else (runs[run], q[run])
         states, actions = restored(report["states"]), restored(report["actions"])
         trained = {key: entry["settings"][key] for key in ("rule", "gamma")}
         trained["q_format"] = entry["q_format"]
+        trained["result"] = {
+            key: entry[key] for key in ("policy_value", "optimal_value", "near_optimal")
+        }
     except (KeyError, TypeError, IndexError) as error:
         raise QloomError(f"{name} is no whole run ({error!r}); train it again") from error
     if q.shape != (states.count, actions.count) or not isinstance(actions, Labels):
         raise QloomError(f"{name}: q.npy does not match report.json; train it again")
-    return Policy(name, q, states, actions, trained)
+    return Policy(name if run is None else f"{name}, run {run}", q, states, actions, trained)
 
 
 def _array(path: Path) -> Array:

@@ -22,7 +22,7 @@ class Policy:
     q: Array  # (states, actions), with −inf for a missing action
     states: Encoding
     actions: Labels
-    trained: Mapping[str, Any] = field(default_factory=dict)  # rule, gamma and q_format, if known
+    trained: Mapping[str, Any] = field(default_factory=dict)  # rule, gamma, q_format and result
 
     def __post_init__(self) -> None:
         check_size(self.name, *self.q.shape)

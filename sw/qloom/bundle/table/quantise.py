@@ -70,6 +70,7 @@ class Quantised:
             "acting_states": int(acting.sum()),
             "agreement": (self.codes.argmax(axis=1) == q.argmax(axis=1))[acting].mean(),
             "worse_states": self.worse,
+            "training": self.policy.trained.get("result"),
             "largest_loss": self._losses[0].max(),
         }
 

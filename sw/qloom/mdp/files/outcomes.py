@@ -7,7 +7,7 @@ import numpy as np
 
 from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels
-from qloom.mdp.files import columns, sheets
+from qloom.mdp.files import columns, dead_ends, sheets
 from qloom.mdp.files.columns import Column, Table
 from qloom.mdp.files.numbers import BadNumberError, Numbers
 from qloom.mdp.files.options import Reading
@@ -65,12 +65,14 @@ def read(path: Path, reading: Reading) -> MDP:
 
     # Names match in any case, unless that merges rows which are whole without it.
     try:
-        return build(fold=True)
+        mdp = build(fold=True)
     except QloomError as error:
         try:
-            return build(fold=False)
+            mdp = build(fold=False)
         except QloomError:
             raise error from None
+    dead_ends.check(table, mdp.state_labels, rows)
+    return mdp
 
 
 def values(table: Table, delimiter: str, reading: Reading, *names: str) -> list[Array]:

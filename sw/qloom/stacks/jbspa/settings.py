@@ -7,6 +7,14 @@ from qloom.errors import QloomError
 from qloom.fields import Checked, option
 from qloom.study.stack import Deep, Seeded
 
+METRICS = {
+    "worst_rmse_m": "the worst target's true error, over the judged frames; less is better",
+    "standard_error_m": "of that figure, by the bootstrap",
+    "worst_bound_m": "the tracker's own bound (BCRLB) on the worst target",
+    "nees": "the squared error over what the tracker claims: 1 is honest, and more too sure",
+    "beams": "the mean number lit",
+    "unseen_worst_rmse_m": "as the other unseen columns, on random scenes that change manoeuvre",
+}
 GAMMAS = {"ddpg": 0.0, "ddpg_0.5": 0.5, "ddpg_0.99": 0.99}
 LEARNED = "best", *GAMMAS
 METHODS = "cv_myopic", "turn_myopic", "true_myopic", "round_robin", "lstm_myopic", *LEARNED

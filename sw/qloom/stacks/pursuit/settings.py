@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from qloom.fields import Checked, option
 from qloom.study.stack import Seeded
 
+METRICS = {
+    "capture_steps": "the mean steps until the target is caught; fewer is better",
+    "standard_error": "of that mean",
+    "captured": "the share of episodes that end in a capture",
+}
 TABLES = "two_step", "two_step_core", "best"
 METHODS = (
     "two_step",

@@ -35,7 +35,9 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
     families = {
         "rtl": {name: table.scheduler(policy, level, act) for name, level in limits.items()},
         "float": {name: table.scheduler(policy, level) for name, level in limits.items()},
-        "exact": {name: schedulers.solver(policy["limits_m"][n]) for name, n in limits.items()},
+        "least_energy": {
+            name: schedulers.solver(policy["limits_m"][n]) for name, n in limits.items()
+        },
         "constant": {str(count): schedulers.constant(count) for count in range(1, table.MOST + 1)},
     }
     runs = {
@@ -55,7 +57,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
     middle = list(limits)[table.level(policy, scenario)]
 
     def drawn() -> list[Picture]:
-        shown = "rtl", "exact", "constant"
+        shown = "rtl", "least_energy", "constant"
         panels = (
             plots.Lines(
                 title,
@@ -76,7 +78,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
             pictures.animation(world, f"the RTL at {middle}", runs["rtl", middle][0]),
         ]
 
-    methods = {family: rows[family, middle] for family in ("float", "rtl", "exact")}
+    methods = {family: rows[family, middle] for family in ("float", "rtl", "least_energy")}
     columns = "energy", "rmse_m", "bound_m", "over_limit"
     every = {", ".join(key): {name: row[name] for name in columns} for key, row in rows.items()}
     return Findings(

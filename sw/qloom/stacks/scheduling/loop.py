@@ -90,7 +90,8 @@ def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = Fa
             "out_of_range": nearest > s.reach_km,
             "overhead": overhead.any(axis=1),
             "unserved": chosen[:, 0] < 0,
-            "over_limit": done.bound_km2[-1] > (posed.limit_km2 or np.inf) * (1 + 1e-6),
+            "over_limit": done.bound_km2[-1]
+            > ((scheduler.limit_m or s.limit_m) / 1000) ** 2 * (1 + 1e-6),
             "lost": squares > 25 * done.bound_km2[-1],
             "collapsed": getattr(belief, "collapsed", ()),
         }

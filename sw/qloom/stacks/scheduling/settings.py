@@ -6,6 +6,14 @@ from qloom.errors import QloomError
 from qloom.fields import Checked, option
 from qloom.study.stack import Seeded
 
+METRICS = {
+    "fitness": "accuracy (1/trace of the bound) over energy; more is better",
+    "energy": "the cost of all the looks in a step",
+    "rmse_m": "the true error in position",
+    "bound_m": "the bound on that error",
+    "decision_ms": "this computer's time for a decision, with any simulating of the RTL",
+    "over_limit": "how often in a run a target's bound is over the limit",
+}
 SEARCHES = "ieho", "eho", "iabc", "aco"
 METHODS = "exact", *SEARCHES, "nearest", "all_on", "least_energy", "learned"
 FILTERS = "ekf", "ukf", "bootstrap", "pso", "bso", "bso_corrected"

@@ -23,9 +23,9 @@ def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findi
         middle = arrays["q"][len(reports) // 2].argmax(axis=-1) + 1
         axes = "bin of the second range", "bin of the nearest"
         panels: list[plots.Panel] = [
-            plots.Lines("Learning", "updates", "optimal cost over the policy's", curves),
-            plots.Shades("At the least predicted error", *axes, middle[0], "sensors"),
-            plots.Shades("At the most", *axes, middle[-1], "sensors"),
+            plots.Lines("Learning", "updates", "the optimum's cost ÷ the policy's", curves),
+            plots.Shades("When the predicted error is least", *axes, middle[0], "sensors"),
+            plots.Shades("When it is greatest", *axes, middle[-1], "sensors"),
         ]
         return [Picture("The table", plots.draw(*panels), "The maps are at the scenario's limit.")]
 

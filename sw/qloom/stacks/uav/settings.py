@@ -6,6 +6,13 @@ from qloom.errors import QloomError
 from qloom.fields import Checked, option
 from qloom.study.stack import Deep, Seeded
 
+METRICS = {
+    "crlb_geomean": "the geometric mean of the targets' bound, in km²; less is better",
+    "te": "the paper's tracking effect, Σ −log₁₀ of that bound over an episode; more is better",
+    "reward": "a UAV's mean return, up to the first violation",
+    "violations": "moves that break a constraint, in all the episodes together",
+    "repairs": "moves that were changed to keep the constraints, likewise",
+}
 LEARNED = "mappo_sa", "mappo", "maddpg", "matd3"
 METHODS = *LEARNED, "scripted", "scripted_close"
 
