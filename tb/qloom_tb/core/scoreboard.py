@@ -52,7 +52,11 @@ class Scoreboard(CountingScoreboard):
         self.port_observations = export("port_observations", self, self._port_observation)
         self.writes = export("writes", self, self._write)
         self._awaiting: dict[int, Action] = {}
+        self._to_clear: set[tuple[int, str, int, int]] = set()
         self.running = self._clearing = False
+
+    def progress(self) -> object:
+        return super().progress(), len(self._to_clear)
 
     def reset(self) -> None:
         """The core was reset: all that was in flight is gone."""

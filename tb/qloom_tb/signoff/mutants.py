@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qloom.hw import cache, design, tools
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
 from qloom_tb.agents.wiring import flat
 from qloom_tb.core import probes
+from qloom_tb.top.addresses import COUNTERS
 
 FLAGS = ("--no-public-flat-rw", "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT")
 _SELECT = "mutant", 12
@@ -37,7 +38,7 @@ class Mutant(NamedTuple):
 def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:
     """The sources that replace the top's, and the mutants in them."""
     top, yosys = design.top(size), tools.require(tools.YOSYS)
-    watched = list(_watched(size))
+    watched, doors = list(_watched(size)), COUNTERS[top].values()
 
     def make(folder: Path) -> None:
         # Unused logic goes first, so that few mutations land on it.
@@ -54,14 +55,17 @@ def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path
             "write_rtlil plain.il; write_json plain.json; "
             f"mutate -list {3 * count} -seed {seed} -o all.ys",
         )
-        cells = json.loads((folder / "plain.json").read_bytes())["modules"][top]["cells"]
+        module = json.loads((folder / "plain.json").read_bytes())["modules"][top]
+        cells = module["cells"]
         chosen = list(_chosen((folder / "all.ys").read_text(encoding="utf-8"), cells))[:count]
         name, bits = _SELECT
         script = [f"{line} -ctrl {name} {bits} {mutant.number}" for mutant, line in chosen]
         script = [
             "read_rtlil plain.il",
             *script,
-            "opt_clean -purge",
+            f"opt_clean -purge; cd {top}",
+            *(_door(module, path) for path in doors),
+            "cd",
             "write_verilog -noattr flat.v",
         ]
         (folder / "chosen.ys").write_text("\n".join(script), encoding="utf-8")
@@ -70,7 +74,8 @@ def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path
         (folder / f"{top}.v").write_text(_finished(text, size), encoding="utf-8")
         ports = re.findall(r"(?m)^  (?:in|out)put (?:\[.*\] )?(\w+);", text)
         public = (
-            f'public_flat_rw -module "{top}" -var "{one}"\n' for one in [*ports, *size.verilog()]
+            f'public_flat_rw -module "{top}" -var "{one}"\n'
+            for one in [*ports, *size.verilog(), *map(flat, doors)]
         )
         (folder / "ports.vlt").write_text("`verilator_config\n" + "".join(public), encoding="utf-8")
         (folder / "mutants.json").write_text(
@@ -88,6 +93,13 @@ def _watched(size: Parameters | Engine) -> Iterator[str]:
     places = list(probes.places(size)) if isinstance(size, Parameters) else []
     yield from dict.fromkeys(place.reset for place in places)
     yield from (place.prefix + name for place in places for name in place.kind.signals)
+
+
+def _door(module: dict[str, Any], path: str) -> str:
+    """Commands that give a register its flat name, ahead of any mutation of its output."""
+    bits = module["netnames"][path]["bits"]
+    (cell,) = (name for name, one in module["cells"].items() if one["connections"].get("Q") == bits)
+    return f"rename {cell} {flat(path)}; splitnets c:{flat(path)} %co:+[Q] w:* %i"
 
 
 def _chosen(

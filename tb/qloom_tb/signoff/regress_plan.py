@@ -20,6 +20,14 @@ _MEASURED: list[Parameters | Engine] = [
     AWKWARD_ENGINES[2],
     Engine(1, 1, 18, MAX_WIDTH, 2 * MAX_WIDTH, MAX_WIDTH + 1),
 ]
+# For the first seed, the largest cores, with the tests that are quick there.
+_LARGEST = {
+    Parameters(1 << 16, 2, 1, 32, 1 << 20): "RegisterLayer AddressMap Saturation RandomProblems",
+    Parameters(
+        2, 64, 256, 8, 256, shared=True
+    ): "RegisterLayer TeamSizes OutsideEnvironment LateInARun",
+    Parameters(1 << 12, 2, 2, 8, 1 << 13): "OutsideEnvironment",
+}
 
 
 class Run(NamedTuple):
@@ -36,9 +44,12 @@ class Run(NamedTuple):
 def full(seeds: range) -> Iterator[Run]:
     """For each seed: Verilator on the measured sizes, and Icarus on blocks and on random sizes."""
     for seed in seeds:
+        measured = [plan.on(size) for size in _MEASURED]
+        measured += [
+            plan.on(size, tests.split()) for size, tests in _LARGEST.items() if seed == seeds[0]
+        ]
         yield from (
-            Run(Bench(plan.on(size), "verilator", False, code_coverage.FLAGS), seed)
-            for size in _MEASURED
+            Run(Bench(case, "verilator", False, code_coverage.FLAGS), seed) for case in measured
         )
         rng = np.random.default_rng(seed)
         sizes: list[Parameters | Engine] = [_core(rng, False), _core(rng, True), _engine(rng)]

@@ -147,6 +147,31 @@ class Turns(CoreTest):
 
 
 @pyuvm.test()
+class TeamSizes(CoreTest):
+    """A team of each size has turns for its last actor, and none for the slot after it."""
+
+    class Sequence(HostSequence):
+        async def body(self) -> None:
+            await self.smoke()
+            if not self.size.shared:
+                return
+            slots, mdp = self.size.slots, random_mdp(self.rng, self.size, states=1, ending=0)
+            fixed = {"rule": "q", "updates": NO_LIMIT, "step_limit": 60_000}
+            await self.load(random_job(self.rng, self.size, mdp, slots, **fixed))
+            self.env.scoreboard.unchecked, limit = True, 0  # the model's team cannot grow
+            for count in range(1, slots + 1):
+                await self.call(self.driver.set, "learners", count)
+                await self.call(self.driver.run, limit := limit + 4 * count)
+                made = [await self.updates(slot) for slot in range(count - 1, slots)[:2]]
+                assert [*map(bool, made)] == [True, False][: len(made)], f"{count} actors: {made}"
+
+        async def updates(self, slot: int) -> int:
+            address, stride, registers = regmap.BANKS["progress"]
+            address += 4 * (slot * stride + registers["updates"][0])
+            return int((await self.call(self.driver.bus.read, address, 1))[0])
+
+
+@pyuvm.test()
 class Pace(CoreTest):
     """Each slot takes the clocks that the manual states, and `cycles` counts them."""
 

@@ -231,8 +231,7 @@ class EngineMap(EngineTest):
             }
             await check_memories(self, windows)
             await check_decoder(self, [at for at, _ in regmap.REGISTERS.values()], windows.values())
-            parts = zip(driver.COUNTERS, ("observations", "clipped", "saturations"), strict=True)
-            await check_counters(self, {name: f"u_host.u_{part}.count_o" for name, part in parts})
+            await check_counters(self)
             await check_overlap(self, regmap.REGISTERS["id"][0], biases)
             await self.load_random(2)
             await self.run(self.observations(3))

@@ -4,6 +4,7 @@ import pyuvm
 
 from qloom.hw import driver, regmap
 from qloom.hw.parameters import index_bits
+from qloom_model.sampler import BASE_BITS
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.sequences import HostSequence
@@ -63,7 +64,7 @@ class AddressMap(CoreTest):
                 "start_successor": (2 << state_bits, state_bits + 1),
                 "log": (32 * size.learners, 32),
                 "allowed": (cells, 1, stride),
-                "spans": (cells,),
+                "spans": (cells, index_bits(size.columns), stride, 31 << BASE_BITS),
                 "outcome_threshold": (size.columns, 24),
                 "outcome_successor": (2 * size.columns, state_bits + 1),
                 "outcome_reward": (2 * size.columns, size.q_bits),
@@ -85,8 +86,6 @@ class AddressMap(CoreTest):
             ]
             await check_memories(self, windows)
             await check_decoder(self, registers, windows.values())
-            await check_counters(
-                self, {name: f"u_control.{name}_o" for name in ("cycles", "saturations")}
-            )
+            await check_counters(self)
             await check_overlap(self, regmap.REGISTERS["id"][0], windows["log"].address)
             await self.smoke()

@@ -4,13 +4,24 @@ from collections.abc import Awaitable, Collection, Mapping
 from typing import NamedTuple
 
 import cocotb
+from cocotb.triggers import ClockCycles
 
+from qloom.hw import design
 from qloom_tb.agents.bus import BusItem
-from qloom_tb.agents.wiring import find
+from qloom_tb.agents.wiring import locate
 from qloom_tb.base import clock
 from qloom_tb.top.host import Host
 
 _ADDRESS_BITS = 26
+# For each top, the flip-flops behind the registers that count.
+COUNTERS = {
+    design.CORE: {name: f"u_control.{name}_o" for name in ("cycles", "saturations")},
+    design.ENGINE: {
+        "observations": "u_host.u_observations.count_o",
+        "saturated_inputs": "u_host.u_clipped.count_o",
+        "saturations": "u_host.u_saturations.count_o",
+    },
+}
 
 
 class Window(NamedTuple):
@@ -20,6 +31,7 @@ class Window(NamedTuple):
     words: int
     bits: int = 0  # that a word keeps, where it is plain memory
     stride: int = 1  # between words that surely exist
+    more: int = 0  # the mask of a second field
 
 
 async def check_decoder(
@@ -39,25 +51,30 @@ async def check_decoder(
 async def check_memories(host: Host, windows: Mapping[str, Window]) -> None:
     """Words at every address bit of each table keep their own values, and then the opposite."""
     cells: dict[int, tuple[str, int]] = {}
-    for name, (address, words, bits, stride) in windows.items():
+    for name, (address, words, bits, stride, more) in windows.items():
         last = (words - 1) // stride
         places = {0, last, *(1 << bit for bit in range(last.bit_length()))} if bits else set()
-        cells |= {address + 4 * stride * place: (name, bits) for place in sorted(places)}
+        cells |= {
+            address + 4 * stride * place: (name, (1 << bits) - 1 | more) for place in sorted(places)
+        }
     values = host.rng.integers(1 << 32, size=len(cells))
     for words_now in values.tolist(), (values ^ 0xFFFFFFFF).tolist():
         for address, word in zip(cells, words_now, strict=True):
             assert not (await host.access(BusItem(address, word.to_bytes(4, "little")))).refused
-        for (address, (name, bits)), word in zip(cells.items(), words_now, strict=True):
+        for (address, (name, mask)), word in zip(cells.items(), words_now, strict=True):
             seen = int.from_bytes((await host.access(BusItem(address, length=4))).data, "little")
-            assert seen == word % (1 << bits), f"{name} at {address:#x} reads {seen:#x}"
+            assert seen == word & mask, f"{name} at {address:#x} reads {seen:#x}"
 
 
-async def check_counters(host: Host, paths: Mapping[str, str]) -> None:
+async def check_counters(host: Host) -> None:
     """Each bit of counters that no run is long enough to fill, set through the back door."""
-    for name, path in paths.items():
-        if (counter := find(host.env.inside + path)) is not None:  # a netlist has no such door
-            for value in (1 << len(counter)) - 1, 0:
+    for name, path in COUNTERS[design.top(host.size)].items():
+        counter = locate(host.env.inside + path)
+        ones = (1 << len(counter)) - 1
+        for value in ones, *(1 << bit for bit in range(len(counter))), 0:
+            for clocks in 1, 2:  # a bit that flips in every clock is right after one of these
                 counter.value = value
+                await ClockCycles(host.env.clock, clocks)
                 assert await host.call(host.driver.get, name) == value, f"{name} reads wrongly"
 
 

@@ -21,7 +21,7 @@ class TopTest(BaseTest):
         self.env = self.Env.create("env", self)
 
     def progress(self) -> object:
-        return self.env.scoreboard.compared.total(), self.env.bus.monitor.advances
+        return self.env.scoreboard.progress(), self.env.bus.monitor.advances
 
     async def stimulate(self) -> None:
         await self.env.reset()

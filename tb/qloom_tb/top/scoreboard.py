@@ -17,6 +17,10 @@ class CountingScoreboard(uvm_scoreboard):
         self.compared: Counter[str] = Counter()
         self.ap = uvm_analysis_port("ap", self)
 
+    def progress(self) -> object:
+        """Something that changes with all that it checks."""
+        return self.compared.total()
+
     def check_phase(self) -> None:
         if not all(self.compared[kind] for kind in self.needed):
             raise Mismatch("the scoreboard compared nothing")
