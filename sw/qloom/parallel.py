@@ -72,6 +72,11 @@ class Pool(Checked):
                         "workers keep dying, perhaps for lack of memory; give fewer workers"
                     ) from error
 
+    def all(self, tasks: Mapping[K, Callable[[], R]], processes: bool = False) -> dict[K, R]:
+        """The same once all have finished, in the tasks' own order."""
+        done = dict(self.each(tasks, processes))
+        return {key: done[key] for key in tasks}
+
     @contextmanager
     def _backend(self, tasks: int, processes: bool) -> Iterator[None]:
         import joblib

@@ -55,8 +55,7 @@ class Session:
         """Train these side by side. `train` must be fit to send to another process."""
         names = list(names)
         own = replace(self, alone=self.pool.inline(len(names)))
-        done = dict(self.pool.each({name: partial(train, own, name) for name in names}, True))
-        return {name: done[name] for name in names}
+        return self.pool.all({name: partial(train, own, name) for name in names}, processes=True)
 
     def learn(self, name: str, learner: "Learner") -> Curves:
         """Run the rounds that the learner has left."""

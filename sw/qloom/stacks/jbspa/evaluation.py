@@ -1,9 +1,11 @@
 """`qloom jbspa eval`."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
+from qloom.parallel import Pool
 from qloom.rl import networks
 from qloom.stacks.jbspa import pictures, predictor, rivals, runs
 from qloom.stacks.jbspa.methods import Split
@@ -38,21 +40,26 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
     methods: dict[str, dict[str, float]] = {name: {} for name in evaluation.methods}
     tuning: dict[str, dict[str, float]] = {name: {} for name in methods if name in rivals.NAMES}
     found, used, flags = {}, {}, list[str]()
-    for suite, (scenes, count) in suites.items():
-        for name in methods:
-            if not (method := learned.get(name)):
-                method, noise = rivals.tuned(name, scenario, scenes, seed)
-                tuning[name] |= dict(zip([f"{suite}m2_s3", f"{suite}rad2_s3"], noise, strict=False))
-            done = runs.run(scenario, scenes, method, count, [seed])
-            metrics = done.metrics(scenario).items()
-            methods[name] |= {
-                suite + key: one for key, one in metrics if not suite or key not in _SHOWN_ONCE
-            }
-            flags += runs.notes(
-                scenario, {name + suite.replace("unseen_", ", on the unseen,"): done}
-            )
-            if not suite:
-                found[name], used[name] = done, method
+
+    def judged(name: str, scenes: Scenes, count: int) -> tuple[Method, tuple[float, ...], Runs]:
+        known = (
+            (learned[name], ()) if name in learned else rivals.tuned(name, scenario, scenes, seed)
+        )
+        return *known, runs.run(scenario, scenes, known[0], count, [seed])
+
+    tasks = {
+        (suite, name): partial(judged, name, *suites[suite]) for suite in suites for name in methods
+    }
+    for (suite, name), (method, noise, done) in Pool().all(tasks).items():
+        if noise:
+            tuning[name] |= dict(zip([f"{suite}m2_s3", f"{suite}rad2_s3"], noise, strict=False))
+        metrics = done.metrics(scenario).items()
+        methods[name] |= {
+            suite + key: one for key, one in metrics if not suite or key not in _SHOWN_ONCE
+        }
+        flags += runs.notes(scenario, {name + suite.replace("unseen_", ", on the unseen,"): done})
+        if not suite:
+            found[name], used[name] = done, method
     tables = {"The rivals' process noise": tuning}
     if evaluation.methods != METHODS:
         return Findings(methods, lambda: pictures.closed_loop(scenario, found), flags=flags)

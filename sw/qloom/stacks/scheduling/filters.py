@@ -48,7 +48,7 @@ class Comparison:
             for model, known in _MODELS.items()
             for n, keys in enumerate(cases)
         }
-        done = dict(Pool().each(tasks))
+        done = Pool().all(tasks)
         found = {model: [done[model, n] for n in range(len(cases))] for model in _MODELS}
         return cls(
             {model: dict(zip(FILTERS, row, strict=False)) for model, row in found.items()},

@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
+from qloom.parallel import Pool
 from qloom.rl import networks
 from qloom.stacks.uav import actors, flights, training
 from qloom.stacks.uav.settings import LEARNED, Evaluation, Scenario
@@ -17,12 +19,10 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
             for name in evaluation.methods
             if name in LEARNED
         }
-        found = {
-            name: flights.fly(
-                scenario, name, acts.get(name), evaluation.episodes, [evaluation.seed]
-            )
-            for name in evaluation.methods
-        }
+        fly = partial(flights.fly, scenario, episodes=evaluation.episodes, seed=[evaluation.seed])
+        found = Pool().all(
+            {name: partial(fly, name, acts.get(name)) for name in evaluation.methods}
+        )
     methods = {name: one.metrics() for name, one in found.items()}
 
     def drawn() -> Iterator[Picture]:
