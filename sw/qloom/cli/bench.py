@@ -9,7 +9,7 @@ from qloom.study.stack import Seeded
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="default: all, in a quarter of an hour"
+        "names", nargs="*", metavar="NAME", help="default: all, in about ten minutes"
     )
     parser.add_argument("--list", action="store_true", help="only print the names")
     parser.add_argument("--seed", type=int, default=0, help="draws the inputs (default: 0)")
