@@ -145,6 +145,9 @@ def test_two_spellings_of_a_number_are_one_state(solve, one, other):
         ("scrapped", True, "row 3: .*'scrapped' has no rows of its own; give it some"),
         ("scrapped", False, None),
         ("broken2", False, None),
+        ("brokenB", False, None),
+        ("unbroken", False, None),
+        ("few", False, None),
     ],
 )
 def test_a_next_state_with_no_rows_is_an_end_unless_it_looks_like_a_slip(

@@ -38,9 +38,15 @@ def _record(*arguments: Any, **named: Any) -> logging.LogRecord:
     record = _plain_record(*arguments, **named)
     if record.name == "py.warnings":
         _UNAWAITED.extend(re.findall(r".*was never awaited", record.getMessage()))
-    elif record.levelno >= logging.ERROR and not re.match(r"(cocotb|(py)?gpi)\b", record.name):
+    elif record.levelno >= logging.ERROR and not _by_cocotb(record):
         raise AssertionError(f"an error was logged: {record.getMessage()}")
     return record
+
+
+def _by_cocotb(record: logging.LogRecord) -> bool:
+    return "gpi" in record.name.split(".")[0] or record.pathname.startswith(
+        cocotb.__path__[0] + "/"
+    )
 
 
 class BaseTest(uvm_test):

@@ -36,6 +36,8 @@ class Request:
             for name in _modules(path).keys() & {one.stem for one in design.sources()}:
                 if path.name != f"{name}.v":
                     raise QloomError(f"{path} holds {name}; name it {name}.v, to replace qloom's")
+            if not (top or path.name in (one.name for one in design.sources())):
+                raise QloomError(f"{path} replaces none of qloom's files; give its module as TOP")
         values: dict[str, int | str] = {}
         for word in parameters.replace(",", " ").split():
             if not (found := re.fullmatch(r"(\w+)=(.+)", word)):
@@ -107,7 +109,8 @@ def replay(case: Case, test: str, simulator: str, seed: int) -> str:
 def _modules(path: Path) -> dict[str, str]:
     """The text of each module in a Verilog file."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    return dict(re.findall(r"(?ms)^\s*(?:\(\*.*?\*\)\s*)?module\s+(\w+)(.*?)endmodule", text))
+    code = re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", text)
+    return dict(re.findall(r"(?s)\bmodule\s+(\w+)(.*?)endmodule", code))
 
 
 def _words(text: str) -> list[str]:

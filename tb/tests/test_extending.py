@@ -47,6 +47,7 @@ def test_a_wrong_predictor_fails_and_its_line_replays_it(sim):
 
 
 def test_a_fault_in_the_wrapper_is_seen_and_its_edit_is_built(sim):
+    edit("my_top.v", "module my_top", "/*\nmodule for my board */ module my_top")
     assert sim(*OWN)[0] == 0
     edit("my_top.v", ".s_axi_wdata(ctl_wdata)", ".s_axi_wdata(ctl_wdata & ~32'h10000)")
     assert sim(*OWN)[0] == 1
@@ -116,6 +117,7 @@ class Logged(learning.Frozen):
         ("--module my_top.v", "no file"),
         ("--module my_tests --test Other", "no test 'Other'; choose from Greedy"),
         ("--top absent", "no module 'absent'"),
+        ("--sources my_top.v", "give its module as TOP"),
         ("--test SelfLoop", "perhaps you mean SelfLoops"),
         ("--top my_top --sources absent.v", "no file"),
         ("--top my_top --sources my_top.v --params SLOTS=3", "no parameter SLOTS"),
@@ -136,6 +138,7 @@ MISTAKES = {
     "self.smoke(); await self.run(5)": "smoke' was never awaited",
     "await self.smoke(); cocotb.log.error('odd')": "an error was logged: odd",
     "await self.smoke(); pyuvm.uvm_root().logger.error('odd')": "an error was logged: odd",
+    "await self.smoke(); cocotb.top._log.error('odd')": "an error was logged: odd",
     "await self.smoke(); await self.begin(99)": "ended in mid-run",
     "{}['gamma']": r"KeyError: 'gamma', at .*mine.py:\d+",
     "assert self.size.states == 0": r"AssertionError, at .*mine.py:\d+",

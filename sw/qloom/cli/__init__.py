@@ -1,6 +1,7 @@
 """The `qloom` command. Each sub-command is a module with `configure`, `run` and `describe`."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -60,6 +61,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args, unknown = parser().parse_known_args(argv)
         if unknown:

@@ -43,7 +43,7 @@ class HostSequence(Host):
         await self.begin(each * actors - int(self.rng.integers(actors)), **settings)
         await self.finish()
 
-    async def post_body(self) -> None:
+    async def conclude(self) -> None:
         assert not self.env.scoreboard.running, "the sequence ended in mid-run; await finish()"
 
     async def smoke(self) -> None:

@@ -66,7 +66,7 @@ class EngineSequence(Host):
         await self.answered(len(rows))
         await self.read_back()
 
-    async def post_body(self) -> None:
+    async def conclude(self) -> None:
         """Wait for the results of all that was offered."""
         stream = self.env.stream
         while self.env.scoreboard.due or (stream.active() and stream.driver.source.unsent):

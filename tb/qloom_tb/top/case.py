@@ -27,3 +27,4 @@ class TopTest(BaseTest):
         await self.env.reset()
         sequence = self.Sequence.create(type(self).__name__)
         await sequence.on(self.env, self.rng).start(self.env.bus.sequencer)
+        await sequence.conclude()

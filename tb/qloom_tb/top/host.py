@@ -31,6 +31,9 @@ class Host(uvm_sequence):
         self.driver = await self.call(self.Driver, _Transport(self))
         assert self.driver.size == self.size, f"the design reports the size {self.driver.size}"
 
+    async def conclude(self) -> None:
+        """Called after a test's own sequence, and not after one that it starts."""
+
     async def call(self, method: Callable[..., T], *arguments: Any) -> T:
         """Call a blocking method of the driver."""
         return await bridge(method)(*arguments)
