@@ -20,6 +20,7 @@ from qloom.bundle.table.loaded import TableBundle
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
+from qloom.mdp.files import sheets
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.networks import reading as networks
@@ -129,6 +130,9 @@ def _policy(where: Source, reading: Reading, run: int | None, gamma: float | Non
     if run is not None and not (isinstance(given, Report) or (where.path and where.path.is_dir())):
         raise QloomError("only a sweep has runs; leave out the run")
     table = _finished(where, reading, run)
+    in_sheet = table is not None and where.path and where.path.suffix.lower() in sheets.SUFFIXES
+    if reading.labels is not None and not in_sheet:
+        raise QloomError("only a Q-table in a CSV takes labels; give the values alone")
     if table is None:
         return inputs.of_mdp(where.table(), gamma)
     if where.env_kwargs or where.stepped or where.start is not None or where.bins is not None:

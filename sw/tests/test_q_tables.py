@@ -191,3 +191,14 @@ def test_a_cut_array_is_refused(cli):
     np.save("q.npy", np.ones((50, 4)))
     Path("q.npy").write_bytes(Path("q.npy").read_bytes()[:-9])
     assert "q.npy is cut short" in cli("export", "q.npy", "--out", "bundle")[2]
+
+
+def test_labels_are_refused_where_they_would_be_read_as_values(tmp_path):
+    np.save(tmp_path / "q.npy", [[0, 1, 2], *np.eye(3)])
+    for source in tmp_path / "q.npy", np.load(tmp_path / "q.npy"), "jamming":
+        with pytest.raises(qloom.QloomError, match="only a Q-table in a CSV takes labels"):
+            qloom.export(source, tmp_path / "b", labels="top")
+    assert not (tmp_path / "b").exists()
+    (tmp_path / "q.csv").write_text("0,1,2\n1,0,0\n0,0,1\n")
+    qloom.export(tmp_path / "q.csv", tmp_path / "b", labels="top")
+    assert qloom.load(tmp_path / "b").act([0, 1]).tolist() == [0, 2]
