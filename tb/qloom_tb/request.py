@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -32,11 +33,12 @@ class Request:
         paths = tuple(dict.fromkeys(_file(Path(word)) for word in _words(sources)))
         if len({path.name for path in paths}) < len(paths):
             raise QloomError("two SOURCES have the same name; rename one")
+        stock = {one.stem: one.name for one in design.sources()}
         for path in paths:
-            for name in _modules(path).keys() & {one.stem for one in design.sources()}:
+            for name in _modules(path).keys() & stock.keys():
                 if path.name != f"{name}.v":
                     raise QloomError(f"{path} holds {name}; name it {name}.v, to replace qloom's")
-            if not (top or path.name in (one.name for one in design.sources())):
+            if not (top or path.name in stock.values()):
                 raise QloomError(f"{path} replaces none of qloom's files; give its module as TOP")
         values: dict[str, int | str] = {}
         for word in parameters.replace(",", " ").split():
@@ -47,11 +49,11 @@ class Request:
 
     def names(self) -> dict[str, str]:
         """All that TEST may be, and what each does, with the modules' own tests first."""
-        return self._own() | plan.names() | self._own()
+        return self._own | plan.names() | self._own
 
     def cases(self, test: str | None) -> list[Case]:
         """Of one test or group, or by default of the modules' tests, or else the quick ones."""
-        own = self._own()
+        own = self._own
         name = test and plan.spelled(test, list(self.names()))
         if name in own or (own and not name):
             chosen = [name] if name else list(own)
@@ -61,11 +63,14 @@ class Request:
         cases = (self._fitted(case) for case in found)
         return list({case.name + case.tests[0]: case for case in cases}.values())
 
+    @cached_property
     def _own(self) -> dict[str, str]:
+        own: dict[str, str] = {}
         for path in self.scripts.values():
-            if not plan.declared(path):
+            if not (tests := plan.declared(path)):
                 raise QloomError(f"{path} has no test; decorate a class with @pyuvm.test()")
-        return dict(one for path in self.scripts.values() for one in plan.declared(path).items())
+            own |= tests
+        return own
 
     def _fitted(self, case: Case) -> Case:
         top, stock = self.top or case.top, case.modules != list(self.scripts)

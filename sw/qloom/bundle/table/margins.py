@@ -33,7 +33,7 @@ def body(path: Path, delimiter: str) -> Body:
         for number, row in enumerate(reader, 1):
             if used := sheets.filled(row):
                 rows[number] = [cell.strip() for cell in row[:used]]
-                cells = cells + max(used - 1, 1)
+                cells += max(used - 1, 1)
             if cells > MAX_CELLS + 1000 * sheets.HEAD:  # with room for titles and labels
                 raise QloomError(f"{path} has over {MAX_CELLS:,} cells; a bundle holds no more")
     if not rows:

@@ -35,7 +35,7 @@ def tuned(
             radar.look(allocator(radar))
             squares.append(radar.squares())
         means = np.reshape(squares, (scenario.frames, -1, trials, radar.shape[1])).mean(axis=2)
-        return float(runs.worst(means)[scenario.judged_from - 1 :].mean())
+        return runs.judged_worst(scenario, means)
 
     best = min(_STRAIGHT if name == "cv_myopic" else _TURNING, key=error)
     return Method(kalman(*best), allocator), best

@@ -53,11 +53,11 @@ class Runs(NamedTuple):
         """The worst target in each frame, averaged over the judged frames and the scenes."""
         judged = slice(scenario.judged_from - 1, None)
         return {
-            "worst_rmse_m": float(worst(self.square_m2)[judged].mean()),
+            "worst_rmse_m": judged_worst(scenario, self.square_m2),
             "standard_error_m": float(
                 np.sqrt(self.resampled_m2[judged].max(axis=3)).mean(axis=(0, 2)).std()
             ),
-            "worst_bound_m": float(worst(self.bound_m2)[judged].mean()),
+            "worst_bound_m": judged_worst(scenario, self.bound_m2),
             "nees": float(self.nees[judged].mean()),
             "beams": float(self.lit.sum(axis=2).mean()),
         }
@@ -75,6 +75,11 @@ def notes(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[str]:
 def worst(variances: Array) -> Array:
     """(frames,): the worst target's deviation, as a mean over the scenes."""
     return np.asarray(np.sqrt(variances.max(axis=2)).mean(axis=1))
+
+
+def judged_worst(scenario: Scenario, variances: Array) -> float:
+    """The same, as a mean over the judged frames."""
+    return float(worst(variances)[scenario.judged_from - 1 :].mean())
 
 
 def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: list[int]) -> Runs:

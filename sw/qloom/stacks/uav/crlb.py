@@ -67,9 +67,9 @@ def mean_without(rules: Rules, parts: Array, left_out: int, sums: Array) -> floa
         xx = xy = yy = 0.0
         for uav in range(len(parts)):
             if uav != left_out:
-                xx = xx + parts[uav, target, 0]
-                xy = xy + parts[uav, target, 1]
-                yy = yy + parts[uav, target, 2]
+                xx += parts[uav, target, 0]
+                xy += parts[uav, target, 1]
+                yy += parts[uav, target, 2]
         sums[target, 0], sums[target, 1], sums[target, 2] = xx, xy, yy
         total += trace(rules, xx, xy, yy)
     return float(total / parts.shape[1])
