@@ -1,0 +1,117 @@
+"""What format version 1 stored still opens, verifies, resumes and acts as it did.
+
+`format_1.tar.xz` was written by commit 5b267c2 and is never written again. Its `expected.json` has
+the actions and figures that the same commit gave.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qloom
+from qloom.rl.learner import Learner
+from qloom.stacks import jbspa, pursuit, scheduling, uav
+from qloom.tabular import batches
+
+BUNDLES = "frozen", "binned_frozen", "learning", "network", "argmax_network"
+STACKS = {"pursuit": pursuit, "scheduling": scheduling, "jbspa": jbspa, "uav": uav}
+SWEEP = {"seeds": 2, "rule": ["q", "target", "double"], "updates": 5000, "workers": 1}
+
+
+@pytest.fixture(autouse=True)
+def expected(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return report(".", "expected.json")
+
+
+def report(folder, name="report.json"):
+    return json.loads(Path(folder, name).read_bytes())
+
+
+@pytest.mark.parametrize("run", ["run", "binned_run"])
+def test_a_runs_settings_train_the_same_table(run):
+    again = qloom.train(**report(run)["settings"])
+    np.testing.assert_array_equal(again.q, np.load(f"{run}/q.npy"))
+
+
+@pytest.mark.parametrize(
+    ("run", "options", "bundle"),
+    [
+        ("run", {}, "frozen"),
+        ("binned_run", {}, "binned_frozen"),
+        ("sweep", {"run": 5, "learn": True}, "learning"),
+    ],
+)
+def test_a_run_exports_to_the_same_actions(expected, run, options, bundle):
+    qloom.export(run, "again", **options)
+    stored = expected["bundles"][bundle]
+    assert qloom.load("again").act(stored["observations"]).tolist() == stored["actions"]
+
+
+def test_a_stopped_sweep_trains_only_what_was_left(monkeypatch):
+    train, trained = batches.train, []
+
+    def watched(problem, runs, *rest):
+        trained.extend(run.rule for run in runs)
+        return train(problem, runs, *rest)
+
+    monkeypatch.setattr(batches, "train", watched)
+    resumed = qloom.sweep("jamming", "stopped_sweep", **SWEEP)
+    assert trained == ["double", "double"]
+    np.testing.assert_array_equal(resumed.q, np.load("sweep/q.npy"))
+    assert not Path("stopped_sweep.partial").exists()
+
+
+@pytest.mark.parametrize("bundle", BUNDLES)
+def test_a_bundle_verifies_and_acts_as_it_did(expected, bundle):
+    assert qloom.verify(bundle, ["icarus"])["faults"] == []
+    stored = expected["bundles"][bundle]
+    for backend in "model", "rtl":
+        actions = qloom.load(bundle, backend).act(stored["observations"])
+        assert actions.tolist() == stored["actions"]
+
+
+def test_a_new_network_fits_a_stored_engine(expected):
+    from torch import nn
+
+    rows = np.random.default_rng(0).normal(size=(2000, 4))
+    qloom.export(nn.Linear(4, 2), "again", calibrate=rows, engine="network")
+    assert qloom.verify("again", ["icarus"])["passed"]
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_a_stacks_policy_gives_the_same_figures(expected, name):
+    stored = expected["policies"][name]
+    methods = STACKS[name].evaluate(f"{name}_policy", **stored["options"])["methods"]
+    for method, figures in stored["methods"].items():
+        assert {key: methods[method][key] for key in figures} == pytest.approx(figures, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["jbspa", "uav"])
+def test_a_checkpoint_resumes_to_the_unbroken_run(expected, name, monkeypatch):
+    run, rounds = Learner.run, []
+
+    def watched(learner, number, rng):
+        rounds.append(number)
+        return run(learner, number, rng)
+
+    monkeypatch.setattr(Learner, "run", watched)
+    STACKS[name].train(f"stopped_{name}", workers=1, **expected["training"][name])
+    assert rounds == [2, 2]
+    resumed, unbroken = (
+        np.load(f"{one}/policy.npz") for one in (f"stopped_{name}", f"{name}_policy")
+    )
+    assert sorted(resumed) == sorted(unbroken)
+    for key in unbroken:  # float32 sums differ a little between processors
+        np.testing.assert_allclose(resumed[key], unbroken[key], atol=2e-4, err_msg=key)
+
+
+@pytest.mark.parametrize("folder", ["run", "sweep", "frozen", "network", "pursuit_policy"])
+def test_force_replaces_an_untouched_result(folder):
+    qloom.train("jamming", folder, updates=500, force=True)
+    assert report(folder)["updates"] == 500
