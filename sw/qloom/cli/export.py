@@ -4,21 +4,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options, wording
+from qloom.cli import export_network, options, wording
 from qloom.tabular.settings import LEARNING
 
 _TABLE = "learn", "q_bits", "fraction_bits", "run", "labels"
-_NETWORK = {  # flag: (type, placeholder, help)
-    "calibrate": (str, "FILE", "observations to choose the scales from, as .npy or .npz"),
-    "env": (str, "ID", "an environment to compare returns in and, with no FILE, to calibrate in"),
-    "episodes": (int, "N", "to compare returns over (default: 20)"),
-    "normalize": (str, "FILE", "a VecNormalize's statistics as .npz, or none"),
-    "output": (str, "NAME", "the ONNX output that is the action (default: action, or the first)"),
-    "weight_bits": (int, "N", "8 to 18 (default: the narrowest that keeps the policy)"),
-    "multipliers": (int, "N", "(default: 16 to 128, by the network's size)"),
-    "block_rams": (int, "N", "of 18 kbit, that it may take (default: the reference part's)"),
-    "engine": (str, "BUNDLE", "fit that bundle's engine, to load with no new synthesis"),
-}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,15 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="of calibration, or of a learning core")
     options.add_reading(parser, "decimal", "axes", "labels")
 
-    group = parser.add_argument_group("networks")
-    for name, (kind, placeholder, text) in _NETWORK.items():
-        group.add_argument("--" + name.replace("_", "-"), type=kind, metavar=placeholder, help=text)
-    group.add_argument(
-        "--argmax",
-        action="store_true",
-        default=None,
-        help="the action is the largest output's index",
-    )
+    export_network.configure(parser)
 
     group = parser.add_argument_group("tables")
     for flag, text in [
@@ -62,38 +43,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> dict[str, Any]:
-    names = "name", "lossy", "out", "force", "argmax", *_TABLE, *_NETWORK, *LEARNING
-    given = options.source(args) | options.given(args, *names)
-    if given.get("normalize") == "none":
-        given["normalize"] = False
-    if ":" in given.get("env", "").removeprefix("gym:"):
-        options.import_from_here()
+    names = "name", "lossy", "out", "force", *_TABLE, *LEARNING
+    given = options.source(args) | options.given(args, *names) | export_network.given(args)
     return qloom.export(given.pop("source"), **given)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    lines = _network(result) if result["kind"] == "network" else _table(result)
+    lines = export_network.describe(result) if result["kind"] == "network" else _table(result)
     return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])
-
-
-def _network(result: dict[str, Any]) -> list[str]:
-    lines = [
-        f"{result['top']}: a {'-'.join(map(str, result['widths']))} network, with weights of "
-        f"{result['weight_bits']} bits on {result['multipliers']} multipliers.",
-        f"An observation takes {result['latency_clocks']:,} clocks.",
-        f"On {result['held_out']:,} held-out observations, "
-        + (
-            f"the largest error is {100 * result['largest_error']:.3g}% of an action's range."
-            if result["agreement"] is None
-            else f"the action is the floating-point one in {100 * result['agreement']:.4g}%."
-        ),
-    ]
-    if loop := result["closed_loop"]:
-        lines.append(
-            f"Over {loop['episodes']} episodes of {loop['env']}, the return is "
-            f"{loop['float_return']:.6g} in floating point and {loop['rtl_return']:.6g} on the RTL."
-        )
-    return lines
 
 
 def _table(result: dict[str, Any]) -> list[str]:

@@ -37,6 +37,7 @@ class MDP:
     gamma: float  # the discount to use unless told otherwise
     state_labels: Labels
     action_labels: Labels
+    ignored: tuple[str, ...] = ()  # the columns or arrays of its file that play no part
 
     @classmethod
     def from_outcomes(
