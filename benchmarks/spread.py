@@ -15,7 +15,9 @@ from qloom.bench.races.vector import Vector
 from qloom.rl import networks, ppo
 from qloom_model.state import Array
 
-RECIPE = ppo.Recipe(rounds=400, episodes=32, epochs=10, batch=600, gamma=0.9, entropy=0.001)
+CONFIG = ppo.Config(
+    rounds=400, episodes=32, epochs=10, batch_size=600, gamma=0.9, entropy_weight=0.001
+)
 
 
 class Spread:
@@ -41,7 +43,7 @@ class Spread:
         self.returns += rewards.mean(axis=1)
         return seen, rewards, np.zeros(len(seen), bool)
 
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         return {"return": self.returns.mean()}
 
 
@@ -68,23 +70,23 @@ def main() -> None:
     judge("scripted", scripted)
     with networks.on_device():
         actor = networks.mlp([18, 64, 64, 2], nn.Tanh, 0.1)
-        learner = ppo.PPO(envs, actor, [64, 64], RECIPE)
-        for number in range(RECIPE.rounds):
-            learner.run(number, np.random.default_rng(number))
+        learner = ppo.PPO(envs, actor, [64, 64], CONFIG)
+        for round_index in range(CONFIG.rounds):
+            learner.run(round_index, np.random.default_rng(round_index))
         judge("qloom", networks.caller(actor))
         peer = PPO(
             "MlpPolicy",
-            Vector(envs, RECIPE.episodes, 2, 0),
-            learning_rate=lambda left: RECIPE.rate * left,
+            Vector(envs, CONFIG.episodes, 2, 0),
+            learning_rate=lambda left: CONFIG.learning_rate * left,
             n_steps=envs.steps,
-            batch_size=RECIPE.batch,
-            n_epochs=RECIPE.epochs,
-            gamma=RECIPE.gamma,
-            ent_coef=RECIPE.entropy,
+            batch_size=CONFIG.batch_size,
+            n_epochs=CONFIG.epochs,
+            gamma=CONFIG.gamma,
+            ent_coef=CONFIG.entropy_weight,
             policy_kwargs={"log_std_init": -0.7},
             seed=0,
             device="cpu",
-        ).learn(3 * RECIPE.rounds * RECIPE.episodes * envs.steps)
+        ).learn(3 * CONFIG.rounds * CONFIG.episodes * envs.steps)
         judge(
             "Stable-Baselines3",
             lambda seen: peer.predict(seen.reshape(-1, 18), deterministic=True)[0].reshape(

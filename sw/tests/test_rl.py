@@ -5,22 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy import optimize, special, stats
 from torch import nn
 
 from qloom import QloomError
 from qloom.resuming import Checkpoints
 from qloom.rl import networks, ppo, td3
-from qloom.rl.chain import Chain
 from qloom.rl.evolution import Evolution
-from qloom.rl.learner import Adam, Learner
+from qloom.rl.learner import Learner
 from qloom.stacks import jbspa, uav
-from qloom.stacks.jbspa import ddpg
-from qloom.stacks.jbspa.env import Radars
-from qloom.stacks.jbspa.radar import kalman
 from qloom.study import session
 
 
-class Errands:
+class DelayedReward:
     """Two agents are each shown a number, and paid a step later for how near they came to it."""
 
     steps = 2
@@ -31,48 +28,64 @@ class Errands:
 
     def step(self, actions):
         late = self.miss is not None
-        if not late:  # a switch is to show the number's sign
+        if not late:  # a binary action is to show the number's sign
             self.miss = np.abs(actions[..., :1] - self.goals)
             self.miss += (actions[..., 1:] * self.goals < 0).sum(axis=2, keepdims=True)
         seen = np.concatenate([self.miss, 0 * self.miss + 1], 2, dtype=np.float32)
         return seen, -self.miss[..., 0] * late, np.full(len(actions), late)
 
-    def figures(self):
+    def metrics(self):
         return {}
 
 
-def taught(make, outputs, last=None):
+ACTIVATIONS = pytest.mark.parametrize("activation", [nn.Tanh, nn.ELU, nn.SiLU])
+
+
+def trained(make, activation, outputs, last=None):
     with networks.on_device():
-        torch.manual_seed(0)
-        actor = networks.mlp([2, 32, outputs], nn.Tanh)
+        actor = networks.mlp([2, 32, outputs], activation)
         actor = actor.append(last()) if last else actor
         learner = make(actor)
-        for number in range(learner.rounds):
-            learner.run(number, np.random.default_rng(number))
+        for round_index in range(learner.rounds):
+            learner.run(round_index, np.random.default_rng(round_index))
     return networks.caller(actor)(np.array([[-0.5, 0], [0.4, 0]]))
 
 
-@pytest.mark.parametrize("twin", [False, True])
-def test_td3_and_ddpg_learn_from_a_delayed_reward(twin):
-    recipe = td3.Recipe(60, 32, 10, twin, rate=5e-3, tau=0.05, noise=0.3, batch=64, memory=2000)
-    found = taught(lambda actor: td3.TD3(Errands(), actor, [32, 32], recipe), 1, nn.Tanh)
+@pytest.mark.parametrize(("twin", "activation"), [(False, nn.ELU), (True, nn.SiLU)])
+def test_td3_and_ddpg_learn_from_a_delayed_reward(twin, activation):
+    config = td3.Config(
+        60,
+        32,
+        10,
+        twin,
+        learning_rate=5e-3,
+        tau=0.05,
+        exploration_noise=0.3,
+        batch_size=64,
+        buffer_size=2000,
+    )
+    found = trained(
+        lambda actor: td3.TD3(DelayedReward(), actor, [32, 32], config), activation, 1, nn.Tanh
+    )
     assert found[:, 0] == pytest.approx([-0.5, 0.4], abs=0.15)
 
 
-def test_ppo_learns_a_move_and_a_switch():
-    recipe = ppo.Recipe(60, 128, 1, batch=256, rate=1e-2)
-    found = taught(lambda actor: ppo.PPO(Errands(), actor, [32], recipe), 2)
+@ACTIVATIONS
+def test_ppo_learns_a_continuous_and_a_binary_action(activation):
+    config = ppo.Config(60, 128, 1, batch_size=256, learning_rate=1e-2)
+    found = trained(lambda actor: ppo.PPO(DelayedReward(), actor, [32], config), activation, 2)
     assert found[:, 0] == pytest.approx([-0.5, 0.4], abs=0.1)
     assert found[0, 1] < -2 < 2 < found[1, 1]
 
 
-def test_evolution_fits_a_function():
+@ACTIVATIONS
+def test_evolution_fits_a_function(activation):
     rows = np.c_[np.linspace(-1, 1, 9), np.zeros(9)]
 
-    def trial(members, count, _):
+    def objective(members, count, _):
         return np.square(members(np.tile(rows, (count, 1, 1)))[..., 0] + rows[:, 0]).mean(axis=1)
 
-    found = taught(lambda actor: Evolution(actor, trial, 150, 16, 0.02, 0.03), 1)
+    found = trained(lambda actor: Evolution(actor, objective, 150, 16, 0.02, 0.03), activation, 1)
     assert found[:, 0] == pytest.approx([0.5, -0.4], abs=0.06)
 
 
@@ -80,73 +93,49 @@ def test_advantages_stop_at_a_termination_and_bootstrap_at_the_end():
     rewards = np.array([1.0, 2, 3])
     values = np.array([4.0, 5, 6, 7])
     discounts = np.array([0.5, 0, 0.5])
-    assert ppo.estimated(rewards, values, discounts, 1).tolist() == [1 + 1 - 4, 2 - 5, 3 + 3.5 - 6]
+    assert ppo.gae(rewards, values, discounts, 1).tolist() == [1 + 1 - 4, 2 - 5, 3 + 3.5 - 6]
 
 
-def gradient_of(loss, module, *more):
-    return torch.cat(
-        [one.ravel() for one in torch.autograd.grad(loss, [*module.parameters(), *more])]
-    )
-
-
-@pytest.mark.parametrize("kind", [nn.ReLU, nn.Tanh])
-def test_a_chain_has_autograds_gradients(kind):
-    layers = networks.mlp([5, 7, 6, 2], kind).append(nn.Tanh())
-    rows = torch.randn(9, 5, requires_grad=True)
-    adam, slope = Adam(layers.parameters(), 0), torch.randn(9, 2)
-    chain, expected = Chain(layers, adam), gradient_of((layers(rows) * slope).sum(), layers, rows)
-    with torch.no_grad():
-        torch.testing.assert_close(chain(rows), layers(rows))
-        by_inputs = chain.back(slope, slice(1, 3))
-        chain.back(slope)
-    torch.testing.assert_close(adam.gradient, expected[:-45])
-    torch.testing.assert_close(by_inputs, expected[-45:].view(9, 5)[:, 1:3])
-
-
-def test_ppos_gradient_is_that_of_the_clipped_objective():
+@ACTIVATIONS
+def test_ppo_steps_along_the_finite_differences_of_the_clipped_objective(activation):
     torch.manual_seed(0)
-    actor = networks.mlp([2, 8, 3])
-    learner = ppo.PPO(Errands(), actor, [4], ppo.Recipe(1, 1, 1, rate=0, entropy=0.3))
-    views = torch.randn(99, 4)
-    moves = torch.randn(99, 2)
-    switches = torch.randn(99).sign()
-    before, advantages = torch.randn(2, 99)
-    gauss = torch.distributions.Normal(actor(views[:, :2])[:, :2], learner._log_spread.exp())
-    coin = torch.distributions.Bernoulli(logits=actor(views[:, :2])[:, 2])
-    now = gauss.log_prob(moves).sum(1) + np.log(2 * np.pi) + coin.log_prob((switches + 1) / 2)
-    before = now.detach() + 0.3 * before
-    ratios = (now - before).exp()
-    gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
-    loss = -(gain + 0.3 * (gauss.entropy().sum(1) + coin.entropy())).mean()
-    expected = gradient_of(loss, actor, learner._log_spread)
-    with torch.no_grad():
-        learner._update(views, torch.stack([*moves.T, switches, before, advantages, advantages]))
-    torch.testing.assert_close(learner._steer.gradient, expected * min(1, 0.5 / expected.norm()))
+    actor = networks.mlp([2, 4, 2], activation)
+    config = ppo.Config(1, 1, 1, learning_rate=0, entropy_weight=0.3, max_grad_norm=1e9)
+    learner = ppo.PPO(DelayedReward(), actor, [4], config)
+    states, (move, sign, old_log_prob, advantages) = torch.randn(99, 4), torch.randn(4, 99)
+    sign, old_log_prob = sign.sign(), 0.3 * old_log_prob - 3
+    learner._update(states, torch.stack([move, sign], 1), old_log_prob, advantages, advantages)
+    found = torch.cat([one.grad.ravel() for one in learner.tensors["actor"]])
+    theta = nn.utils.parameters_to_vector(learner.tensors["actor"]).detach().double()
+
+    def loss(theta):
+        nn.utils.vector_to_parameters(torch.tensor(theta[:-1]), actor.parameters())
+        mean, logit = actor(states[:, :2].double()).detach().numpy().T
+        normal, coin = stats.norm(mean, np.exp(theta[-1])), stats.bernoulli(special.expit(logit))
+        ratio = normal.pdf(move) * coin.pmf(sign > 0) / np.exp(old_log_prob.numpy())
+        gain = np.minimum(*(one * advantages.numpy() for one in (ratio, ratio.clip(0.8, 1.2))))
+        return -(gain + 0.3 * (normal.entropy() + coin.entropy())).mean()
+
+    assert found.numpy() == pytest.approx(optimize.approx_fprime(theta.numpy(), loss), abs=1e-4)
 
 
-def test_ddpgs_gradient_goes_through_the_three_heads():
-    scenario = jbspa.Scenario()
-    actor, seen = ddpg.Actor(scenario, 8), torch.randn(9, 72)
-    envs = Radars(scenario, kalman(1), ddpg.wishes)
-    learner = td3.TD3(envs, actor, [], td3.Recipe(1, 1, 1, rate=0))
-    weights = learner._judge.flat[72:93]  # the critic is linear
-    expected = gradient_of(-(actor(seen) @ weights).mean(), actor)
-    with torch.no_grad():
-        learner._improve(seen, None)
-    torch.testing.assert_close(learner._steer.gradient, expected)
+def test_a_checkpoint_restores_any_optimiser_and_a_later_format_is_refused():
+    def learner(seed):
+        torch.manual_seed(seed)
+        actor = networks.mlp([2, 4, 1], nn.PReLU).append(nn.Tanh())
+        made = td3.TD3(DelayedReward(), actor, [4], td3.Config(3, 4, 2, twin=True))
+        made.optimisers["actor"] = torch.optim.RMSprop(actor.parameters())
+        return made
 
-
-def test_the_flat_adam_is_torchs():
-    ours, theirs, rows = networks.mlp([3, 4, 2]), networks.mlp([3, 4, 2]), torch.randn(9, 3)
-    theirs.load_state_dict(ours.state_dict())
-    flat, usual = Adam(ours.parameters(), 0.01), torch.optim.Adam(theirs.parameters(), 0.01)
-    for _ in range(5):
-        flat.minimise(ours(rows).square().sum(), most=0.1)
-        usual.zero_grad()
-        theirs(rows).square().sum().backward()
-        nn.utils.clip_grad_norm_(theirs.parameters(), 0.1)
-        usual.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    unbroken, resumed = learner(0), learner(1)
+    for round_index in range(2):
+        unbroken.run(round_index, np.random.default_rng(round_index))
+    resumed.restore(unbroken.state())
+    for one in unbroken, resumed:
+        one.run(2, np.random.default_rng(2))
+    np.testing.assert_equal(resumed.state(), unbroken.state())
+    with pytest.raises(QloomError, match="format version 3"):
+        resumed.restore(unbroken.state() | {"format_version": np.array(3)})
 
 
 QUICK = {

@@ -7,147 +7,117 @@ others' actions. Actions lie in [−1, 1].
 import copy
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.optim import Adam
 
 from qloom.rl import networks
-from qloom.rl.chain import Chain
-from qloom.rl.learner import Adam, Envs, Learner, flattened
+from qloom.rl.learner import Envs, Learner, minimise
 
-_MOST_NUMBERS = 1 << 26  # in the memory
+_MAX_BUFFER_FLOATS = 1 << 26
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Config:
     rounds: int
     episodes: int  # side by side in a round
-    updates: float  # for each step of them all
+    updates_per_step: float  # of all those episodes
     twin: bool = False  # TD3: two critics, a smoothed target and a delayed actor
     gamma: float = 0.99
-    rate: float = 1e-3
+    learning_rate: float = 1e-3
     tau: float = 0.005
-    noise: float = 0.1
-    batch: int = 128  # steps, each with all its agents
-    memory: int = 100_000  # steps
+    exploration_noise: float = 0.1
+    batch_size: int = 128  # steps, each with all its agents
+    buffer_size: int = 100_000  # steps
 
 
 class TD3(Learner):
-    def __init__(self, envs: Envs, actor: nn.Module, hidden: list[int], recipe: Recipe) -> None:
-        """The actor is an `mlp`, or has one as its `trunk` and then any module as its `heads`.
-
-        `hidden` is the critic's widths.
-        """
-        self.envs, self.actor, self.recipe = envs, actor, recipe
+    def __init__(self, envs: Envs, actor: nn.Module, hidden: list[int], config: Config) -> None:
+        """The actor is any module that gives actions. `hidden` is the critics' widths."""
+        self.envs, self.actor, self.config = envs, actor, config
         self._act, self._device = networks.caller(actor), next(actor.parameters()).device
         sample = envs.reset(1, np.random.default_rng(0))
-        (_, agents, features), parts = sample.shape, self._act(sample).shape[-1]
-        widths = features + agents * parts, *hidden, 1
-        critics = nn.ModuleList(networks.mlp(widths) for _ in range(1 + recipe.twin)).to(
-            self._device
+        (_, agents, features), outputs = sample.shape, self._act(sample).shape[-1]
+        widths = features + agents * outputs, *hidden, 1
+        critics = nn.ModuleList(networks.mlp(widths) for _ in range(1 + config.twin))
+        self.critics = critics.to(self._device)
+        self.target_actor, self.target_critics = copy.deepcopy((actor, self.critics))
+        super().__init__(
+            config.rounds,
+            actor=Adam(actor.parameters(), config.learning_rate, fused=True),
+            critic=Adam(self.critics.parameters(), config.learning_rate, fused=True),
         )
-        old_actor, old_critics = copy.deepcopy((actor, critics))
-        self._steer, self._judge = (Adam(one.parameters(), recipe.rate) for one in (actor, critics))
-        super().__init__(recipe.rounds, actor=self._steer, critic=self._judge)
-        # A step's row for each agent: observation, action, reward, discount, next observation.
-        self._parts = [features, parts, 1, 1, features]
-        room = min(recipe.memory, recipe.rounds * recipe.episodes * envs.steps)
-        room = min(room, _MOST_NUMBERS // (agents * sum(self._parts)))
+        # The replay buffer's columns: observation, action, reward, discount, next observation.
+        self._columns = [features, outputs, 1, 1, features]
+        capacity = min(config.buffer_size, config.rounds * config.episodes * envs.steps)
+        capacity = min(capacity, _MAX_BUFFER_FLOATS // (agents * sum(self._columns)))
+        self._buffer = torch.zeros(capacity, agents, sum(self._columns), device=self._device)
+        self._counts = torch.zeros(2, dtype=torch.int64)  # steps stored, and updates
         self.tensors |= {
-            "old_actor": flattened(old_actor.parameters()),
-            "old_critic": flattened(old_critics.parameters()),
-            "memory": torch.zeros(room, agents, sum(self._parts), device=self._device),
-            "counts": torch.zeros(2, dtype=torch.int64),  # steps stored, and updates
+            "old_actor": list(self.target_actor.parameters()),
+            "old_critic": list(self.target_critics.parameters()),
+            "memory": [self._buffer],
+            "counts": [self._counts],
         }
-        self._trunk, self._heads = _split(actor, self._steer)
-        self._old_trunk, self._old_heads = _split(old_actor)
-        self._critics = [Chain(one, self._judge) for one in critics]
-        self._old_critics = list(map(Chain, old_critics))
-        self._others = (torch.arange(agents)[:, None] + torch.arange(1, agents)) % agents
+        each = torch.arange(agents, device=self._device)
+        self._others = (each[:, None] + each[1:]) % agents
+
+    def learn(self, round_index: int, rng: np.random.Generator) -> dict[str, float]:
+        config, buffer, device, losses = self.config, self._buffer, self._device, []
+        stored, updates = self._counts.tolist()
+        obs, live = self.envs.reset(config.episodes, rng), np.ones(config.episodes, bool)
+        for step in range(self.envs.steps):
+            actions = self._act(obs)
+            # The first round explores widely, and learns nothing.
+            actions += rng.normal(0, config.exploration_noise if round_index else 1, actions.shape)
+            next_obs, rewards, terminated = self.envs.step(actions := actions.clip(-1, 1))
+            discounts = np.broadcast_to(config.gamma * ~terminated[:, None], rewards.shape)
+            columns = obs, actions, rewards[..., None], discounts[..., None], next_obs
+            rows = networks.tensor(np.concatenate(columns, axis=2, dtype=np.float32)[live], device)
+            buffer[torch.arange(stored, stored + len(rows), device=device) % len(buffer)] = rows
+            obs, live, stored = next_obs, live & ~terminated, stored + len(rows)
+            learning_steps = (round_index - 1) * self.envs.steps + step + 1
+            while round_index and updates < int(learning_steps * config.updates_per_step):
+                updates += 1
+                drawn = torch.randint(min(stored, len(buffer)), (config.batch_size,), device=device)
+                batch = buffer.index_select(0, drawn).flatten(0, 1)
+                losses.append(self._update(batch, updates % (1 + config.twin) == 0))
+        self._counts[:] = torch.tensor([stored, updates])
+        return self.envs.metrics() | {"loss": float(sum(losses)) / max(len(losses), 1)}
+
+    def _update(self, batch: Tensor, update_actor: bool) -> Tensor:
+        """One step of the critics, and then perhaps of the actor. Gives a critic's mean loss."""
+        obs, actions, rewards, discounts, next_obs = batch.split(self._columns, dim=1)
+        target = rewards + discounts * self._next_value(next_obs) if self.config.gamma else rewards
+        inputs = self._critic_inputs(obs, actions, actions)
+        errors = (nn.functional.mse_loss(critic(inputs), target) for critic in self.critics)
+        critic_loss = functools.reduce(torch.add, errors)
+        minimise(self.optimisers["critic"], critic_loss)
+
+        if update_actor:
+            actor_loss = -self.critics[0](self._critic_inputs(obs, self.actor(obs), actions)).mean()
+            minimise(self.optimisers["actor"], actor_loss)
+            with torch.no_grad():  # θ′ ← θ′ + τ (θ − θ′)
+                for name in "actor", "critic":
+                    targets = self.tensors[f"old_{name}"]
+                    torch._foreach_lerp_(targets, self.tensors[name], self.config.tau)
+        return critic_loss.detach() / len(self.critics)
 
     @torch.no_grad()
-    def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
-        recipe, memory, losses = self.recipe, self.tensors["memory"], []
-        stored, updates = self.tensors["counts"].tolist()
-        seen, live = self.envs.reset(recipe.episodes, rng), np.ones(recipe.episodes, bool)
-        for step in range(self.envs.steps):
-            actions = self._act(seen)
-            # The first round explores widely, and learns nothing.
-            actions += rng.normal(0, recipe.noise if number else 1, actions.shape)
-            after, rewards, ended = self.envs.step(actions := actions.clip(-1, 1))
-            discounts = np.broadcast_to(recipe.gamma * ~ended[:, None], rewards.shape)
-            row = seen, actions, rewards[..., None], discounts[..., None], after
-            rows = networks.tensor(
-                np.concatenate(row, axis=2, dtype=np.float32)[live], self._device
-            )
-            memory[torch.arange(stored, stored + len(rows)) % len(memory)] = rows
-            seen, live, stored = after, live & ~ended, stored + len(rows)
-            taken = (number - 1) * self.envs.steps + step + 1
-            while number and updates < int(taken * recipe.updates):
-                updates += 1
-                drawn = torch.randint(
-                    min(stored, len(memory)), (recipe.batch,), device=self._device
-                )
-                batch = memory.index_select(0, drawn)
-                losses.append(self._update(batch, updates % (1 + recipe.twin) == 0))
-        self.tensors["counts"][:] = torch.tensor([stored, updates])
-        return self.envs.figures() | {"loss": float(sum(losses)) / max(len(losses), 1)}
+    def _next_value(self, next_obs: Tensor) -> Tensor:
+        """min Q′(s′, μ′(s′) + ε), by the target networks."""
+        actions = self.target_actor(next_obs)
+        if self.config.twin:
+            actions = (actions + (0.2 * torch.randn_like(actions)).clamp(-0.5, 0.5)).clamp(-1, 1)
+        inputs = self._critic_inputs(next_obs, actions, actions)
+        values: list[Tensor] = [critic(inputs) for critic in self.target_critics]
+        return functools.reduce(torch.minimum, values)
 
-    def _update(self, batch: torch.Tensor, steer: bool) -> torch.Tensor:
-        seen, actions, target, discounts, after = batch.flatten(0, 1).split(self._parts, dim=1)
-        if self.recipe.gamma:
-            following = self._old_trunk(after)
-            following = self._old_heads(following) if self._old_heads else following
-            if self.recipe.twin:
-                following += (0.2 * torch.randn_like(following)).clamp_(-0.5, 0.5)
-                following.clamp_(-1, 1)
-            inputs = self._joined(after, following, following)
-            values = functools.reduce(torch.minimum, [one(inputs) for one in self._old_critics])
-            target = target.addcmul(discounts, values)
-        inputs = self._joined(seen, actions, actions)
-        for critic in self._critics:
-            errors = critic(inputs).sub_(target)
-            critic.back(errors * (2 / len(errors)))
-        loss = errors.square().mean()
-        self._judge.descend()
-        if steer:
-            self._improve(seen, actions)
-            self.tensors["old_actor"].lerp_(self._steer.flat, self.recipe.tau)
-            self.tensors["old_critic"].lerp_(self._judge.flat, self.recipe.tau)
-        return loss
-
-    def _improve(self, seen: torch.Tensor, actions: torch.Tensor) -> None:
-        """Move the actor up the first critic's slope."""
-        own = terms = self._trunk(seen)
-        if self._heads:
-            with torch.enable_grad():
-                own = self._heads(terms := terms.detach().requires_grad_())
-        critic, features = self._critics[0], seen.shape[1]
-        values = critic(self._joined(seen, own, actions))
-        slope = critic.back(
-            values.fill_(-1 / len(values)), slice(features, features + own.shape[1])
-        )
-        if self._heads:
-            weights = list(self._heads.parameters())
-            slope, *rest = torch.autograd.grad(own, [terms, *weights], slope)
-            for weight, gradient in zip(weights, rest, strict=True):
-                self._steer.slot(weight).copy_(gradient)
-        self._trunk.back(slope)
-        self._steer.descend()
-
-    def _joined(self, seen: torch.Tensor, own: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Each agent's observation and action, and then the next agents' actions."""
-        parts = [seen, own]
-        if self._others.numel():
-            parts.append(
-                actions.unflatten(0, (-1, len(self._others)))[:, self._others]
-                .flatten(2)
-                .flatten(0, 1)
-            )
+    def _critic_inputs(self, obs: Tensor, own: Tensor, actions: Tensor) -> Tensor:
+        """Each agent's observation and own action, and then the next agents' actions."""
+        parts = [obs, own]
+        if (agents := len(self._others)) > 1:
+            parts.append(actions.unflatten(0, (-1, agents))[:, self._others].reshape(len(obs), -1))
         return torch.cat(parts, dim=1)
-
-
-def _split(actor: nn.Module, adam: Adam | None = None) -> tuple[Chain, Any]:
-    return Chain(getattr(actor, "trunk", actor), adam), getattr(actor, "heads", None)

@@ -16,12 +16,12 @@ from torch import nn
 from qloom.bench.races import Row
 from qloom.bench.races.vector import Vector
 from qloom.rl import networks
-from qloom.rl.td3 import TD3, Recipe
+from qloom.rl.td3 import TD3, Config
 from qloom.stacks.jbspa import Scenario, ddpg, env, radar, runs
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom_model.state import Array
 
-_RECIPE = Recipe(rounds=100, episodes=32, updates=4, gamma=0.5, noise=0.2)
+_CONFIG = Config(rounds=100, episodes=32, updates_per_step=4, gamma=0.5, exploration_noise=0.2)
 _SCENARIO, _TRACKER, _SEEDS = Scenario(), radar.kalman(*radar.AGILE), 5
 _INPUTS, _HIDDEN, _OUTPUTS = 72, [64, 64], 21
 _Trainer = tuple[Callable[[int], Any], Callable[[Array], Array]]  # a round, and the policy
@@ -49,7 +49,7 @@ def _until(make: Callable[[int], _Trainer], bar: float, seed: int) -> tuple[floa
     """The seconds and rounds of training. One that never gets there counts as all its rounds."""
     with networks.on_device(seed=seed):
         (train, act), spent, rounds = make(seed), 0.0, 0
-        while rounds < _RECIPE.rounds and (not rounds or _score(ddpg.allocator(act)) > bar):
+        while rounds < _CONFIG.rounds and (not rounds or _score(ddpg.allocator(act)) > bar):
             began = time.perf_counter()
             train(rounds)
             spent, rounds = spent + time.perf_counter() - began, rounds + 1
@@ -58,25 +58,27 @@ def _until(make: Callable[[int], _Trainer], bar: float, seed: int) -> tuple[floa
 
 def _ours(seed: int) -> _Trainer:
     actor = networks.mlp([_INPUTS, *_HIDDEN, _OUTPUTS]).append(nn.Tanh())
-    learner = TD3(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), actor, _HIDDEN, _RECIPE)
-    return lambda number: learner.run(
-        number, np.random.default_rng([seed, number])
+    learner = TD3(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), actor, _HIDDEN, _CONFIG)
+    return lambda round_index: learner.run(
+        round_index, np.random.default_rng([seed, round_index])
     ), networks.caller(actor)
 
 
 def _theirs(seed: int) -> _Trainer:
-    steps = _RECIPE.episodes * _SCENARIO.frames
+    steps = _CONFIG.episodes * _SCENARIO.frames
     model = DDPG(
         "MlpPolicy",
-        Vector(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), _RECIPE.episodes, _OUTPUTS, seed),
-        learning_rate=_RECIPE.rate,
-        buffer_size=_RECIPE.memory,
+        Vector(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), _CONFIG.episodes, _OUTPUTS, seed),
+        learning_rate=_CONFIG.learning_rate,
+        buffer_size=_CONFIG.buffer_size,
         learning_starts=steps,
-        batch_size=_RECIPE.batch,
-        tau=_RECIPE.tau,
-        gamma=_RECIPE.gamma,
-        gradient_steps=int(_RECIPE.updates),
-        action_noise=NormalActionNoise(np.zeros(_OUTPUTS), np.full(_OUTPUTS, _RECIPE.noise)),
+        batch_size=_CONFIG.batch_size,
+        tau=_CONFIG.tau,
+        gamma=_CONFIG.gamma,
+        gradient_steps=int(_CONFIG.updates_per_step),
+        action_noise=NormalActionNoise(
+            np.zeros(_OUTPUTS), np.full(_OUTPUTS, _CONFIG.exploration_noise)
+        ),
         policy_kwargs={"net_arch": _HIDDEN},
         seed=seed,
         device="cpu",

@@ -19,20 +19,20 @@ from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 from qloom.bench.races import Row, seconds
 from qloom.rl import networks
-from qloom.rl.ppo import PPO, Recipe
+from qloom.rl.ppo import PPO, Config
 from qloom.stacks.uav import Scenario, views
 from qloom.stacks.uav.env import Fleets
 from qloom_model.state import Array
 
-_RECIPE, _HIDDEN = Recipe(rounds=100, episodes=16), [64, 64]
+_CONFIG, _HIDDEN = Config(rounds=100, episodes=16), [64, 64]
 _SCENARIO = Scenario(apart_km=0, standoff_km=0.01)  # so that no episode ends early
-_SHAPE, _INPUTS = (_RECIPE.episodes, _SCENARIO.uavs), views.features(_SCENARIO)
+_SHAPE, _INPUTS = (_CONFIG.episodes, _SCENARIO.uavs), views.features(_SCENARIO)
 
 
 def race(seed: int) -> Iterator[Row]:
     with networks.on_device(seed=seed):
         rng = np.random.default_rng(seed)
-        learner = PPO(Fleets(_SCENARIO), networks.mlp([_INPUTS, *_HIDDEN, 3]), _HIDDEN, _RECIPE)
+        learner = PPO(Fleets(_SCENARIO), networks.mlp([_INPUTS, *_HIDDEN, 3]), _HIDDEN, _CONFIG)
         ours, theirs = seconds(lambda: learner.run(0, rng)), seconds(_theirs(rng))
     yield Row("MAPPO, a round", "s", ours, "TorchRL", theirs)
 
@@ -51,12 +51,14 @@ def _theirs(rng: np.random.Generator) -> Callable[[], None]:
     critic = TensorDictModule(
         networks.mlp([2 * _INPUTS, *_HIDDEN, 1]), [("agents", "view")], [("agents", "value")]
     )
-    loss = ClipPPOLoss(actor, critic, clip_epsilon=_RECIPE.clip, entropy_coeff=_RECIPE.entropy)
+    loss = ClipPPOLoss(
+        actor, critic, clip_epsilon=_CONFIG.clip, entropy_coeff=_CONFIG.entropy_weight
+    )
     loss.set_keys(
         **{key: ("agents", key) for key in ("reward", "action", "value", "done", "terminated")}
     )
-    loss.make_value_estimator(ValueEstimators.GAE, gamma=_RECIPE.gamma, lmbda=_RECIPE.lam)
-    adam = torch.optim.Adam(loss.parameters(), _RECIPE.rate, fused=True)
+    loss.make_value_estimator(ValueEstimators.GAE, gamma=_CONFIG.gamma, lmbda=_CONFIG.gae_lambda)
+    adam = torch.optim.Adam(loss.parameters(), _CONFIG.learning_rate, fused=True)
 
     def one_round() -> None:
         with torch.no_grad():
@@ -71,8 +73,10 @@ def _theirs(rng: np.random.Generator) -> Callable[[], None]:
                 target_params=loss.target_critic_network_params,
             )
         rows = data.exclude("next").reshape(-1)
-        for _ in range(_RECIPE.epochs):
-            for batch in rows[torch.randperm(len(rows))].split(_RECIPE.batch // _SCENARIO.uavs):
+        for _ in range(_CONFIG.epochs):
+            for batch in rows[torch.randperm(len(rows))].split(
+                _CONFIG.batch_size // _SCENARIO.uavs
+            ):
                 parts = loss(batch)
                 (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
                 nn.utils.clip_grad_norm_(loss.parameters(), 0.5, foreach=True)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from qloom.rl import networks
-from qloom.rl.td3 import TD3, Recipe
+from qloom.rl.td3 import TD3, Config
 from qloom.stacks.jbspa import env, predictor
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.runs import Allocator, highest
@@ -69,7 +69,11 @@ def learner(
 ) -> TD3:
     envs = env.Radars(scenario, tracker, wishes, predictor.CHANGING)
     sizes = training.ddpg_rounds, _EPISODES, training.ddpg_updates
-    recipe = Recipe(
-        *sizes, gamma=gamma, rate=training.learning_rate, tau=training.tau, noise=_NOISE
+    config = Config(
+        *sizes,
+        gamma=gamma,
+        learning_rate=training.learning_rate,
+        tau=training.tau,
+        exploration_noise=_NOISE,
     )
-    return TD3(envs, actor, [training.width] * 2, recipe)
+    return TD3(envs, actor, [training.width] * 2, config)

@@ -62,7 +62,7 @@ class Radars:
         rewards = -np.minimum(self._bounds[-1] / _METRES, _WORST)
         return observations(self.radar)[:, None], rewards[:, None], np.full(len(actions), ended)
 
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         return {"worst_bound_m": float(np.median(self._bounds[self.scenario.judged_from - 1 :]))}
 
 

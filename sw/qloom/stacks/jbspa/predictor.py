@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from qloom.rl import networks
-from qloom.rl.learner import Adam, Learner
+from qloom.rl.learner import Learner, minimise
 from qloom.stacks.jbspa.anchors import FEATURES, GUESSES, PARTS, Anchors, matched
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.scenes import Scenes
@@ -98,20 +98,20 @@ class Fitting(Learner):
     """Maximum likelihood on fresh random tracks, lit at random."""
 
     def __init__(self, network: Predictor, scenario: Scenario, rounds: int) -> None:
-        self._network, self._adam = network, Adam(network.parameters(), _RATE)
+        self._network, self._device = network, next(network.parameters()).device
         self._scenario = replace(scenario, frames=min(scenario.frames, 100), judged_from=1)
-        super().__init__(rounds, network=self._adam)
+        super().__init__(rounds, network=torch.optim.Adam(network.parameters(), _RATE, fused=True))
 
-    def learn(self, number: int, rng: np.random.Generator) -> dict[str, float]:
-        self._adam.rate, total = _RATE * (1 - number / self.rounds), 0.0
+    def learn(self, round_index: int, rng: np.random.Generator) -> dict[str, float]:
+        self.anneal(_RATE, round_index)
+        total = 0.0
         for _ in range(_BATCHES):
-            features, errors, volumes = (
-                networks.tensor(one, self._adam.flat.device) for one in self._batch(rng)
-            )
-            (weights, shifts, scales), _ = self._network(features)
-            misfits = (((errors - shifts) * (-scales).exp()).square() / 2 + scales).sum(3)
-            loss = -(weights - misfits - volumes).logsumexp(2).mean()
-            self._adam.minimise(loss, most=1)
+            features, errors, volumes = (networks.tensor(x, self._device) for x in self._batch(rng))
+            (log_weights, shifts, log_scales), _ = self._network(features)
+            # The mixture's negative log-likelihood, but for a constant.
+            nll = (((errors - shifts) * (-log_scales).exp()).square() / 2 + log_scales).sum(3)
+            loss = -(log_weights - nll - volumes).logsumexp(2).mean()
+            minimise(self.optimisers["network"], loss, max_grad_norm=1)
             total += loss.item()
         return {"loss": total / _BATCHES}
 

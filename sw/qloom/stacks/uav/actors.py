@@ -26,22 +26,27 @@ def trained(method: str, stored: Mapping[str, Array]) -> nn.Sequential:
 
 
 def learner(method: str, module: nn.Module, scenario: Scenario, training: Training) -> Learner:
-    hidden, rate = [training.width] * training.depth, training.learning_rate
+    hidden, learning_rate = [training.width] * training.depth, training.learning_rate
     if "mappo" in method:
-        recipe = ppo.Recipe(
-            training.ppo_rounds, EPISODES, 1, training.epochs, rate=rate, gamma=training.gamma
+        config = ppo.Config(
+            training.ppo_rounds,
+            EPISODES,
+            1,
+            training.epochs,
+            learning_rate=learning_rate,
+            gamma=training.gamma,
         )
         return ppo.PPO(
-            Guided(scenario, flights.annealing(method), training.guide), module, hidden, recipe
+            Guided(scenario, flights.annealing(method), training.guide), module, hidden, config
         )
-    other = td3.Recipe(
+    other = td3.Config(
         training.td3_rounds,
         EPISODES,
         1,
         method == "matd3",
-        rate=rate,
+        learning_rate=learning_rate,
         gamma=training.gamma,
-        batch=64,
-        memory=50_000,
+        batch_size=64,
+        buffer_size=50_000,
     )
     return td3.TD3(Guided(scenario, None, training.guide, _REWARD_SCALE), module, hidden, other)

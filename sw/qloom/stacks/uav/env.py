@@ -52,7 +52,7 @@ class Fleets:
         self._live &= violations == 0
         return last.rewards, violations > 0
 
-    def figures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         return {name: float(self.sums[name].mean()) for name in ("reward", "te", "violations")}
 
 
