@@ -4,7 +4,7 @@
 #            [MODULE=tests.py] [TOP=module] [SOURCES="a.v b.v"] [PARAMS="NAME=value ..."]
 #   make regress [SEED=first] [SEEDS=n] [SCHEDULER=address]
 #   make formal | mutate | netlist | soak [UPDATES=n]
-#   make test | bitstream | lint | format | generate | figures | policies | clean
+#   make test | lowest | bitstream | lint | format | generate | figures | policies | clean
 
 PYTHON ?= python3
 # Plain assignments, so that only make's command line sets these and the shell's variables do not.
@@ -19,6 +19,7 @@ PARAMS =
 SEEDS = 2
 SCHEDULER =
 UPDATES = 100000000
+PYTEST = --numprocesses auto --dist worksteal
 # Each stack's command and package.
 STACKS = pursuit:pursuit schedule:scheduling jbspa:jbspa uav:uav
 
@@ -27,7 +28,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 
 quoted = '$(subst ','\'',$(1))'
 
-.PHONY: sim regress formal mutate netlist soak test bitstream lint format generate figures policies clean
+.PHONY: sim regress formal mutate netlist soak test lowest bitstream lint format generate figures policies clean
 
 sim: .venv/.bench
 	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
@@ -49,7 +50,15 @@ soak: .venv/.bench
 	@$(BIN)/python -m qloom_tb.signoff.soak --updates '$(UPDATES)'
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	$(BIN)/python -m pytest $(PYTEST)
+
+# The tests, in a new environment with the lowest version that pyproject.toml allows of each package.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	sed -n '/^dependencies/,/^\[project.scripts/p' pyproject.toml | grep -oE '[A-Za-z0-9_-]+[>~]=[0-9a-z.]+' \
+		| sed 's/[>~]=/==/' > build/lowest/pins.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/pins.txt --editable '.[bench,cluster,deep,dev]'
+	build/lowest/bin/python -m pytest $(PYTEST)
 
 bitstream: .venv/.bench
 	$(BIN)/qloom bitstream --out build/ulx3s --force

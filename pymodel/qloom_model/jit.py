@@ -4,8 +4,10 @@ Numba's own cache watches only the file of the function called, so it would keep
 callee from another file.
 """
 
+import functools
 import hashlib
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,14 +19,45 @@ from numba.extending import overload
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def cache_root() -> Path:
-    """The folder for everything that qloom fetches or compiles."""
+def usual_cache() -> Path:
+    """The folder for everything that qloom fetches or compiles, if it can be written."""
     return Path(os.environ.get("QLOOM_CACHE") or platformdirs.user_cache_dir("qloom")).absolute()
+
+
+def cache_root() -> Path:
+    """That folder, or else a private one among the temporary files."""
+    return usual if _writable(usual := usual_cache()) else _temporary_cache()
+
+
+def _writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK | os.X_OK)
+
+
+@functools.cache
+def _temporary_cache() -> Path:
+    """The cache holds code, so it must be a folder that nobody else can write."""
+    folder = Path(tempfile.gettempdir(), f"qloom-cache-{os.getuid()}")
+    if not os.path.lexists(folder):
+        folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+    return folder if private else Path(tempfile.mkdtemp(prefix="qloom-cache-"))
+
+
+# These libraries keep caches of their own in the home folder.
+if not _writable(platformdirs.user_cache_path()):
+    for _variable in "MPLCONFIGDIR", "RATTLER_CACHE_DIR", "YOWASP_CACHE_DIR":
+        os.environ.setdefault(_variable, str(cache_root() / _variable.lower()))
 
 
 def cached(*sources: Path) -> Callable[..., Any]:
     """A compiler of a function with Numba's options, whose cache lasts as long as these files."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
+    digest.update(numba.__version__.encode())
     folder = cache_root() / f"numba-{digest.hexdigest()[:16]}"
 
     def compiler(function: Callable[..., Any], **options: Any) -> Any:

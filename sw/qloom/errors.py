@@ -1,5 +1,6 @@
 """The one error that users are meant to see."""
 
+import errno
 import sys
 import traceback
 import warnings
@@ -31,6 +32,20 @@ def users_code(failure: str, fix: str) -> Iterator[None]:
         ]
         cause = f"{type(error).__name__}{''.join(own[-1:])}: {str(error)[:200]}"
         raise QloomError(f"{failure} ({cause}); {fix}") from error
+
+
+@contextmanager
+def writing(place: object, fix: str = "choose another folder") -> Iterator[None]:
+    """Turn a failed write into one line that names the place, which a full disk's error lacks."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # NumPy reports a short write with no error number.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, None):
+            fix = f"free some space, or {fix}"
+        raise QloomError(f"cannot write {place} ({error.strerror or error}); {fix}") from error
 
 
 def stepping(name: str) -> AbstractContextManager[None]:

@@ -1,11 +1,10 @@
 """How each of the bench's commands ends."""
 
-import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-from qloom.errors import QloomError
+from qloom.stopping import exit_status
 
 P = ParamSpec("P")
 
@@ -15,15 +14,11 @@ def command(work: Callable[P, bool | None]) -> Callable[P, int]:
 
     @wraps(work)
     def main(*arguments: P.args, **named: P.kwargs) -> int:
-        try:
-            passed = work(*arguments, **named)
-        except QloomError as error:
-            print(f"qloom: {error}", file=sys.stderr)
-            return 2
-        except KeyboardInterrupt:
-            return 130
-        if passed is not None:
-            print(f"\nVerdict: {'PASS' if passed else 'FAIL'}")
-        return int(passed is not None and not passed)
+        def judged() -> int:
+            if (passed := work(*arguments, **named)) is not None:
+                print(f"\nVerdict: {'PASS' if passed else 'FAIL'}")
+            return int(passed is not None and not passed)
+
+        return exit_status(judged)
 
     return main

@@ -22,8 +22,9 @@ from qloom.cli import (
     train,
     verify,
 )
-from qloom.errors import QloomError
+from qloom.errors import QloomError, writing
 from qloom.stacks import jbspa, pursuit, scheduling, uav
+from qloom.stopping import exit_status
 
 STACKS = pursuit.STACK, scheduling.STACK, jbspa.STACK, uav.STACK
 _COMMANDS: dict[str, Any] = {
@@ -63,22 +64,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        args, unknown = parser().parse_known_args(argv)
-        if unknown:
-            command = f"{args.command} {getattr(args, 'verb', '')}"
-            raise QloomError(f"unrecognised: {' '.join(unknown)}; see qloom {command} --help")
-        module = _COMMANDS[args.command]
-        with redirect_stdout(sys.stderr):  # a user's environment may print
-            result = module.run(args)
-        print(json.dumps(result) if args.json else module.describe(result, args), flush=True)
-        if result.get("passed") is False:
-            return 1
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (QloomError, OSError) as error:
-        print(f"qloom: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return exit_status(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    args, unknown = parser().parse_known_args(argv)
+    if unknown:
+        command = f"{args.command} {getattr(args, 'verb', '')}"
+        raise QloomError(f"unrecognised: {' '.join(unknown)}; see qloom {command} --help")
+    module = _COMMANDS[args.command]
+    with redirect_stdout(sys.stderr):  # a user's environment may print
+        result = module.run(args)
+    text = json.dumps(result) if args.json else module.describe(result, args)
+    with writing("the standard output", "send it elsewhere"):
+        try:
+            print(text, flush=True)
+        except OSError as error:
+            # Python would otherwise try again as it exits, and fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):  # a reader such as `head` has had enough
+                raise
+    return int(result.get("passed") is False)

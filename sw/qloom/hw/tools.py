@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -79,7 +80,11 @@ def run(
         text=True,
         errors="replace",
     )
+    if result.returncode == -signal.SIGTERM:
+        raise QloomError(f"{name} was stopped; run the command again")
     if result.returncode:
+        if "No space left on device" in result.stdout:
+            raise QloomError(f"{name} found the disk full in {cwd or Path.cwd()}; free some space")
         with tempfile.NamedTemporaryFile("w", prefix="qloom-", suffix=".log", delete=False) as log:
             log.write(result.stdout)
         errors = re.findall(

@@ -35,6 +35,7 @@ def train(
         raise QloomError(f"there is no preset {preset!r}; choose from {list(stack.presets)}")
     training = stack.training.of({**stack.presets.get(preset, {}), **own})
     job = _Job(stack, "training", scenarios.chosen(stack.scenario(), scenario, changes), training)
+    output.check_apart(out, scenario)
     output.check(out, force)
     with _session(stack, job, out) as session:
         arrays, findings = job.run(session) if session else job.run()
@@ -185,6 +186,6 @@ def _with_policy(
     checked, policy = getattr(stack, kind).of(own), policies.load(stack, run)
     wanted = scenarios.chosen(policy.scenario, scenario, changes)
     if out:
-        output.check_apart(out, run)
+        output.check_apart(out, run, scenario)
         output.check(out, force)
     return _Job(stack, kind, wanted, checked, replace(policy, used_in=wanted))

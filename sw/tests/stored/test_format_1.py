@@ -113,5 +113,10 @@ def test_a_checkpoint_resumes_to_the_unbroken_run(expected, name, monkeypatch):
 
 @pytest.mark.parametrize("folder", ["run", "sweep", "frozen", "network", "pursuit_policy"])
 def test_force_replaces_an_untouched_result(folder):
+    def contents(home):
+        return {one.relative_to(home): one.read_bytes() for one in Path(home).rglob("*.*")}
+
+    before = contents(folder)
     qloom.train("jamming", folder, updates=500, force=True)
     assert report(folder)["updates"] == 500
+    assert contents(f"{folder}.old") == before  # nothing shows that every file is untouched
