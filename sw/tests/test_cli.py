@@ -65,6 +65,7 @@ def test_train_writes_a_run_that_its_report_repeats(cli):
     )
     assert status == 0
     assert sorted(path.name for path in Path("a").rglob("*")) == [
+        ".qloom.json",
         "q.npy",
         "report.html",
         "report.json",
