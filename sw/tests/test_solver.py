@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import qloom
-from qloom.mdp import solver
+from qloom.mdp import linear, solver
 from qloom.mdp.mdp import MDP
 
 
@@ -82,6 +82,6 @@ def test_a_large_chain_that_mixes_fast_is_never_factorised(monkeypatch):
     rng, states = np.random.default_rng(0), 20_000
     steps = np.repeat(np.arange(states), 3), rng.integers(states, size=3 * states)
     chain = sparse.csr_array((rng.dirichlet(np.ones(3), states).ravel(), steps))
-    monkeypatch.setattr(solver.linalg, "spsolve", lambda *_: pytest.fail("it would fill in"))
-    visits = solver.fixed_point(0.99 * chain.T.tocsr(), np.full(states, 1 / states))
+    monkeypatch.setattr(linear.linalg, "splu", lambda *_, **__: pytest.fail("it would fill in"))
+    visits = linear.fixed_point(0.99 * chain.T.tocsr(), np.full(states, 1 / states))
     assert visits.sum() == pytest.approx(100)

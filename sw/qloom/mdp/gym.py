@@ -17,7 +17,7 @@ from qloom.mdp.bins import Bins
 from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size
 from qloom.mdp.probe import Probe
-from qloom.mdp.stepped import Stepped
+from qloom.mdp.stepped import Stepped, time_limit
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue
@@ -83,7 +83,7 @@ def _tabled(
         probe = Probe(env, name, observations, actions)
         mdp = MDP.from_outcomes(name, states, moves, outcomes, _start(probe, shape[0]))
         audit.check_table(probe, mdp)
-    return mdp
+    return replace(mdp, time_limit=time_limit(env))
 
 
 def _items(table: Any) -> Iterable[tuple[Any, Any]]:

@@ -12,13 +12,19 @@ from scipy.sparse import csgraph
 
 from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels
+from qloom.mdp.outcomes import (
+    Outcomes,
+    absorbing_states,
+    doomed_states,
+    forbidden_pairs,
+    merged,
+    normalise,
+)
 from qloom.mdp.spelling import as_key
 from qloom_model.state import Array
 
 DEFAULT_GAMMA = 0.99
 MAX_PAIRS = 1 << 24
-_MAX_REWARD = 1e100  # so that its square is still finite
-_ROUNDING = 1e-3, 0.05  # the least and the most that probabilities may sum away from 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,11 @@ class MDP:
     gamma: float  # the discount to use unless told otherwise
     state_labels: Labels
     action_labels: Labels
+    final: Array  # (states,): entering it ends an episode, since it has no action or is absorbing
+    doomed: Array  # (states,): it is worth −inf, since all its actions are forbidden
+    rowless: tuple[Any, ...]  # the states that end an episode only because they have no rows
     ignored: tuple[str, ...] = ()  # the columns or arrays of its file that play no part
+    time_limit: int | None = None  # steps after which its source cuts an episode short
 
     @classmethod
     def from_outcomes(
@@ -45,57 +55,79 @@ class MDP:
         name: str,
         states: int | Labels,
         actions: int | Labels,
-        outcomes: ArrayLike,
+        outcomes: ArrayLike | Outcomes,
         start: ArrayLike | None,
         gamma: float = DEFAULT_GAMMA,
         rows: Array | None = None,
     ) -> Self:
         """Check and merge rows of (state, action, next state, probability, reward, terminated).
 
-        They hold indices. With no `start` it is uniform. `rows` numbers them as their file does.
+        They hold indices, and `rows` numbers them as their file does. `Outcomes` must be in order
+        already, and are changed in place. With no `start`, episodes start uniformly over the
+        states that are not final.
         """
-        labels = [
+        state_labels, action_labels = (
             one if isinstance(one, Labels) else Labels.counting(one) for one in (states, actions)
-        ]
-        states, actions = (one.count for one in labels)
+        )
+        states, actions = state_labels.count, action_labels.count
         check_size(name, states, actions)
-        listed = np.asarray(outcomes, float).reshape(-1, 6)
-        pair, total = _checked(name, labels[0], labels[1], listed, rows)
 
-        next_state = listed[:, 2].astype(np.int64)
-        dead_end = np.bincount(pair // actions, minlength=states) == 0
-        ends = (listed[:, 5] != 0) | dead_end[next_state]
-        key, reward = (pair * states + next_state) << 1 | ends, listed[:, 4]
-        order = np.flatnonzero(listed[:, 3] > 0)
-        order = order[np.argsort(key[order], kind="stable")]
-        # Sorting by reward too is slow, so only outcomes that agree in all else have it done.
-        same = np.diff(key[order]) == 0
-        tied = np.r_[same, False] | np.r_[False, same]
-        order[tied] = order[tied][np.lexsort((reward[order[tied]], key[order[tied]]))]
-        first = np.flatnonzero(np.r_[True, ~same | (np.diff(reward[order]) != 0)])
-        probability = np.add.reduceat((listed[:, 3] / total)[order], first)
-        kept = order[first]
+        def refuse(bad: Array, fault: str) -> None:
+            if bad.any():
+                state, action = divmod(int(listed.pair[bad.argmax()]), action_labels.count)
+                which = f"state {state_labels.label(state)}, action {action_labels.label(action)}"
+                place = name if rows is None else f"{name}, row {rows[bad.argmax()]}"
+                raise QloomError(f"{place}: {fault.format(which)}")
+
+        in_order = isinstance(outcomes, Outcomes)
+        listed = (
+            outcomes
+            if isinstance(outcomes, Outcomes)
+            else _columns(name, outcomes, states, actions)
+        )
+        if not len(listed.pair):
+            raise QloomError(f"{name}: the transition table is empty; fill it")
+        forbidden = forbidden_pairs(listed, states * actions)
+        normalise(listed, forbidden, refuse)
+        listed, offered = listed.where(listed.probability > 0), np.zeros((states, actions), bool)
+        offered.flat[listed.pair] = True
+        doomed = doomed_states(listed, offered, forbidden.reshape(offered.shape))
+        listed = listed.where(~forbidden[listed.pair])
+        if not len(listed.pair):
+            raise QloomError(
+                f"{name}: every action has a reward of -inf or may lead to one; allow some action"
+            )
+
+        rowless = np.zeros(states, bool)
+        rowless[listed.next_state[~listed.terminated]] = True
+        rowless &= ~offered.any(axis=1)
+        acting = offered.any(axis=1) & ~doomed
+        final = ~acting | absorbing_states(listed, states, actions)
+        listed = listed._replace(terminated=listed.terminated | final[listed.next_state])
         mdp = cls(
             name,
             states,
             actions,
-            pair[kept],
-            next_state[kept],
-            probability,
-            reward[kept],
-            ends[kept],
+            *(listed if in_order else merged(listed, states)),
             np.zeros(states),
             gamma,
-            *labels,
+            state_labels,
+            action_labels,
+            final,
+            doomed,
+            tuple(state_labels.labels(np.flatnonzero(rowless)).tolist()),
         )
-        return mdp.starting_from(1.0 - dead_end if start is None else start)
+        return mdp.starting_from(
+            1.0 * (acting if final.all() else ~final) if start is None else start
+        )
 
     @property
     def fingerprint(self) -> str:
         """The same for two problems only if they train alike."""
         digest = hashlib.sha256(repr((self.states, self.actions, self.gamma)).encode())
-        for name in "pair", "next_state", "probability", "reward", "terminated", "start":
-            digest.update(getattr(self, name).tobytes())
+        indices = self.pair.astype(np.int64), self.next_state.astype(np.int64)
+        for column in *indices, self.probability, self.reward, self.terminated, self.start:
+            digest.update(column.tobytes())
         return digest.hexdigest()
 
     def starting_from(self, start: ArrayLike) -> Self:
@@ -117,14 +149,15 @@ class MDP:
         if (stuck := (weights > 0) & ~self.allowed.any(axis=1)).any():
             raise QloomError(
                 f"{self.name}: start state {self.state_labels.label(int(stuck.argmax()))} "
-                "has no action; start elsewhere"
+                f"has no action{' that avoids -inf' * bool(self.doomed[stuck.argmax()])}; "
+                "start elsewhere"
             )
         return replace(self, start=weights / weights.sum())
 
     @cached_property
     def allowed(self) -> Array:
         """(states, actions): whether the state has the action."""
-        return self.by_pair(self.probability) > 0
+        return self.outcome_counts.reshape(self.states, -1) > 0
 
     @cached_property
     def outcome_counts(self) -> Array:
@@ -139,9 +172,13 @@ class MDP:
     @cached_property
     def onward(self) -> Any:
         """Sparse (pairs, states): the probability of going on to each state, not terminating."""
-        on = ~self.terminated
-        entries = self.probability[on], (self.pair[on], self.next_state[on])
-        return sparse.csr_array(entries, shape=(self.states * self.actions, self.states))
+        pairs, ends = self.states * self.actions, self.terminated
+        on = ~ends if ends.any() else slice(None)  # which copies nothing
+        counts = self.outcome_counts - np.bincount(self.pair[ends], minlength=pairs)
+        firsts = np.r_[0, counts.cumsum()].astype(self.next_state.dtype)
+        return sparse.csr_array(
+            (self.probability[on], self.next_state[on], firsts), (pairs, self.states)
+        )
 
     @cached_property
     def dense_onward(self) -> Array:
@@ -151,9 +188,16 @@ class MDP:
     @cached_property
     def reachable(self) -> Array:
         """(states,): whether an episode can come to act in the state."""
-        pair, after = self.onward.nonzero()
-        steps = np.ones(len(pair)), (pair // self.actions, after)
-        return reached(sparse.csr_array(steps, shape=(self.states, self.states)), self.start > 0)
+        return reached(self.graph, self.start > 0)
+
+    @cached_property
+    def graph(self) -> Any:
+        """Sparse (states, states): whether some action can lead from one to the other."""
+        by_state = self.onward.indptr[:: self.actions].copy()
+        edges = np.ones(self.onward.nnz, bool), self.onward.indices.copy(), by_state
+        graph = sparse.csr_array(edges, (self.states, self.states))
+        graph.sum_duplicates()
+        return graph
 
     def by_pair(self, values: Array) -> Array:
         """Sum a value of each outcome into (states, actions)."""
@@ -164,43 +208,19 @@ class MDP:
         return np.asarray(self.onward @ values).reshape(self.states, -1)
 
 
-def _checked(
-    name: str, states: Labels, actions: Labels, listed: Array, rows: Array | None
-) -> tuple[Array, Array]:
-    """Each outcome's pair, and the sum of that pair's probabilities."""
-
-    def refuse(bad: Any, fault: str) -> None:
-        for at in np.flatnonzero(bad)[:1]:
-            state, action = (
-                labels.label(int(index)) if index in range(labels.count) else f"{index:g}"
-                for labels, index in zip((states, actions), listed[at, :2].tolist(), strict=True)
-            )
-            place = name if rows is None else f"{name}, row {rows[at]}"
-            raise QloomError(f"{place}: {fault.format(f'state {state}, action {action}')}")
-
-    if not len(listed):
-        raise QloomError(f"{name}: the transition table is empty; fill it")
-    indices, probability = listed[:, :3], listed[:, 3]
-    sizes = states.count, actions.count, states.count
-    outside = (indices < 0) | (indices >= sizes) | (indices != np.floor(indices))
-    for bad, fault in [
-        (~np.isfinite(listed).all(axis=1), "holds a value that is not a finite number"),
-        (np.abs(listed[:, 4]) > _MAX_REWARD, f"has a reward beyond {_MAX_REWARD:g}"),
-        (outside.any(axis=1), f"lies outside {states.count} states × {actions.count} actions"),
-        (probability < 0, "has a negative probability"),
-    ]:
-        refuse(bad, f"an outcome of {{}} {fault}; correct it")
-
-    pair = (listed[:, 0] * actions.count + listed[:, 1]).astype(np.int64)
-    total, outcomes = np.bincount(pair, probability)[pair], np.bincount(pair)[pair]
-    # Probabilities written to two or three places may each be half a unit of the last one out.
-    allowance = np.full(len(pair), _ROUNDING[0])
-    for places in 3, 2:
-        finer = np.bincount(pair, np.abs(probability.round(places) - probability) > 1e-7)[pair]
-        allowance[finer == 0] = np.clip(outcomes[finer == 0] * 0.50001 / 10**places, *_ROUNDING)
-    off = np.abs(total - 1) > allowance
-    refuse(off, f"the probabilities of {{}} sum to {total[off.argmax()]:g}; make them sum to 1")
-    return pair, total
+def _columns(name: str, rows: ArrayLike, states: int, actions: int) -> Outcomes:
+    listed = np.asarray(rows, float).reshape(-1, 6)
+    indices = listed[:, :3]
+    inside = (indices >= 0) & (indices < (states, actions, states)) & (indices == np.floor(indices))
+    for state, action, _ in indices[~inside.all(axis=1)][:1]:
+        raise QloomError(
+            f"{name}: an outcome of state {state:g}, action {action:g} lies outside {states} "
+            f"states × {actions} actions; correct it"
+        )
+    state, action, after = indices.astype(np.int64).T
+    return Outcomes(
+        state * actions + action, after, listed[:, 3].copy(), listed[:, 4], listed[:, 5] != 0
+    )
 
 
 def reached(graph: Any, sources: Array) -> Array:

@@ -10,7 +10,9 @@ from gymnasium.envs import toy_text
 from gymnasium.spaces import Discrete
 
 from qloom.errors import QloomError
+from qloom.mdp import masks
 from qloom.mdp.mdp import MDP
+from qloom_model.state import Array
 
 _HARMLESS = (
     wrappers.TimeLimit,
@@ -25,6 +27,7 @@ class Probe:
     """An environment with states and actions counted from zero, and a fixed seed."""
 
     state: int
+    mask: Array | None  # the actions that the environment allows in that state, if it says
 
     def __init__(
         self, env: gymnasium.Env[Any, Any], name: str, states: Discrete[Any], actions: Discrete[Any]
@@ -46,17 +49,20 @@ class Probe:
         return None
 
     def reset(self) -> int:
-        self.state = self._index(self.env.reset()[0])
+        observation, info = self.env.reset()
+        self.state, self.mask = self._index(observation), masks.of(self.env, observation, info)
         return self.state
 
     def place(self, state: int) -> None:
         """Go on from this state. Only if `can_place`."""
         inner: Any = self.env.unwrapped
         inner.s = self.state = state
+        self.mask = None
 
     def step(self, action: int) -> tuple[float, bool, bool]:
-        state, reward, terminated, truncated, _ = self.env.step(action + self._first_action)
+        state, reward, terminated, truncated, info = self.env.step(action + self._first_action)
         self.state = self._index(state)
+        self.mask = None if terminated else masks.of(self.env, state, info)
         return float(reward), bool(terminated), bool(truncated)
 
     def refuse(self, evidence: str) -> NoReturn:
@@ -80,13 +86,18 @@ class Tally:
         self._first = np.searchsorted(mdp.pair, np.arange(mdp.states * mdp.actions + 1)).tolist()
         self._ends = list(zip(mdp.next_state.tolist(), mdp.terminated.tolist(), strict=True))
         self._rewards = mdp.reward.tolist()
-        self._dead_end = np.asarray(~mdp.allowed.any(axis=1))
 
     def step(self, action: int) -> int:
         """Act in the probe's state, and reset it if the episode ends. Returns the outcome."""
-        state = self.probe.state
+        state, mask = self.probe.state, self.probe.mask
+        if mask is not None and (listed := self.mdp.allowed[state] & ~mask).any():
+            raise QloomError(
+                f"{self.probe.name}: its table P lists action {listed.argmax()} in state {state}, "
+                "which its action mask forbids; leave such actions out of P, or use train with "
+                "--stepped, which follows the mask"
+            )
         reward, terminated, truncated = self.probe.step(action)
-        end = self.probe.state, terminated or bool(self._dead_end[self.probe.state])
+        end = self.probe.state, terminated or bool(self.mdp.final[self.probe.state])
         pair = state * self.mdp.actions + action
         misses = {
             at: abs(self._rewards[at] - reward)

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
+from scipy.sparse import csgraph
 
+from qloom.compiled import loop
 from qloom.errors import QloomError
+from qloom.mdp.linear import DENSE_STATES, fixed_point
 from qloom.mdp.mdp import MDP, reached
 from qloom_model.state import Array
 
 _DENSE_CELLS = 1 << 20
-_DENSE_STATES = 100  # up to here a dense solve is the fastest
-_DIRECT_STATES = 2000  # up to here even a factorisation that fills in is quick
 _LOOKAHEAD = 30  # value sweeps between two evaluations, which save most evaluations
+_PATIENCE = 3  # evaluations, after which the problem is taken to have long chains
 _NEARLY_ONE = 1 - 1e-9
 _TIE = 1e-12  # relative: actions this close are equally good
 
@@ -24,10 +25,12 @@ class Solution:
     """The optimum of a problem."""
 
     gamma: float
-    values: Array  # (states,), NaN at γ = 1 for an unreachable state with no bounded value
-    q: Array  # (states, actions), −inf for a missing action
+    # (states,): −inf for a doomed state, and NaN at γ = 1 for an unreachable one with no bound
+    values: Array
+    q: Array  # (states, actions): −inf for a missing action. A row's argmax is the policy's action.
     policy: Array  # (states,)
     optimal_value: float  # from the start distribution
+    rounding: float  # how far floating point alone may move that value
 
 
 def solve(mdp: MDP, gamma: float | None = None) -> Solution:
@@ -35,60 +38,107 @@ def solve(mdp: MDP, gamma: float | None = None) -> Solution:
     gamma = mdp.gamma if gamma is None else gamma
     # At γ = 1 a policy that never ends has no finite value, or ties with one that does. Just
     # below 1 neither happens, and the best policy there is also best at 1.
-    discount = min(gamma, _NEARLY_ONE)
-    states = np.arange(mdp.states)
-    policy = _backup(mdp, discount, np.zeros(mdp.states)).argmax(axis=1)
-    seen = set()
-    while policy.tobytes() not in seen:
-        seen.add(policy.tobytes())
-        values = evaluate(mdp, policy, discount)
-        best = _best(_backup(mdp, discount, values))
-        if best[states, policy].all():
-            policy = best.argmax(axis=1) if gamma < 1 else policy
-            break
-        for _ in range(_LOOKAHEAD):
-            values = improved(mdp, discount, values)
-        q = _backup(mdp, discount, values)
-        policy = np.where(_best(q)[states, policy], policy, q.argmax(axis=1))
-
+    policy = _policy_iteration(mdp, min(gamma, _NEARLY_ONE), lowest=gamma < 1)
     values = evaluate(mdp, policy, gamma)
     if (unbounded := np.isnan(values) & mdp.reachable).any():
         raise QloomError(
-            f"{mdp.name}: at gamma = 1 the return from state {unbounded.argmax()} "
-            "has no bound; give a gamma below 1"
+            f"{mdp.name}: at gamma = 1 the return from state "
+            f"{mdp.state_labels.label(int(unbounded.argmax()))} has no bound; give a gamma below 1"
         )
-    return Solution(gamma, values, _backup(mdp, gamma, values), policy, from_start(mdp, values))
+    q = _backup(mdp, gamma, values)
+    chosen = np.take_along_axis(q, policy[:, None], axis=1)
+    # No action may beat the policy's by rounding. At γ = 1 a tie may never end, so none may tie.
+    rivals = (
+        (np.arange(mdp.actions) != policy[:, None])
+        if gamma == 1
+        else (np.arange(mdp.actions) < policy[:, None])
+    )
+    ceiling = np.where(rivals, np.nextafter(chosen, -np.inf), chosen)
+    q = np.where(q > ceiling, ceiling, q)
+    met = reached(mdp.onward[_pairs(mdp, policy)], mdp.start > 0)
+    rounding = _TIE * float(np.abs(values[met]).max())
+    values[mdp.doomed] = -np.inf
+    return Solution(gamma, values, q, policy, from_start(mdp, values), rounding)
+
+
+def _policy_iteration(mdp: MDP, gamma: float, lowest: bool) -> Array:
+    """The best policy. With `lowest`, it takes the first of equally good actions."""
+    states, onward, seen = np.arange(mdp.states), mdp.onward, set[bytes]()
+    reward = _backup(mdp, gamma, np.zeros(mdp.states))
+    policy: Array = reward.argmax(axis=1)
+    while policy.tobytes() not in seen:
+        seen.add(policy.tobytes())
+        values = evaluate(mdp, policy, gamma)
+        best = _best(_backup(mdp, gamma, values))
+        if (settled := best[states, policy]).all():
+            return np.asarray(best.argmax(axis=1)) if lowest else policy
+        if len(seen) > _PATIENCE:
+            order = _backward_order(mdp, ~settled)
+            _gauss_seidel(order, onward.indptr, onward.indices, onward.data, reward, gamma, values)
+        for _ in range(_LOOKAHEAD):
+            values = improved(mdp, gamma, values)
+        q = _backup(mdp, gamma, values)
+        policy = np.where(_best(q)[states, policy], policy, q.argmax(axis=1))
+    return policy
 
 
 def evaluate(mdp: MDP, policy: Array, gamma: float) -> Array:
     """Each state's value under a policy. At γ = 1 it is NaN where rewards may never stop."""
-    pairs = np.arange(mdp.states) * mdp.actions + policy
+    pairs = _pairs(mdp, policy)
     reward = mdp.mean_reward.ravel()[pairs]
     if gamma < 1:
         # A sweep evaluates many policies, and picking sparse rows costs more than a small solve.
-        small = mdp.states <= _DENSE_STATES and mdp.states**2 * mdp.actions <= _DENSE_CELLS
+        small = mdp.states <= DENSE_STATES and mdp.states**2 * mdp.actions <= _DENSE_CELLS
         return fixed_point(gamma * (mdp.dense_onward if small else mdp.onward)[pairs], reward)
-
-    onward = mdp.onward[pairs]
-    _, component = csgraph.connected_components(onward, connection="strong")
-    source, target = onward.nonzero()
-    leaves = mdp.by_pair(mdp.terminated).ravel()[pairs] > 0
-    leaves[source[component[source] != component[target]]] = True
-    trapped = ~np.isin(component, component[leaves])
-    values = fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward)
+    onward, trapped = mdp.onward[pairs], _trapped(mdp, pairs)
+    values = fixed_point(sparse.diags_array(1.0 - trapped) @ onward, reward * ~trapped)
     values[reached(onward.T, trapped & (reward != 0))] = np.nan
     return values
 
 
+def may_never_end(mdp: MDP, policy: Array) -> bool:
+    """Whether a policy can go from the start into a loop that it never leaves."""
+    pairs = _pairs(mdp, policy)
+    return bool((_trapped(mdp, pairs) & reached(mdp.onward[pairs], mdp.start > 0)).any())
+
+
+def within_limit(mdp: MDP, gamma: float) -> float | None:
+    """The best value from the start within the problem's time limit, if it has one."""
+    if mdp.time_limit is None:
+        return None
+    values = np.zeros(mdp.states)
+    for _ in range(mdp.time_limit):
+        values, before = improved(mdp, gamma, values), values
+        if (np.abs(values - before) <= 1e-15 * np.abs(values)).all():
+            break
+    return from_start(mdp, values)
+
+
 def improved(mdp: MDP, gamma: float, values: Array) -> Array:
     """One sweep of value iteration."""
-    return np.asarray(np.nan_to_num(_backup(mdp, gamma, values).max(axis=1), neginf=0))
+    best = np.asfortranarray(_backup(mdp, gamma, values)).max(axis=1)  # far faster for few actions
+    return np.where(best == -np.inf, 0, best)
 
 
 def from_start(mdp: MDP, values: Array) -> float:
     """The mean of `values` over the start distribution."""
     starts = mdp.start > 0
     return float(mdp.start[starts] @ values[starts])
+
+
+def _pairs(mdp: MDP, policy: Array) -> Array:
+    return np.asarray(np.arange(mdp.states) * mdp.actions + policy)
+
+
+def _trapped(mdp: MDP, pairs: Array) -> Array:
+    """(states,): whether the state lies in a loop that these pairs never leave."""
+    onward: Any = mdp.onward[pairs]
+    onward.sum_duplicates()
+    _, component = csgraph.connected_components(onward, connection="strong")
+    source, target = onward.nonzero()
+    leaves = mdp.by_pair(mdp.terminated).ravel()[pairs] > 0
+    leaves[source[component[source] != component[target]]] = True
+    return ~np.isin(component, component[leaves])
 
 
 def _backup(mdp: MDP, gamma: float, values: Array) -> Array:
@@ -100,19 +150,29 @@ def _best(q: Array) -> Array:
     return np.asarray(q >= top - _TIE * np.abs(top))
 
 
-def fixed_point(onward: Any, reward: Array) -> Array:
-    """Solve v = reward + onward · v."""
-    size = len(reward)
-    if size <= _DENSE_STATES:
-        return np.linalg.solve(np.eye(size) - onward, reward)
-    system = sparse.eye_array(size, format="csr") - onward
-    if size > _DIRECT_STATES:
-        # Chains that mix fast fill a factorisation in but converge in a few iterations. Those
-        # that mix slowly, such as grids, do the opposite.
-        values, status = linalg.bicgstab(system, reward, rtol=1e-13, maxiter=150)
-        if status < 0:  # it broke down, as it does for the visits from a uniform start
-            values, _ = linalg.lgmres(system, reward, rtol=1e-13, maxiter=20)
-        scale = max(np.abs(reward).max(), 1e-2 * np.abs(values).max())
-        if np.abs(system @ values - reward).max() <= 1e-11 * scale:
-            return np.asarray(values)
-    return np.asarray(linalg.spsolve(system, reward))
+def _backward_order(mdp: MDP, sources: Array) -> Array:
+    """The states that can reach those marked in `sources`, nearest first."""
+    hops = csgraph.dijkstra(
+        mdp.graph.T, indices=np.flatnonzero(sources), unweighted=True, min_only=True
+    )
+    return np.argsort(hops, kind="stable")[: np.isfinite(hops).sum()]
+
+
+@loop
+def _gauss_seidel(
+    order: Array,
+    firsts: Array,
+    after: Array,
+    probability: Array,
+    reward: Array,
+    gamma: float,
+    values: Array,
+) -> None:
+    """Back each state up in turn and in place, so that one sweep carries a gain down a chain."""
+    actions = reward.shape[1]
+    for state in order:
+        for action in range(actions):
+            pair, ahead = state * actions + action, 0.0
+            for outcome in range(firsts[pair], firsts[pair + 1]):
+                ahead += probability[outcome] * values[after[outcome]]
+            values[state] = max(values[state], reward[state, action] + gamma * ahead)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +30,7 @@ class Stepped:
     action_labels: Labels
     encode: Callable[[Any], int]
     time_limit: int | None  # its own
+    masked: bool  # it has action masks, and `make` gives it as `masks.Masked`
     recipe: str = ""  # what makes it again, or nothing for a Python object
 
     @classmethod
@@ -36,18 +38,23 @@ class Stepped:
         """Flatten Discrete, MultiDiscrete, MultiBinary and Box, alone or in a Tuple or Dict."""
         from gymnasium.spaces import Discrete
 
+        from qloom.mdp import masks
+
         space, moves = env.observation_space, env.action_space
         if not isinstance(moves, Discrete):
             raise QloomError(f"{name} has the actions {moves!s:.60}; a table needs Discrete ones")
         actions = Labels.counting(int(moves.n), int(moves.start))
+        if masked := masks.present(make):
+            make = partial(masks.Masked.of, make)
         grid = Grid(binned(flattened(space, name), bins, name, lambda: _scouted(make(), actions)))
         check_size(name, grid.count, actions.count)
         states = (
             Labels.counting(grid.count, int(space.start)) if isinstance(space, Discrete) else grid
         )
-        timed = env.has_wrapper_attr("_max_episode_steps")  # also where there is no spec
-        limit = env.get_wrapper_attr("_max_episode_steps") if timed else None
-        return cls(name, make, states, actions, lambda seen: grid.index(parts_of(seen)), limit)
+        limit = time_limit(env)
+        return cls(
+            name, make, states, actions, lambda seen: grid.index(parts_of(seen)), limit, masked
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -78,6 +85,12 @@ class Stepped:
     @property
     def allowed(self) -> Array:
         return np.ones((self.states, self.actions), bool)
+
+
+def time_limit(env: Any) -> int | None:
+    """The steps after which the environment truncates an episode, even if it has no spec."""
+    timed = env.has_wrapper_attr("_max_episode_steps")
+    return env.get_wrapper_attr("_max_episode_steps") if timed else None
 
 
 def _scouted(env: Any, actions: Labels) -> Array:

@@ -30,10 +30,10 @@ class Batch(NamedTuple):
     def save(self, kept: Checkpoints, name: str) -> None:
         arrays, rows = {"q": np.stack([run.q for run in self.runs])}, []
         for n, run in enumerate(self.runs):
-            value, _, returns, coarse = run.worth
+            value, _, returns, coarse, *more = run.worth
             arrays |= {} if returns is None else {f"returns_{n}": returns}
             q_format = run.q_format and astuple(run.q_format)
-            rows.append((q_format, asdict(run.curve), value, bool(coarse), run.cycles))
+            rows.append((q_format, asdict(run.curve), value, bool(coarse), run.cycles, *more))
         kept.save(name, arrays, (rows, self.spans, self.saturations))
 
     @classmethod
@@ -44,8 +44,9 @@ class Batch(NamedTuple):
             return None
         arrays, (rows, spans, saturations) = found
         runs: list[Any] = []
-        for n, (q_format, curve, value, coarse, cycles) in enumerate(rows):
-            worth = Worth(value, problem.optimum(settings[n]), arrays.get(f"returns_{n}"), coarse)
+        for n, (q_format, curve, value, coarse, cycles, *more) in enumerate(rows):
+            returns = arrays.get(f"returns_{n}")
+            worth = Worth(value, problem.optimum(settings[n]), returns, coarse, *more)
             q_format = q_format and QFormat(*q_format)
             runs.append(Run(settings[n], q_format, arrays["q"][n], Curve(**curve), worth, cycles))
         return cls(runs, spans, saturations)

@@ -7,6 +7,7 @@ from scipy import sparse, special
 
 from qloom.hw.parameters import Parameters
 from qloom.mdp import solver
+from qloom.mdp.linear import fixed_point
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.solver import Solution
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, MAX_STEPS, Settings
@@ -98,7 +99,7 @@ class _Forecast:
     """A rough account of a default run, from the exact solution."""
 
     def __init__(self, mdp: MDP, optimum: Solution) -> None:
-        values, q = np.nan_to_num(optimum.values), np.nan_to_num(optimum.q, neginf=0)
+        values, q = np.nan_to_num(optimum.values, neginf=0), np.nan_to_num(optimum.q, neginf=0)
         self.tolerance = _LOSS * abs(optimum.optimal_value)
         self._gap = np.maximum(values[:, None] - q, 0) * mdp.allowed
         target = mdp.reward + optimum.gamma * np.where(mdp.terminated, 0, values[mdp.next_state])
@@ -145,5 +146,5 @@ def _visits(mdp: MDP, policy: Array, start: Array, discount: float) -> Array:
     """(states,): discounted visits in an episode, under probabilities (states, actions)."""
     pairs = np.arange(policy.size)
     chain = sparse.csr_array((policy.ravel(), (pairs // mdp.actions, pairs))) @ mdp.onward
-    visits = solver.fixed_point(discount * chain.T.tocsr(), start)
+    visits = fixed_point(discount * chain.T.tocsr(), start)
     return np.maximum(visits, 0) * mdp.reachable

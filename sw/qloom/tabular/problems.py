@@ -21,7 +21,7 @@ class Problem(Protocol):
     """A problem with a table, or one that is stepped."""
 
     backends: Backends
-    allowed: Array
+    allowed: Array  # (states, actions): for a stepped problem, as the present run has found them
 
     def resolve(self, settings: Settings) -> Settings:
         """Fill in the defaults, which are the same for every seed."""
@@ -47,6 +47,7 @@ class Tabled:
         columns = int(alias.widths(mdp.outcome_counts).sum())
         self.backends = Backends(mdp.states, mdp.actions, columns, hardware)
         self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
+        self._reward_range = float(mdp.reward.min()), float(mdp.reward.max())
         self._optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self._optimum(run.gamma)))
         self._fitted = cache(self._fit)
@@ -70,7 +71,8 @@ class Tabled:
         q_format = self.format(settings)
         coarse = q_format is not None and self._finest_reward <= 0.5 ** (q_format.fraction_bits + 1)
         value = self._value(policy.tobytes(), settings.gamma)
-        return Worth(value, self.optimum(settings), coarse=coarse)
+        loops = last and settings.gamma == 1 and solver.may_never_end(self._mdp, policy)
+        return Worth(value, self.optimum(settings), None, coarse, loops, self._reward_range)
 
     def _fit(self, q_bits: int, gamma: float) -> QFormat:
         return QFormat.fitting(q_bits, self._optimum(gamma).q[self.allowed], self._mdp.reward)

@@ -19,7 +19,7 @@ from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings
 from qloom_model.state import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,7 @@ def entry(result: Result, run: Run, problem: Mapping[str, Any]) -> dict[str, Any
         "advice": run.advice,
         **run.convergence,
         "q_format": run.q_format and asdict(run.q_format),
+        "reward_range": run.worth.reward_range,
         "settings": {**problem, **asdict(run.settings)},
         "curve": vars(run.curve),
     }

@@ -33,6 +33,8 @@ class Worth(NamedTuple):
     optimum: Solution | None
     returns: Array | None = None  # (episodes, 2): discounted and not
     coarse: bool = False  # the format rounds some reward to zero
+    loops: bool = False  # at γ = 1, the policy may go round for ever
+    reward_range: tuple[float, float] | None = None  # the problem's, or those that the run met
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Run:
         """What to try, if the policy is not near the optimum."""
         if self.near_optimal is not False:
             return None
-        if self.settings.gamma == 1:
+        if self.worth.loops:
             return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
         if self.worth.coarse:
             return (
@@ -117,8 +119,7 @@ class Run:
 
     @cached_property
     def _good(self) -> Array:
-        optimum = self.worth.optimum
-        rounding = 1e-12 * np.nanmax(np.abs(optimum.values)) if optimum else 0
+        rounding = self.worth.optimum.rounding if self.worth.optimum else 0
         bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
         return np.asarray(np.array(self.curve.policy_value) >= bar)
 

@@ -35,6 +35,7 @@ class Sampled:
         self.backends = Backends(stepped.states, stepped.actions, None, hardware)
         self._largest: dict[Settings, float] = {}  # reward that each run has met
         self._rounded = [0, 0]  # of the present run's rewards that are not zero: kept, and lost
+        self._reward_range = [0.0, 0.0]  # that the present run has met
 
     def resolve(self, settings: Settings) -> Settings:
         return defaults.for_stepping(self.allowed.size, self._stepped.time_limit, settings)
@@ -55,13 +56,15 @@ class Sampled:
 
     def load(self, runs: Sequence[Settings]) -> Backend:
         (run,) = runs
-        self._rounded[:] = 0, 0
+        self._rounded[:], self._reward_range[:] = (0, 0), (0.0, 0.0)
+        # With masks, a state has no action until the run has seen its mask.
+        self.allowed = self._stepped.allowed & (not self._stepped.masked)
         with stepping(self._stepped.name):
             envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
         q_format = self.format(run)
         scale = 2.0**q_format.fraction_bits if q_format else None
         answer = partial(self._answer, run, envs, scale, _SLACK * self._largest.get(run, 0))
-        return self.backends.load(run, job.on_ports(self.allowed, run, q_format), answer)
+        return self.backends.load(run, job.on_ports(self._stepped.allowed, run, q_format), answer)
 
     def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
         assert settings.step_limit
@@ -80,7 +83,8 @@ class Sampled:
                     if terminated or truncated:
                         break
                 returns.append((discounted, total))
-        return Worth(float(np.mean(returns, axis=0)[0]), None, np.array(returns))
+        value, (low, high) = float(np.mean(returns, axis=0)[0]), self._reward_range
+        return Worth(value, None, np.array(returns), reward_range=(low, high))
 
     def _check_resolution(self, run: Settings) -> None:
         kept, lost = self._rounded
@@ -88,6 +92,16 @@ class Sampled:
             raise QloomError(
                 f"most rewards of {self._stepped.name} vanish in {run.q_bits} bits beside its "
                 f"largest, {self._largest[run]:g}; make that smaller, or use --backend float"
+            )
+
+    def _note_mask(self, state: int, mask: Array) -> None:
+        if not self.allowed[state].any():
+            self.allowed[state] = mask
+        elif mask.any() and (self.allowed[state] != mask).any():
+            raise QloomError(
+                f"{self._stepped.name} gave two action masks for the state "
+                f"{self._stepped.state_labels.label(state)}, and a table has one row for it; put "
+                "what the mask depends on into the observation"
             )
 
     def _seeded(self, settings: Settings, slot: int) -> Any:
@@ -105,16 +119,23 @@ class Sampled:
         action: int,
     ) -> tuple[int, Value, bool, bool]:
         env, stepped = envs[slot], self._stepped
+        reward: float
         try:
             if action == RESET:
-                return stepped.encode(env.reset()[0]), 0, False, False
-            seen, reward, terminated, truncated, _ = env.step(stepped.action_labels.names[action])
+                seen, reward, terminated, truncated = env.reset()[0], 0, False, False
+            else:
+                label = stepped.action_labels.names[action]
+                seen, reward, terminated, truncated, _ = env.step(label)
             state, reward = stepped.encode(env.reset()[0] if terminated else seen), float(reward)
         except QloomError as error:
             raise QloomError(f"{stepped.name} left its observation space: {error}") from error
         except Exception:
             with stepping(self._stepped.name):  # too slow to enter for every step
                 raise
+        if stepped.masked:
+            self._note_mask(state, env.mask)
+        if not (met := self._reward_range)[0] <= reward <= met[1]:
+            met[reward > 0] = reward
         if not abs(reward) <= most:
             if not abs(reward) < _MOST:
                 raise QloomError(f"{stepped.name} gave the reward {reward}; correct or rescale it")

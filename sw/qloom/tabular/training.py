@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.metadata import version
 
 import numpy as np
 from rich.console import Console
@@ -21,6 +20,9 @@ from qloom.tabular.problems import Problem, Tabled
 from qloom.tabular.results import Result, Run
 from qloom.tabular.sampled import Sampled
 from qloom.tabular.settings import Settings
+
+# Part of the name of a stopped sweep's batch. Change it when equal settings train another table.
+_LEARNING_VERSION = "0.1.0"
 
 
 def train(
@@ -44,7 +46,7 @@ def train(
     names, done, console = {}, dict[tuple[int, ...], Batch](), Console(stderr=True)
     if kept and (known := source.fingerprint):
         for group, some in groups.items():
-            key = repr((version("qloom"), known, hardware.lanes, some))
+            key = repr((_LEARNING_VERSION, known, hardware.lanes, some))
             names[group] = hashlib.sha256(key.encode()).hexdigest()[:32]
             if batch := Batch.load(kept, names[group], problem, some):
                 done[group] = batch

@@ -23,9 +23,9 @@ class Variables:
 
     def __init__(self, path: Path) -> None:
         check_file(path)
-        self.path, self._matlab = path, path.suffix.lower() == ".mat"
+        self.path, self.matlab = path, path.suffix.lower() == ".mat"
         with self._reading(), path.open("rb") as file:
-            if self._matlab:
+            if self.matlab:
                 listed = io.whosmat(file)
                 self._bytes = {
                     name: 0 if kind == "sparse" else 8 * math.prod(shape)
@@ -59,7 +59,7 @@ class Variables:
                 f"{MAX_BYTES:,}, or list the outcomes in a CSV"
             )
         with self._reading():
-            if self._matlab:
+            if self.matlab:
                 with self.path.open("rb") as file:
                     value = io.loadmat(file, variable_names=[name], spmatrix=False)[name]
                 if sparse.issparse(value) or value.dtype == object:
@@ -69,8 +69,8 @@ class Variables:
                 with np.load(self.path, allow_pickle=False) as archive:
                     value = archive[name]
             else:
-                value = np.lib.format.open_memmap(self.path, "r")
-        return np.array(self._real(name, value), float)
+                value = np.array(np.lib.format.open_memmap(self.path, "r"))
+        return np.asarray(self._real(name, value), float)
 
     def _real(self, name: str, value: Any) -> Any:
         if value.dtype.kind not in "biuf":

@@ -1,132 +1,157 @@
-"""An MDP from the arrays P and R, as the MDP toolboxes lay them out.
+"""An MDP from the arrays P and R, and whatever else their file says of the problem."""
 
-In the name of a layout, A is the action, S the state and N the next state. Python's toolbox has
-ASN, MATLAB's SNA or a cell for each action, and QuantEcon SAN.
-"""
-
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
-from scipy import sparse
 
 from qloom.errors import QloomError
 from qloom.mdp.files.arrays import Variables
+from qloom.mdp.files.matrices import Transitions
 from qloom.mdp.files.options import Reading
-from qloom.mdp.mdp import DEFAULT_GAMMA, MDP, check_size
+from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
+from qloom.mdp.outcomes import Outcomes
 from qloom_model.state import Array
 
-NAMES = {
-    "P": r"p|t|probs?|probabilit(y|ies)|transitions?(probs?|probabilities|matrix|matrices)?",
+_NEEDED = {
+    "P": r"p|t|probs?|probabilit(y|ies)|trans(itions?)?(probs?|probabilities|matrix|matrices)?",
     "R": r"r|rewards?(matrix)?",
-    "discount": r"gamma|beta|discount(factor)?",
+    "cost": r"c|costs?(matrix)?",
+    "s_indices": r"s(tate)?indices",
+    "a_indices": r"a(ction)?indices",
 }
-_LAYOUTS = "ASN", "SNA", "SAN"
+_OPTIONAL = {
+    "discount": r"gamma|beta|discount(factor)?",
+    "start": r"(d|p|mu|rho|nu|s)0|isd"
+    r"|(start|starting|init|initial)(states?|s)?(dist|distrib|distribution|probs?|probabilities)?",
+    "terminal": r"(is)?(terminals?|terminated|dones?|final|absorbing|goals?)(states?|mask|flags?)?",
+    "allowed": r"actions?masks?|(allowed|legal|valid|feasible|available)(actions?)?(mask)?",
+    "horizon": r"horizon|timelimit|max(episode)?steps",
+}
 
 
 def find(variables: Variables) -> dict[str, str]:
-    """The names of P, R and the discount, or nothing. QuantEcon calls its P by the name Q."""
-    found = variables.find(NAMES)
-    if "R" in found and "P" not in found and "Q" in variables.names:
-        shape = np.shape(variables.get("Q"))
-        if len(shape) == 3 and (shape[0], shape[:2]) == (
-            shape[2],
-            np.shape(variables.get(found["R"])),
-        ):
+    """The variable that plays each part, or nothing if the file holds no MDP."""
+    found = variables.find(_NEEDED)
+    paid, by_pair = found.get("R", found.get("cost")), {"s_indices", "a_indices"} <= found.keys()
+    if paid and "P" not in found and "Q" in variables.names:  # as QuantEcon calls it
+        shape = () if by_pair else np.shape(variables.get("Q"))
+        if by_pair or (len(shape) == 3 and shape == (*np.shape(variables.get(paid)), shape[0])):
             found["P"] = "Q"
-    return found if {"P", "R"} <= found.keys() else {}
+    if "R" in found and found.get("cost", "").lower() == "c":
+        del found["cost"]  # beside the rewards, one letter could be anything
+    found = {part: name for part, name in found.items() if by_pair or "indices" not in part}
+    return found | variables.find(_OPTIONAL) if paid and "P" in found else {}
 
 
 def read(path: Path, reading: Reading) -> MDP:
-    """A state lacks an action whose row of P is zero, or whose reward is −inf."""
+    """A state lacks an action whose row of P is zero, and a reward of −inf forbids one."""
     variables = Variables(path)
-    found = find(variables)
-    if not found:
+    if not (found := find(variables)):
         held = ", ".join(variables.names[:8]) or "nothing"
         raise QloomError(f"{path} holds {held}; an MDP needs the arrays P and R in an .npz or .mat")
-    chances, rewards = variables.get(found["P"]), variables.get(found["R"])
-    layout = "SNA"
-    if not isinstance(chances, list):
-        chances = np.atleast_3d(chances)  # MATLAB drops the axis of a single action
-        layout = _layout(path, chances, reading.axes or {"Q": "SAN"}.get(found["P"]))
-        chances = _by_action(chances, layout)
-    states, actions = chances[0].shape[0] if len(chances) else 0, len(chances)
-    check_size(str(path), states, actions)
-    if not states or any(matrix.shape != (states, states) for matrix in chances):
-        raise QloomError(f"{path}: P needs a square matrix of one size for each action; correct it")
-
-    blocks = []
-    for action, (matrix, paid) in enumerate(
-        zip(chances, _rewards(path, rewards, states, actions, layout), strict=True)
-    ):
-        listed = sparse.coo_array(matrix)
-        state, after = listed.coords
-        reward = paid[state] if paid.ndim == 1 else paid[state, after]
-        if listed.nnz:
-            block = np.column_stack(
-                [state, 0 * state + action, after, listed.data, reward, 0 * state]
-            )
-            blocks.append(block[~np.isin(state, state[reward == -np.inf])])
-    rows = np.concatenate([np.zeros((0, 6)), *blocks])
-    return MDP.from_outcomes(str(path), states, actions, rows, None, _gamma(variables, found))
-
-
-def _by_action(array: Array, layout: str) -> Array:
-    return array.transpose([layout.index(axis) for axis in "ASN"])
-
-
-def _layout(path: Path, chances: Array, given: str | None) -> str:
-    """The one layout that the shape allows, or failing that the sums."""
-
-    def square(layout: str) -> bool:
-        return bool(chances.shape[layout.index("S")] == chances.shape[layout.index("N")])
-
-    def stochastic(layout: str) -> bool:
-        sums = chances.sum(axis=layout.index("N"))
-        return bool(((sums == 0) | (np.abs(sums - 1) <= 0.05)).all())
-
-    layouts = [one for one in ([given] if given else _LAYOUTS) if chances.ndim == 3 and square(one)]
-    if not layouts:
-        wanted = f"the axes {given}" if given else "an axis for the action and two for the states"
-        raise QloomError(f"{path}: P has the shape {chances.shape}; give it {wanted}")
-    if len(layouts) > 1 and chances.size > 1:
-        layouts = [one for one in layouts if stochastic(one)] or layouts
-        if len(layouts) > 1:
-            raise QloomError(
-                f"{path}: P has as many states as actions, so its axes could be in several orders; "
-                f"give --axes {' or '.join(layouts)} (Action, State, Next state)"
-            )
-    return layouts[0]
-
-
-def _rewards(path: Path, rewards: Any, states: int, actions: int, layout: str) -> list[Any]:
-    """For each action, the rewards by state or by state and next state."""
-    if isinstance(rewards, list):
-        if len(rewards) == actions and all(one.shape == (states, states) for one in rewards):
-            return [sparse.csr_array(one) for one in rewards]
-        if len(rewards) != 1 or rewards[0].shape != (states, actions):
-            raise QloomError(f"{path}: R's matrices do not match P's; correct it")
-        rewards = sparse.coo_array(rewards[0]).toarray()
-    if rewards.shape == (states, actions):
-        return list(rewards.T)
-    if rewards.shape == (actions, states):
-        return list(rewards)
-    if rewards.size == states == max(rewards.shape, default=1):
-        return [rewards.ravel()] * actions
-    if rewards.ndim in (2, 3):
-        by_action = _by_action(np.atleast_3d(rewards), layout)
-        if by_action.shape == (actions, states, states):
-            return list(by_action)
-    raise QloomError(
-        f"{path}: R has the shape {rewards.shape}; give it P's, ({states}, {actions}) or "
-        f"({states},)"
+    if {"R", "cost"} <= found.keys():
+        raise QloomError(
+            f"{path} holds both {found['R']} and {found['cost']}, and qloom maximises one reward; "
+            f"save R alone, as {found['R']} - {found['cost']} if that is meant"
+        )
+    file = _File(variables, found)
+    transitions = file.transitions(reading.axes)
+    outcomes, start = file.outcomes(transitions)
+    gamma = file.number("discount", 0, 1)
+    mdp = MDP.from_outcomes(
+        str(path),
+        transitions.states,
+        transitions.actions,
+        outcomes,
+        file.states("start", transitions.states) if "start" in found else start,
+        DEFAULT_GAMMA if gamma is None else gamma,
     )
+    horizon = file.number("horizon", 1, np.inf)
+    ignored = tuple(name for name in variables.names if name not in found.values())
+    limit = None if horizon in (None, np.inf) else int(horizon or 0)
+    return replace(mdp, ignored=ignored, time_limit=limit)
 
 
-def _gamma(variables: Variables, found: dict[str, str]) -> float:
-    if "discount" not in found:
-        return DEFAULT_GAMMA
-    gamma = variables.get(found["discount"])
-    if isinstance(gamma, list) or gamma.size != 1 or not 0 <= gamma.item() <= 1:
-        raise QloomError(f"{variables.path}: {found['discount']} is no discount; give 0 to 1")
-    return float(gamma.item())
+@dataclass(frozen=True)
+class _File:
+    """A file's variables, by the part that each plays."""
+
+    variables: Variables
+    names: dict[str, str]
+
+    def transitions(self, axes: str | None) -> Transitions:
+        path, array = self.variables.path, self._get("P")
+        by_pair = "s_indices" in self.names
+        if axes and (by_pair or isinstance(array, list)):
+            self._refuse("P", "has no axes to put in order; leave out --axes")
+        if by_pair:
+            return Transitions.of_pairs(
+                path, array, *map(self._indices, ("s_indices", "a_indices"))
+            )
+        return Transitions.of_matrices(path, array, axes or {"Q": "SAN"}.get(self.names["P"]))
+
+    def outcomes(self, transitions: Transitions) -> tuple[Outcomes, Array | None]:
+        """Also the states to start in, if the file marks some as terminal."""
+        part = "R" if "R" in self.names else "cost"
+        paid, start = self._get(part), None
+        reward = transitions.spread(self.names[part], paid)
+        if part == "cost":
+            reward = 0.0 - reward
+        pair, after, probability = transitions.pair, transitions.next_state, transitions.probability
+        probability[reward == -np.inf] = 1  # whatever its author filled a forbidden row with
+        terminated, kept = np.zeros(len(pair), bool), probability != 0
+        if "allowed" in self.names:
+            kept &= transitions.spread(self.names["allowed"], self._get("allowed")) != 0
+        if "terminal" in self.names:
+            flags, state = self._get("terminal"), pair // transitions.actions
+            if isinstance(flags, list) or (
+                flags.squeeze().ndim > 1 and flags.size != transitions.states
+            ):
+                terminated = transitions.spread(self.names["terminal"], flags) != 0
+            else:
+                terminal = self.states("terminal", transitions.states) > 0
+                last = terminal[state]
+                start = 1.0 * (np.bincount(state[kept & ~last], minlength=len(terminal)) > 0)
+                if transitions.by_state(paid):  # a terminal state then pays its own reward, once
+                    terminated, kept = last, kept | last
+                    probability[last] = 1 / np.bincount(pair)[pair[last]]
+                else:
+                    terminated, kept = terminal[after], kept & ~last
+        return Outcomes(pair, after, probability, reward, terminated).where(kept), start
+
+    def states(self, part: str, count: int) -> Array:
+        """A weight for each state, from such weights or flags, or from a list of states."""
+        given = np.ravel(self._get(part))
+        every_index = count > 2 and np.array_equal(given - given.min(initial=1), np.arange(count))
+        if len(given) == count > 1 and not every_index:
+            return given
+        if len(given) == 2 and not self.names[part].endswith("s"):
+            self._refuse(
+                part, "could be two states or a row and a column; give a flag for each state"
+            )
+        indices = self._indices(part)
+        if indices.max(initial=0) >= count:
+            self._refuse(part, f"names a state past the last of {count}; correct it")
+        return np.isin(np.arange(count), indices) * 1.0
+
+    def number(self, part: str, low: float, high: float) -> float | None:
+        if part not in self.names:
+            return None
+        value = self._get(part)
+        if isinstance(value, list) or value.size != 1 or not low <= value.item() <= high:
+            self._refuse(part, f"is no {part}; give one number from {low} to {high}")
+        return float(value.item())
+
+    def _indices(self, part: str) -> Array:
+        first, given = int(self.variables.matlab), np.ravel(self._get(part))
+        if not ((given >= first) & (given < 2**31) & (given % 1 == 0)).all():
+            self._refuse(part, f"is no list of indices; give whole numbers that count from {first}")
+        return given.astype(np.int64) - first
+
+    def _get(self, part: str) -> Any:
+        return self.variables.get(self.names[part])
+
+    def _refuse(self, part: str, fault: str) -> NoReturn:
+        raise QloomError(f"{self.variables.path}: {self.names[part]} {fault}")

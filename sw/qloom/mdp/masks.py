@@ -1,0 +1,67 @@
+"""Action masks, in the ways that Gymnasium, PettingZoo and sb3-contrib give them."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.toy_text import TaxiEnv
+
+from qloom_model.state import Array
+
+_NAMES = "action_mask", "action_masks"
+
+
+def of(env: gymnasium.Env[Any, Any], observation: Any, info: Mapping[str, Any]) -> Array | None:
+    """The actions that are allowed after this observation, or None if there is no mask."""
+    # Taxi's own mask only marks the moves that change nothing, and every action is legal there.
+    places = [] if type(env.unwrapped) is TaxiEnv else [observation, info]
+    for name in _NAMES:
+        for place in places:
+            if isinstance(place, Mapping) and name in place:
+                return np.asarray(place[name], bool).ravel()
+    if env.has_wrapper_attr("action_masks"):
+        given = env.get_wrapper_attr("action_masks")
+        return np.asarray(given() if callable(given) else given, bool).ravel()
+    return None
+
+
+def present(make: Callable[[], Any]) -> bool:
+    """Whether the environment that this makes has masks."""
+    with closing(make()) as env:
+        return of(env, *env.reset(seed=0)) is not None
+
+
+class Masked(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Takes the first allowed action in place of a forbidden one.
+
+    A forbidden action then only learns that one's value, so the optimal values stay as they are.
+    """
+
+    mask: Array
+
+    @classmethod
+    def of(cls, make: Callable[[], Any]) -> Self:
+        return cls(make())
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**options)
+        self._look(observation, info)
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        first = int(getattr(self.action_space, "start", 0))
+        if not self.mask.any():
+            raise ValueError("its mask allows no action, and the episode has not ended")
+        allowed = action if self.mask[action - first] else first + int(self.mask.argmax())
+        observation, reward, terminated, truncated, info = self.env.step(allowed)
+        if not terminated:
+            self._look(observation, info)
+        return observation, reward, terminated, truncated, info
+
+    def _look(self, observation: Any, info: Mapping[str, Any]) -> None:
+        mask, actions = of(self.env, observation, info), getattr(self.action_space, "n", 0)
+        if mask is None or len(mask) != actions:
+            raise ValueError(f"its action mask must have {actions} entries at every step")
+        self.mask = mask
