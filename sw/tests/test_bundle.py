@@ -281,8 +281,8 @@ def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
     ("edit", "cause"),
     [
         (
-            lambda text: text.replace('"format_version": 1', '"format_version": 2'),
-            "format version 2",
+            lambda text: text.replace('"format_version": 2', '"format_version": 3'),
+            "format version 3",
         ),
         (lambda text: text[:200], "cut short"),
         (lambda text: text.replace('"README.md"', '"../README.md"'), "is damaged"),

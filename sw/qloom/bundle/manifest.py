@@ -14,7 +14,7 @@ from qloom import output
 from qloom.errors import QloomError
 from qloom.stored import read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INPUTS = "bench/inputs.hex"
 
 
@@ -36,6 +36,7 @@ class Manifest(ABC):
     name: str  # the prefix of every module and file
     source: str
     files: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # path: SHA-256
+    format_version: int = field(default=FORMAT_VERSION, kw_only=True)
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -66,7 +67,7 @@ class Manifest(ABC):
     def stored(self) -> dict[str, Any]:
         """For JSON, but for the files."""
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "kind": self.kind,
             "qloom_version": version("qloom"),
             "name": self.name,
@@ -94,7 +95,8 @@ class Manifest(ABC):
             inside = all(re.fullmatch(r"(\w+/)?\w[\w.]*", path) for path in files)
             if not (inside and files.keys() >= {kind.DATA, "report.json", INPUTS}):
                 raise ValueError("files")
-            return kind(stored["name"], stored["source"], *kind.restored(stored), files=files)
+            own = stored["name"], stored["source"], *kind.restored(stored)
+            return kind(*own, files=files, format_version=stored["format_version"])
         except (KeyError, TypeError, ValueError) as error:
             raise QloomError(
                 f"{folder / output.MANIFEST} is damaged ({error!r:.60}); export the bundle again"

@@ -10,6 +10,7 @@ from fxpmath import Fxp
 from qloom_model.state import Array
 
 HEADROOM = 4  # early estimates overshoot the optimum
+_NOTHING = 1e-300
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,17 @@ class QFormat:
     @classmethod
     def holding(cls, bits: int, reach: float) -> Self:
         """The finest format whose range runs from −reach to reach, or to a code short of it."""
-        return cls(bits, bits - 1 - math.ceil(math.log2(reach or 1)))
+        return cls(bits, bits - 1 - math.ceil(math.log2(reach if reach > _NOTHING else 1)))
+
+    @property
+    def step(self) -> float:
+        """The value of one code."""
+        return math.ldexp(1, -self.fraction_bits)
+
+    @property
+    def largest(self) -> float:
+        """The largest value that it holds."""
+        return ((1 << self.bits - 1) - 1) * self.step
 
     def codes(self, values: Array) -> Array:
         """Round real values to the nearest code."""

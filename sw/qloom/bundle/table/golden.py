@@ -45,7 +45,7 @@ class TableGolden(Golden):
                 f"{folder}: q.npy does not match the manifest; export the bundle again"
             )
         policy = Policy(str(folder), q, manifest.states, manifest.actions)
-        return cls(manifest, Quantised(policy, manifest.q_format))
+        return cls(manifest, Quantised(policy, manifest.q_format, manifest.format_version > 1))
 
     @property
     def size(self) -> Parameters:

@@ -1,6 +1,6 @@
 """Choose a table's fixed-point format, and say what that does to its policy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 
 from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
+from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.tabular.formats import HEADROOM, QFormat
-from qloom_model.state import Array
+from qloom_model.state import ONE, Array
 
 _WIDTHS = {False: (8, 12, 16, 18, 24, 32), True: (24, 32)}  # to try, by whether the core learns
 _NARROWEST = {False: 2, True: 8}
@@ -23,107 +24,170 @@ class Quantised:
 
     policy: Policy
     q_format: QFormat
+    keeps_order: bool = True  # format version 1 only rounded
 
     @cached_property
     def codes(self) -> Array:
-        """(states, actions)."""
+        """(states, actions). An action that would round up to a better one's code is one lower."""
+        if not self.keeps_order:
+            return self._rounded
+        q, lowest = self.policy.q, -(1 << self.q_format.bits - 1) + 1
+        best = q == q.max(axis=1, keepdims=True)
+        crowded = (self.policy.allowed & ~best).any(axis=1, keepdims=True)
+        top = np.maximum(self._rounded.max(axis=1, keepdims=True), lowest + crowded)
+        ordered = np.where(best, top, np.minimum(self._rounded, top - 1))
+        return np.where(self.policy.allowed, ordered, lowest - 1)
+
+    @cached_property
+    def _rounded(self) -> Array:
         top = (1 << self.q_format.bits - 1) - 1
         held = np.clip(self.policy.q, *self.q_format.values(np.array([-top, top])))
-        return np.where(
-            self.policy.allowed, self.q_format.codes(held.ravel()).reshape(held.shape), -top - 1
-        )
+        codes = self.q_format.codes(held.ravel()).reshape(held.shape)
+        return np.where(self.policy.allowed, codes, -top - 1)
 
     @cached_property
     def _losses(self) -> tuple[Array, Array]:
-        """For each state that acts: what the fixed-point action gives up, and the best value."""
+        """For each state that acts: what rounding alone would give up, and the best value."""
         acting = self.policy.allowed.any(axis=1)
-        q, chosen = self.policy.q[acting], self.codes[acting].argmax(axis=1)
+        q, chosen = self.policy.q[acting], self._rounded[acting].argmax(axis=1)
         best = q.max(axis=1)
         loss = best - q[np.arange(len(q)), chosen]
         return np.where(loss > _TIE * np.abs(best), loss, 0), best
 
     @property
-    def worse(self) -> int:
-        """States whose action is worse, by more than floating point's own rounding."""
+    def blurred(self) -> int:
+        """States in which the format cannot tell the best action's value from a worse one's."""
         return int(np.count_nonzero(self._losses[0]))
 
     @property
     def material(self) -> bool:
-        """Whether over 1% of the states get a worse action, or one loses over 1% of its value."""
+        """Whether over 1% of the states are blurred, or one by over 1% of its value."""
         loss, best = self._losses
-        return self.worse > _MATERIAL * len(loss) or bool((loss > _MATERIAL * np.abs(best)).any())
+        return self.blurred > _MATERIAL * len(loss) or bool((loss > _MATERIAL * np.abs(best)).any())
 
     def report(self) -> dict[str, Any]:
         """Ranges, saturation and agreement."""
-        q, allowed = self.policy.q, self.policy.allowed
-        step, acting = 2.0**-self.q_format.fraction_bits, allowed.any(axis=1)
-        error = np.abs(self.q_format.values(self.codes[allowed]) - q[allowed])
+        q, allowed, trained = self.policy.q, self.policy.allowed, self.policy.trained
+        acting, chosen = allowed.any(axis=1), self.codes.argmax(axis=1)
+        loss = q[acting].max(axis=1) - q[acting, chosen[acting]]
         return {
             "q_format": asdict(self.q_format),
-            "step": step,
-            "format_range": ((1 << self.q_format.bits - 1) - 1) * step,
+            "step": self.q_format.step,
+            "format_range": self.q_format.largest,
             "q_min": q[allowed].min(),
             "q_max": q[allowed].max(),
             "cells": int(allowed.sum()),
-            "saturated": int((error > step / 2).sum()),
-            "largest_error": error.max(),
+            "saturated": int(
+                (np.abs(q[allowed]) > self.q_format.largest + self.q_format.step / 2).sum()
+            ),
+            "largest_error": np.abs(self.q_format.values(self.codes[allowed]) - q[allowed]).max(),
             "acting_states": int(acting.sum()),
-            "agreement": (self.codes.argmax(axis=1) == q.argmax(axis=1))[acting].mean(),
-            "worse_states": self.worse,
-            "training": self.policy.trained.get("result"),
-            "largest_loss": self._losses[0].max(),
+            "agreement": (chosen == q.argmax(axis=1))[acting].mean(),
+            "worse_states": int(np.count_nonzero(loss)),
+            "largest_loss": loss.max(),
+            "training": trained.get("result"),
+            "ignored": trained.get("ignored", []),
+            "rowless": trained.get("rowless", []),
         }
 
 
 def choose(
-    policy: Policy, learn: bool, bits: int | None, fraction_bits: int | None, lossy: bool
+    policy: Policy,
+    learn: bool,
+    bits: int | None,
+    fraction_bits: int | None,
+    lossy: bool,
+    reward_range: Sequence[float] | None = None,
+    gamma: float | None = None,
 ) -> Quantised:
-    """The narrowest format that keeps every action, unless one is given."""
+    """The narrowest format that tells every best action from the others, unless one is given.
+
+    A core that learns at `gamma` also needs room for whatever its rewards may add up to.
+    """
     for name, value, allowed in [
         ("q_bits", bits, range(_NARROWEST[learn], 33)),
         ("fraction_bits", fraction_bits, range(-400, 400)),
     ]:
         if value is not None and value not in allowed:
             raise QloomError(f"{name} is {value!r}; give {allowed[0]} to {allowed[-1]}")
-    trained = policy.trained.get("q_format")
-    if learn and trained and bits is None and fraction_bits is None:
-        own = Quantised(policy, QFormat(**trained))  # it has room for the problem's rewards
-        if not own.material:
-            return own
-    found = _best(
-        _candidates(policy, learn, _WIDTHS[learn] if bits is None else [int(bits)], fraction_bits)
-    )
-    if found.material and not lossy:
-        wider = _candidates(policy, learn, range(found.q_format.bits, 33), None)
-        enough = next((one.q_format.bits for one in wider if not one.material), None)
+    widths = _WIDTHS[learn] if bits is None else (int(bits),)
+    if not learn:
+        return _best(_candidates(policy, widths, fraction_bits))
+
+    needed = _learning_range(policy, reward_range, gamma, asks=fraction_bits is None)
+    if (trained := policy.trained.get("q_format")) and bits is None and fraction_bits is None:
+        own = QFormat(**trained)
+        while own.largest < needed:  # its steps stay as fine as the run's for as long as they can
+            wider = own.bits < 32
+            own = QFormat(own.bits + wider, own.fraction_bits - (not wider))
+        if not (kept := Quantised(policy, own)).material:
+            return kept
+    found = _best(_candidates(policy, widths, fraction_bits, needed))
+    if lossy:
+        return found
+    if found.q_format.largest < needed:
+        raise QloomError(
+            f"with --fraction-bits {fraction_bits} the values stop at {found.q_format.largest:g}, "
+            f"and the rewards may add up to {needed:g}; leave it out, or --lossy accepts that"
+        )
+    if found.material:
+        others = _candidates(policy, range(found.q_format.bits, 33), None, needed)
+        enough = next((one.q_format.bits for one in others if not one.material), None)
         fix = f"--q-bits {enough} would do" if enough else "no width up to 32 would do"
         fix += " with no --fraction-bits" * bool(enough and fraction_bits is not None)
         raise QloomError(
-            f"at {found.q_format.bits} bits, {found.worse:,} of the {len(policy.q):,} states of "
-            f"{policy.name} get a worse action; {fix}, or --lossy accepts the change"
+            f"at {found.q_format.bits} bits, learning cannot tell the best action from a worse one "
+            f"in {found.blurred:,} of the {len(policy.q):,} states of {policy.name}; {fix}, or "
+            "--lossy accepts that"
         )
     return found
 
 
+def _learning_range(
+    policy: Policy, given: Sequence[float] | None, gamma: float | None, asks: bool
+) -> float:
+    """The largest value that learning can come to: the largest reward over 1 − γ."""
+    known, q_format = policy.trained.get("reward_range"), policy.trained.get("q_format")
+    if given or known:
+        largest = max(map(abs, [*(given or ()), *(known or ())]))
+    elif q_format:  # a run of format version 1 kept only a format with room for twice any reward
+        largest = QFormat(**q_format).largest / 2
+    elif asks:
+        raise QloomError(
+            f"{policy.name} does not show how large a reward can be, and a learning core needs "
+            "room for every one; give the lowest and the highest, as in --reward-range=-10:10"
+        )
+    else:
+        return 0
+    discount = round((DEFAULT_GAMMA if gamma is None else gamma) * ONE) / ONE
+    # Nothing bounds the sum at γ = 1, so allow for an episode that meets every state.
+    return float(largest * (1 / (1 - discount) if discount < 1 else len(policy.q)))
+
+
 def _best(candidates: Iterator[Quantised]) -> Quantised:
     best = next(candidates)
-    while best.worse and (other := next(candidates, None)):
-        best = min(best, other, key=lambda one: (one.material, one.worse))
+    while best.blurred and (other := next(candidates, None)):
+        best = min(best, other, key=lambda one: (one.material, one.blurred))
     return best
 
 
 def _candidates(
-    policy: Policy, learn: bool, widths: Iterable[int], fraction_bits: int | None
+    policy: Policy, widths: Iterable[int], fraction_bits: int | None, learned: float | None = None
 ) -> Iterator[Quantised]:
     """At each width, a range that holds every value, and then one that holds each state's best.
 
     The second lets a value such as −1e9, put there to rule an action out, saturate harmlessly.
+    `learned` is the largest value that a learning core can come to.
     """
     best = policy.q.max(axis=1)
     reaches = np.abs(policy.q[policy.allowed]).max(), np.abs(best[best > -np.inf]).max()
     for bits in widths:
-        room = HEADROOM if learn else 1 + 2.0 ** (3 - bits)
-        formats = [QFormat.holding(bits, room * reach) for reach in reaches]
+        room = 1 + 2.0 ** (3 - bits)
+        ranges = (
+            room * one if learned is None else max(HEADROOM * one, room * learned)
+            for one in reaches
+        )
+        formats = [QFormat.holding(bits, one) for one in ranges]
         for one in dict.fromkeys(
             formats if fraction_bits is None else [QFormat(bits, int(fraction_bits))]
         ):
