@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from scipy import io, sparse
 
 import qloom
-from qloom.mdp.files import arrays
+from qloom.mdp import solver
+from qloom.mdp.files import arrays, matrices, toolbox
+from qloom.mdp.files.options import Reading
 
 
 def problem(states, actions, seed=0):
@@ -89,6 +91,10 @@ P, R, _ = problem(3, 2)
         ("p.npz", {"P": P, "R": R * 1j}, "no array of real numbers"),
         ("p.npz", {"P": P.astype(object), "R": R}, "pickled"),
         ("p.npz", {"P": P, "R": R, "gamma": 2}, "no discount"),
+        ("p.npz", {"P": P, "R": R, "cost": R}, "holds both R and cost"),
+        ("p.npz", {"P": P, "R": R, "goal": [1, 1]}, "two states or a row and a column"),
+        ("p.npz", {"P": P, "R": R, "start": 3}, "past the last of 3"),
+        ("p.mat", {"P": P, "R": R, "start": 0}, "count from 1"),
     ],
 )
 def test_bad_arrays_are_refused_in_one_line(cli, name, variables, cause):
@@ -114,3 +120,60 @@ def test_a_file_cut_anywhere_or_too_large_is_refused(tmp_path, monkeypatch, name
     monkeypatch.setattr(arrays, "MAX_BYTES", 100)
     with pytest.raises(qloom.QloomError, match="unpacks to"):
         qloom.solve(path)
+
+
+# Action 0 goes from state 0 through 1 to 2, and action 1 goes straight there.
+STEPS = np.array([np.eye(3)[[1, 2, 2]], np.eye(3)[[2, 2, 2]]])
+PAID = np.array([[0, 1], [1.5, 1.5], [5, 5]])
+
+
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        ("p.npz", {"terminal": [False, False, True], "start": [1.0, 0, 0]}),
+        ("p.npz", {"terminal_states": [2], "initial_state": 0}),
+        ("p.npz", {"done": STEPS * [0, 0, 1], "d_0": [1, 0, 0]}),
+        ("p.npz", {"terminal": np.array([[0, 1], [1, 1], [1, 1]]), "isd": [1, 0, 0]}),
+        ("p.mat", {"goal": 3, "s0": 1}),
+    ],
+)
+def test_terminal_flags_and_the_start_are_used(tmp_path, name, more):
+    path = save(tmp_path / name, P=STEPS, R=PAID, notes=[1, 2], horizon=1, **more)
+    assert qloom.solve(path).optimal_value == pytest.approx(1.485)
+    mdp = toolbox.read(path, Reading())
+    assert (mdp.ignored, mdp.rowless, solver.within_limit(mdp, 0.99)) == (("notes",), (), 1)
+
+
+def test_a_terminal_state_pays_its_own_reward_once_and_starts_no_episode(tmp_path):
+    path = save(tmp_path / "p.npz", P=STEPS, R=[-1, -1, 10], terminal=2, gamma=1)
+    found = qloom.solve(path)
+    assert (found.values.tolist(), found.optimal_value) == ([9, 9, 10], 9)
+
+
+def test_a_cost_is_minimised_and_a_mask_removes_actions(tmp_path):
+    found = qloom.solve(save(tmp_path / "p.npz", P=STEPS, cost=PAID, terminal=2, start=0))
+    assert (found.policy[0], found.optimal_value) == (1, -1)
+    mask = [[0, 1], [1, 1], [0, 0]]
+    found = qloom.solve(save(tmp_path / "p.npz", P=STEPS, R=PAID, action_mask=mask, start=0))
+    assert (found.policy[0], found.optimal_value) == (1, 1)
+
+
+def test_a_state_whose_rewards_are_all_minus_infinity_is_no_free_ending(tmp_path):
+    steps, paid = STEPS.copy(), np.array([[9, -1], [-np.inf, -np.inf], [-1, -1]])
+    for filling in 1 / 3, 0, np.nan:
+        steps[:, 1] = filling
+        found = qloom.solve(save(tmp_path / "p.npz", P=steps, R=paid, gamma=0.5))
+        assert (found.policy[0], found.values.tolist()) == (1, [-2, -np.inf, -2])
+
+
+def test_quantecons_state_action_pairs_are_an_mdp(tmp_path):
+    pairs = {"s_indices": [1, 0, 0], "a_indices": [0, 1, 0], "beta": 0.9}
+    path = save(tmp_path / "p.npz", Q=[[0, 1], [1, 0], [0.3, 0.7]], R=[0, 4, 1], **pairs)
+    assert qloom.solve(path).values == pytest.approx([40, 0])
+    qloom.export(path, tmp_path / "b")
+    assert qloom.load(tmp_path / "b").act([0, 1]).tolist() == [1, 0]
+
+
+def test_too_many_outcomes_are_refused(cli, monkeypatch):
+    monkeypatch.setattr(matrices, "MAX_OUTCOMES", 10)
+    assert "18 entries that are not zero" in cli("solve", save("p.npz", P=P, R=R))[2]

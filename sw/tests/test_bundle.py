@@ -9,10 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import qloom
+from qloom.bundle.table import quantise
+from qloom.bundle.table.policy import Policy
 from qloom.hw import tools
+from qloom.mdp import solver
+from qloom.mdp.mdp import MDP
+from qloom_model import lookup
 
+LEARN = {"learn": True, "reward_range": (-1, 1)}
 NASTY = ['=cmd("x")', "*/ #error ??/", "<script>\\", "é\nendmodule", "-2+3"]
 
 
@@ -28,7 +37,7 @@ def table(states=37, actions=5):
 def bundles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two bundles")
     qloom.export(table(), folder / "alpha", name="alpha")
-    qloom.export(table(), folder / "beta", name="beta", learn=True, rule="double", epsilon=0.1)
+    qloom.export(table(), folder / "beta", name="beta", **LEARN, rule="double", epsilon=0.1)
     return folder
 
 
@@ -70,8 +79,8 @@ def test_a_bundle_passes_on_both_simulators_lints_and_acts_as_its_table(cli, bun
     [
         ((1, 1), {}),
         ((300, 70), {"q_bits": 32}),
-        ((1, 1), {"learn": True}),
-        ((9, 2), {"learn": True, "rule": "target"}),
+        ((1, 1), LEARN),
+        ((9, 2), LEARN | {"rule": "target"}),
     ],
 )
 def test_odd_sizes_pass(tmp_path, shape, options):
@@ -198,7 +207,7 @@ def test_a_changed_encoding_fails(cli, bundles):
 
 def test_labels_stay_text_in_every_file(tmp_path, run_c):
     q = {state: {action: float(action == state) for action in NASTY} for state in NASTY}
-    qloom.export(q, tmp_path / "b", name="Odd_1", learn=True)
+    qloom.export(q, tmp_path / "b", name="Odd_1", **LEARN)
     policy = qloom.load(tmp_path / "b")
     assert policy.act(NASTY).tolist() == NASTY
     assert "<script>" not in (tmp_path / "b/report.html").read_text("utf-8")
@@ -225,20 +234,66 @@ def test_a_sweep_names_its_best_run_and_an_export_says_if_that_missed(cli):
     assert ("not within 1%" in page, f"from s, run {best[1]}" in page) == (True, True)
 
 
-def test_a_width_that_changes_the_policy_fails_and_names_one_that_does_not(cli):
+def test_a_width_too_narrow_to_learn_in_fails_and_names_one_that_would_do(cli):
     np.save("q.npy", 100 + np.random.default_rng(0).random((200, 4)))
-    status, _, err = cli("export", "q.npy", "--q-bits", 8, "--out", "b")
+    words = "export", "q.npy", "--learn", "--reward-range=0:1", "--out", "b", "--json"
+    status, _, err = cli(*words, "--q-bits", 8)
     assert (status, Path("b").exists()) == (2, False)
     enough = int(re.search(r"--q-bits (\d+) would do", err)[1])
-    assert cli("export", "q.npy", "--q-bits", enough - 1, "--out", "b")[0] == 2
-    assert (
-        cli("export", "q.npy", "--q-bits", enough, "--out", "b", "--json")[1]["agreement"] >= 0.99
-    )
-    assert cli("export", "q.npy", "--out", "b", "--force", "--json")[1]["agreement"] == 1
-    assert (
-        cli("export", "q.npy", "--q-bits", 8, "--lossy", "--out", "c", "--json")[1]["agreement"]
-        < 0.7
-    )
+    assert cli(*words, "--q-bits", enough - 1)[0] == 2
+    assert cli(*words, "--q-bits", enough)[1]["agreement"] == 1
+    assert cli(*words, "--q-bits", 8, "--lossy", "--force")[1]["q_format"]["bits"] == 8
+
+
+@given(
+    arrays(float, (6, 3), elements=st.floats(-1e9, 1e9) | st.sampled_from([-np.inf, 1e-15, 0])),
+    st.sampled_from([None, 2, 8, 32]),
+)
+def test_a_frozen_table_keeps_every_best_action_at_any_width(q, bits):
+    q[0, 0] = 1
+    fixed = quantise.choose(Policy.of_array("q", q), False, bits, None, False)
+    action, none, _ = lookup.answers(fixed.codes, fixed.q_format.bits, np.arange(6))
+    assert (action == q.argmax(axis=1)).all()
+    assert (none == np.isneginf(q).all(axis=1)).all()
+    assert np.abs(fixed.codes[np.isfinite(q)]).max() < 2 ** (fixed.q_format.bits - 1)
+
+
+def test_the_tiniest_gaps_reach_the_verilog(tmp_path):
+    qloom.export([[0.5, 1], [0, 1e-12], [3e-15, 1e-15]], tmp_path / "b")
+    assert qloom.load(tmp_path / "b", "rtl").act([0, 1, 2]).tolist() == [1, 1, 0]
+
+
+def test_at_gamma_1_a_bundle_takes_the_solvers_action_among_ties(tmp_path):
+    stakes = [(s, a) for s in range(1, 100) for a in range(min(s, 100 - s) + 1)]
+    wins = [(s, a, s + a, 0.4, s + a == 100, False) for s, a in stakes]
+    losses = [(s, a, s - a, 0.6, 0, False) for s, a in stakes]
+    gambler = MDP.from_outcomes("gambler", 101, 51, wins + losses, None)
+    solved = qloom.solve(gambler, 1)
+    for name, source, options in ("a", gambler, {"gamma": 1}), ("b", solved, {}):
+        qloom.export(source, tmp_path / name, **options)
+        policy = qloom.load(tmp_path / name).act(np.arange(101))
+        assert policy[1:100].tolist() == solved.policy[1:100].tolist()
+    value = solver.from_start(gambler, solver.evaluate(gambler, policy, 1))
+    assert (policy[1:100].min(), value) == (1, pytest.approx(0.39906, abs=1e-5))
+
+
+def test_a_learning_cores_range_holds_every_reward_for_ever(tmp_path):
+    risks = [(0, 0, 0, 0.999, 2, True), (0, 0, 0, 0.001, -3000, True), (0, 1, 0, 1, 1, True)]
+    mdp = MDP.from_outcomes("rare", 1, 2, risks, None, 0.9)
+    sources = mdp, qloom.solve(mdp), qloom.train(mdp, updates=1000, q_bits=18)
+    for source in sources:
+        assert qloom.export(source, tmp_path / "b", learn=True, force=True)["format_range"] > 30_000
+    with pytest.raises(qloom.QloomError, match="may add up to 29998"):
+        qloom.export(mdp, tmp_path / "c", learn=True, fraction_bits=20)
+
+
+@pytest.mark.parametrize("fill", [0, 1])
+def test_a_bare_table_is_asked_for_its_rewards_before_it_learns(cli, fill):
+    np.save("q.npy", np.full((4, 2), fill))
+    status, _, err = cli("export", "q.npy", "--learn", "--out", "b")
+    advice = re.search(r"--reward-range=\S+", err)[0]
+    report = cli("export", "q.npy", "--learn", advice, "--out", "b", "--json")[1]
+    assert (status, report["format_range"] > 10 / (1 - 0.99)) == (2, True)
 
 
 def test_a_huge_penalty_saturates_and_keeps_the_policy(tmp_path):
