@@ -31,7 +31,7 @@ class Spread:
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         self.returns = np.zeros(count)
         starts = (env.reset(int(rng.integers(2**31)))[0] for env in self.envs[:count])
-        return np.array([list(seen.values()) for seen in starts])
+        return np.array([list(obs.values()) for obs in starts])
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         pushes = np.float32(actions @ np.array([[0, -1, 1, 0, 0], [0, 0, 0, -1, 1]])).clip(0, 1)
@@ -39,41 +39,41 @@ class Spread:
             env.step(dict(zip(env.agents, push, strict=True)))
             for env, push in zip(self.envs, pushes, strict=False)
         ]
-        seen, rewards = (np.array([list(step[part].values()) for step in steps]) for part in (0, 1))
+        obs, rewards = (np.array([list(step[part].values()) for step in steps]) for part in (0, 1))
         self.returns += rewards.mean(axis=1)
-        return seen, rewards, np.zeros(len(seen), bool)
+        return obs, rewards, np.zeros(len(obs), bool)
 
     def metrics(self) -> dict[str, float]:
         return {"return": self.returns.mean()}
 
 
-def scripted(seen: Array) -> Array:
+def scripted(obs: Array) -> Array:
     """Each agent steers to its landmark in the shortest matching."""
-    offsets = seen[..., 4:10].reshape(-1, 3, 3, 2)
+    offsets = obs[..., 4:10].reshape(-1, 3, 3, 2)
     own = [each[linear_sum_assignment(np.linalg.norm(each, axis=2))] for each in offsets]
-    return 6 * np.array(own) - 1.5 * seen[..., :2]
+    return 6 * np.array(own) - 1.5 * obs[..., :2]
 
 
 def main() -> None:
     envs = Spread()
 
-    def judge(name: str, act: Callable[[Array], Array]) -> None:
-        seen = envs.reset(200, np.random.default_rng(10**6))
+    def evaluate(name: str, act: Callable[[Array], Array]) -> None:
+        obs = envs.reset(200, np.random.default_rng(10**6))
         for _ in range(envs.steps):
-            seen = envs.step(act(seen))[0]
+            obs = envs.step(act(obs))[0]
         print(
             f"{name}: {envs.returns.mean():.1f} ± {envs.returns.std() / 200**0.5:.1f}", flush=True
         )
 
     rng = np.random.default_rng(0)
-    judge("random", lambda seen: rng.uniform(-1, 1, (*seen.shape[:2], 2)))
-    judge("scripted", scripted)
+    evaluate("random", lambda obs: rng.uniform(-1, 1, (*obs.shape[:2], 2)))
+    evaluate("scripted", scripted)
     with networks.on_device():
         actor = networks.mlp([18, 64, 64, 2], nn.Tanh, 0.1)
         learner = ppo.PPO(envs, actor, [64, 64], CONFIG)
         for round_index in range(CONFIG.rounds):
             learner.run(round_index, np.random.default_rng(round_index))
-        judge("qloom", networks.caller(actor))
+        evaluate("qloom", networks.caller(actor))
         peer = PPO(
             "MlpPolicy",
             Vector(envs, CONFIG.episodes, 2, 0),
@@ -87,11 +87,9 @@ def main() -> None:
             seed=0,
             device="cpu",
         ).learn(3 * CONFIG.rounds * CONFIG.episodes * envs.steps)
-        judge(
+        evaluate(
             "Stable-Baselines3",
-            lambda seen: peer.predict(seen.reshape(-1, 18), deterministic=True)[0].reshape(
-                -1, 3, 2
-            ),
+            lambda obs: peer.predict(obs.reshape(-1, 18), deterministic=True)[0].reshape(-1, 3, 2),
         )
 
 

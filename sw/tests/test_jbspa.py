@@ -42,20 +42,20 @@ def under_way(scenario, count, frames=6):
     return radar
 
 
-def check_lawful(power, limits):
+def check_feasible(power, limits):
     lit = power[power > 0]
     assert power.sum() == pytest.approx(1, abs=1e-9)
-    assert len(lit) <= limits.most
+    assert len(lit) <= limits.max_beams
     assert limits.low <= lit.min() <= lit.max() <= limits.high
     assert (power >= 0).all()
 
 
 @given(st.sampled_from(LIMITS), arrays(float, 8, elements=st.floats() | st.floats(0, 1)))
-def test_any_wish_becomes_lawful_and_lawful_shares_stay(keys, wish):
+def test_any_request_becomes_feasible_and_feasible_shares_stay(keys, wanted):
     limits = Limits.of(Scenario(**keys))
-    (power,) = allocation.lawful(wish[None], *limits)
-    check_lawful(power, limits)
-    assert allocation.lawful(power[None], *limits)[0] == pytest.approx(power, abs=1e-8)
+    (power,) = allocation.project(wanted[None], *limits)
+    check_feasible(power, limits)
+    assert allocation.project(power[None], *limits)[0] == pytest.approx(power, abs=1e-8)
 
 
 def test_the_measurement_model_has_its_stated_errors():
@@ -65,7 +65,7 @@ def test_the_measurement_model_has_its_stated_errors():
     )
     radar.belief.mean[:] = radar.truth
     radar.predict()
-    radar.light(np.full(4000, 0.5))  # an SNR of 50, so k = 10
+    radar.illuminate(np.full(4000, 0.5))  # an SNR of 50, so k = 10
     errors = (radar.belief.mean - radar.truth).std(axis=0)
     assert errors[::2] == pytest.approx([3e8 / 4e7, 141_400 * np.radians(1) / 16], rel=0.04)
     assert radar.belief.covariance[0, 1, 1] == pytest.approx(1 / (1 / 100 + 1 / 15**2), rel=1e-3)
@@ -85,7 +85,7 @@ def test_a_curve_is_the_filters_own_bound(bound):
 
 def searched(curves, limits):
     """The least worst bound, by SLSQP on every set of lit targets."""
-    for count in range(limits.fewest, limits.most + 1):
+    for count in range(limits.min_beams, limits.max_beams + 1):
         for lit in map(list, itertools.combinations(range(len(curves)), count)):
 
             def logs(power, lit=lit):
@@ -111,7 +111,7 @@ def searched(curves, limits):
 def test_the_solver_is_as_good_as_a_search_of_every_subset(keys):
     radar = under_way(Scenario(targets=Scenario().targets[3:], **keys), 4)
     for curves, power in zip(radar.curves(), runs.myopic(radar), strict=True):
-        check_lawful(power, radar.limits)
+        check_feasible(power, radar.limits)
         worst = max(allocation.bound(*pair)[0] for pair in zip(curves, power, strict=True))
         assert worst == pytest.approx(min(searched(curves, radar.limits)), rel=1e-6)
 
@@ -120,7 +120,7 @@ def test_the_heads_choose_the_number_the_targets_and_the_power():
     actions = np.r_[
         [0, 0, 1, 0, 0], [0.3, 0, 0.2, 0, 0, 0, 0.1, 0], np.log([1, 9, 2, 9, 9, 9, 4, 9])
     ]
-    (power,) = ddpg.wishes(under_way(Scenario(), 1), actions[None])
+    (power,) = ddpg.decode(under_way(Scenario(), 1), actions[None])
     assert power == pytest.approx([0.2, 0, 0.3, 0, 0, 0, 0.5, 0])
 
 
@@ -128,11 +128,11 @@ def test_the_heads_choose_the_number_the_targets_and_the_power():
 @pytest.mark.filterwarnings("error")
 def test_the_environment_passes_gymnasiums_checker_and_a_dark_target_stays_finite(rcs):
     check_env(gymnasium.make("qloom/Radar-v0", rcs=rcs).unwrapped, skip_render_check=True)
-    world, ended = env.RadarEnv(rcs=rcs, frames=300), False
+    world, terminated = env.RadarEnv(rcs=rcs, frames=300), False
     world.reset(seed=0)
-    while not ended:
-        seen, reward, ended, _, info = world.step(np.r_[1, 1, -np.ones(6)])
-        assert seen in world.observation_space
+    while not terminated:
+        obs, reward, terminated, _, info = world.step(np.r_[1, 1, -np.ones(6)])
+        assert obs in world.observation_space
         assert info["power"][:3].tolist() == [0.5, 0.5, 0]
     assert reward == -20
     with pytest.raises(qloom.QloomError, match="under way"):
@@ -153,26 +153,50 @@ def test_the_lstm_keeps_a_dark_target_finite_and_the_report_says_so():
     assert next(runs.notes(scenario, {"it": found})) == "it never lit these targets: 6, 7, 8."
 
 
-def test_the_shipped_policy_meets_its_figures(cli):
-    _, report, _ = cli("jbspa", "eval", "--unseen", 3, "--out", "found", "--json")
-    errors = {name: row["worst_rmse_m"] for name, row in report["methods"].items()}
-    assert (
-        errors["true_myopic"] < errors["best"] < errors["lstm_myopic"] < 0.75 * errors["cv_myopic"]
-    )
-    assert errors["turn_myopic"] < 0.55 * errors["cv_myopic"] < 135
-    assert report["methods"]["true_myopic"]["nees"] == pytest.approx(1, abs=0.05)
-    unseen = {name: row["unseen_worst_rmse_m"] for name, row in report["methods"].items()}
-    assert unseen["best"] < 0.8 * unseen["cv_myopic"]
+def over_seeds(**keys):
+    """Each method's metrics, as arrays over five seeds."""
+    found = [jbspa.evaluate(seed=seed, **keys)["methods"] for seed in range(5)]
+    return {
+        name: {metric: np.array([one[name][metric] for one in found]) for metric in row}
+        for name, row in found[0].items()
+    }
+
+
+def ratio(found, ours, theirs, metric="worst_rmse_m"):
+    """On the same trials, and the median over the seeds, so that no one seed decides."""
+    return np.median(found[ours][metric] / found[theirs][metric])
+
+
+def test_the_shipped_policy_meets_its_figures_over_several_seeds():
+    names = ["cv_myopic", "turn_myopic", "true_myopic", "lstm_myopic", "best"]
+    found = over_seeds(methods=names, unseen=0)
+    assert ratio(found, "true_myopic", "best") < 1
+    assert ratio(found, "best", "lstm_myopic") < 1
+    assert ratio(found, "best", "turn_myopic") < 1
+    assert ratio(found, "lstm_myopic", "cv_myopic") < 0.75
+    assert ratio(found, "turn_myopic", "cv_myopic") < 0.55
+    assert np.median(found["cv_myopic"]["worst_rmse_m"]) < 245
+    assert found["true_myopic"]["nees"].mean() == pytest.approx(1, abs=0.05)
+
+
+def test_the_page_has_every_picture(cli):
+    assert cli("jbspa", "eval", "--trials", 2, "--unseen", 0, "--out", "found")[0] == 0
     assert Path("found/report.html").read_text().count("<img") == 6
 
 
 @pytest.mark.parametrize(
     "keys",
-    [{"rcs": "fluctuating"}, {"prior": "sampled"}, {"targets": Scenario().targets[:3], "beams": 2}],
+    [
+        {"unseen": 3},
+        {"rcs": "fluctuating"},
+        {"prior": "sampled"},
+        {"targets": Scenario().targets[:3], "beams": 2},
+    ],
 )
 def test_it_holds_its_lead_elsewhere(keys):
-    found = jbspa.evaluate(methods=["cv_myopic", "best"], trials=40, unseen=0, **keys)["methods"]
-    assert found["best"]["worst_rmse_m"] < 0.8 * found["cv_myopic"]["worst_rmse_m"]
+    found = over_seeds(methods=["cv_myopic", "best"], trials=40, **{"unseen": 0} | keys)
+    metric = "unseen_worst_rmse_m" if "unseen" in keys else "worst_rmse_m"
+    assert ratio(found, "best", "cv_myopic", metric) < 0.8
 
 
 @pytest.mark.parametrize(

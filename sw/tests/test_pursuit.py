@@ -37,8 +37,8 @@ def test_capture_needs_every_neighbour_that_exists(cells, caught):
 
 def test_walls_and_pieces_block_and_the_targets_move_as_described():
     start = np.array([(0, 0), (1, 0), (9, 9), (3, 5), (4, 5)])
-    for who, way in (0, LEFT), (0, RIGHT), (2, DOWN), (3, RIGHT), (1, STAY):
-        game.move(GRID, cells := start.copy(), who, way)
+    for agent, action in (0, LEFT), (0, RIGHT), (2, DOWN), (3, RIGHT), (1, STAY):
+        game.move(GRID, cells := start.copy(), agent, action)
         assert (cells == start).all()
 
     def reached(evades):
@@ -62,21 +62,23 @@ def test_the_papers_states_are_as_it_describes():
     assert states.move_state(False, GRID, above, 0, UP) == states.move_state(
         False, GRID, left, 0, LEFT
     )
-    assert (game.turned(LEFT, UP), game.turned(LEFT, LEFT)) == (DOWN, RIGHT)
-    assert states.goal_question(False, GRID, above, np.array([RIGHT, UP, -1, -1]), 2)[1] % 16 == 9
+    assert (game.rotated(LEFT, UP), game.rotated(LEFT, LEFT)) == (DOWN, RIGHT)
+    assert states.goal_state(False, GRID, above, np.array([RIGHT, UP, -1, -1]), 2)[1] % 16 == 9
 
 
 def test_the_teams_states_are_in_range_and_do_not_change_when_the_board_turns():
     rng, (first, moves) = np.random.default_rng(0), states.sizes(True, 0)
     for _ in range(500):
         cells = np.stack(np.divmod(rng.choice(100, 5, replace=False), 10), axis=1)
-        turned, goals = np.stack([9 - cells[:, 1], cells[:, 0]], axis=1), rng.permutation(4)
+        rotated_cells, goals = np.stack([9 - cells[:, 1], cells[:, 0]], axis=1), rng.permutation(4)
         for rank in range(4):
-            who, state, turns = states.goal_question(True, GRID, cells, goals, rank)
-            asked = states.goal_question(True, GRID, turned, (goals + 1) % 4, rank)
-            assert asked == (who, state, (turns + 1) % 4)
-            move = states.move_state(True, GRID, cells, who, goals[who])
-            assert move == states.move_state(True, GRID, turned, who, (goals[who] + 1) % 4)
+            agent, state, rotation = states.goal_state(True, GRID, cells, goals, rank)
+            found = states.goal_state(True, GRID, rotated_cells, (goals + 1) % 4, rank)
+            assert found == (agent, state, (rotation + 1) % 4)
+            move = states.move_state(True, GRID, cells, agent, goals[agent])
+            assert move == states.move_state(
+                True, GRID, rotated_cells, agent, (goals[agent] + 1) % 4
+            )
             assert 0 <= state < first <= move < first + moves
 
 

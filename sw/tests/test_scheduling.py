@@ -32,38 +32,40 @@ def crowded(seed, limit_m):
     world = World.of(Scenario(layout_seed=seed, reach_km=rng.uniform(1, 4), steps=1, **keys))
     roots = rng.normal(size=(3, 4, 4)) * np.array([0.05, 0.01, 0.05, 0.01])[:, None]
     belief = rng.uniform(1, 2, (3, 4)), roots @ roots.mT
-    return world, belief, problem.pose(world, *belief, limit_m, True)
+    return world, belief, problem.build(world, *belief, limit_m, True)
 
 
-def judged(world, belief, posed, plan):
+def evaluated(world, belief, instance, plan):
     """The objective by the filter's own update, as (targets served, value)."""
-    chosen, bound = posed.chosen(plan), tracking.EKF(*belief, world.motion)
+    chosen, bound = instance.chosen(plan), tracking.EKF(*belief, world.motion)
     precision = (chosen >= 0)[..., None] * world.precision
     bound.update(tracking.Looks.at(bound.mean, world.sensors[chosen], precision))
-    variances, energy = bound.covariance.diagonal(0, 1, 2), posed.cost[plan].sum()
+    variances, energy = bound.covariance.diagonal(0, 1, 2), instance.cost[plan].sum()
     served = (chosen[:, 0] >= 0).sum()
-    if not posed.limit_km2:
+    if not instance.limit_km2:
         return served, (1 / variances.sum(axis=1)).sum() / energy
-    excess = (variances[:, ::2].sum(axis=1) / posed.limit_km2 - 1).clip(0).sum()
-    return served, -energy - problem.STRICT * excess
+    excess = (variances[:, ::2].sum(axis=1) / instance.limit_km2 - 1).clip(0).sum()
+    return served, -energy - problem.LIMIT_PENALTY * excess
 
 
-def lawful(posed, plan):
-    return plan.any() and np.bincount(posed.sensor[plan]).max() <= posed.capacity
+def feasible(instance, plan):
+    return plan.any() and np.bincount(instance.sensor[plan]).max() <= instance.capacity
 
 
 @pytest.mark.parametrize("limit_m", [0, 60, 100])
 def test_the_exact_plan_is_the_best_of_all_where_sensors_are_over_booked(limit_m):
     conflicts = 0
     for seed in range(30):
-        world, belief, posed = crowded(seed, limit_m)
-        plans = np.array(list(itertools.product([False, True], repeat=len(posed.sensor))))
-        best = max(judged(world, belief, posed, plan) for plan in plans if lawful(posed, plan))
-        plan, proved = exact.solve(posed)
+        world, belief, instance = crowded(seed, limit_m)
+        plans = np.array(list(itertools.product([False, True], repeat=len(instance.sensor))))
+        best = max(
+            evaluated(world, belief, instance, plan) for plan in plans if feasible(instance, plan)
+        )
+        plan, proved = exact.solve(instance)
         assert proved
-        assert lawful(posed, plan)
-        assert judged(world, belief, posed, plan) == pytest.approx(best, rel=1e-7)
-        conflicts += not lawful(posed, exact.solve(posed._replace(capacity=3))[0])
+        assert feasible(instance, plan)
+        assert evaluated(world, belief, instance, plan) == pytest.approx(best, rel=1e-7)
+        conflicts += not feasible(instance, exact.solve(instance._replace(capacity=3))[0])
     assert conflicts >= 15
 
 
@@ -72,21 +74,23 @@ def test_pruning_loses_nothing_among_many_sensors(limit_m):
     for seed in range(8):
         keys = {"side_km": 2, "sensor_count": 13, "costs": ("equal", "random")[seed % 2]}
         world = World.of(Scenario(layout_seed=seed, steps=1, **keys))
-        posed = problem.pose(world, np.ones((1, 4)), np.diag([6e-3, 3e-4] * 2)[None], limit_m, True)
-        plans = np.array(list(itertools.product([False, True], repeat=len(posed.sensor))))[1:]
-        best = max(problem.score(posed, plan) for plan in plans)
-        assert problem.score(posed, exact.solve(posed)[0]) == pytest.approx(best, rel=1e-8)
+        instance = problem.build(
+            world, np.ones((1, 4)), np.diag([6e-3, 3e-4] * 2)[None], limit_m, True
+        )
+        plans = np.array(list(itertools.product([False, True], repeat=len(instance.sensor))))[1:]
+        best = max(problem.score(instance, plan) for plan in plans)
+        assert problem.score(instance, exact.solve(instance)[0]) == pytest.approx(best, rel=1e-8)
 
 
 @pytest.mark.parametrize("name", SEARCHES)
-def test_a_search_gives_lawful_plans_and_improves_them(name):
+def test_a_search_gives_feasible_plans_and_improves_them(name):
     gains = []
     for seed in range(20):
-        posed = crowded(seed, 0)[2]
-        found = searches.search(name, posed, 10, 30, np.random.default_rng(seed))
-        assert lawful(posed, found.best)
-        assert problem.score(posed, found.best) == found.progress[-1]
-        assert found.progress[-1] <= problem.score(posed, exact.solve(posed)[0]) * (1 + 1e-9)
+        instance = crowded(seed, 0)[2]
+        found = searches.search(name, instance, 10, 30, np.random.default_rng(seed))
+        assert feasible(instance, found.best)
+        assert problem.score(instance, found.best) == found.progress[-1]
+        assert found.progress[-1] <= problem.score(instance, exact.solve(instance)[0]) * (1 + 1e-9)
         gains.append(found.progress[-1] > found.progress[0])
     assert np.mean(gains) > 0.2
 
@@ -134,13 +138,15 @@ def test_trouble_gives_a_finite_and_flagged_result(keys, flag):
 def test_an_unproved_plan_serves_all_that_can_be_and_beats_the_simple_rules(keys, limit_m):
     run = loop.run(World.of(Scenario(steps=4, **keys)), schedulers.solver(limit_m), [0], keep=True)
     assert run.flags["unproved"]
-    for posed in run.problems:
-        plan = exact.solve(posed)[0]
-        seats = sparse.csr_array((np.ones(len(plan)), posed.sensor, posed.first))
-        matched = maximum_bipartite_matching(sparse.hstack([seats] * 2).tocsr(), "column")
-        assert lawful(posed, plan)
-        assert problem.totals(posed, plan)[2] == (matched < 0).sum()
-        assert problem.score(posed, plan) >= problem.score(posed, problem.nearest(posed, 3))
+    for instance in run.problems:
+        plan = exact.solve(instance)[0]
+        slots = sparse.csr_array((np.ones(len(plan)), instance.sensor, instance.first))
+        matched = maximum_bipartite_matching(sparse.hstack([slots] * 2).tocsr(), "column")
+        assert feasible(instance, plan)
+        assert problem.totals(instance, plan)[2] == (matched < 0).sum()
+        assert problem.score(instance, plan) >= problem.score(
+            instance, problem.nearest(instance, 3)
+        )
 
 
 def test_training_flies_over_listed_sensors_wherever_they_are():

@@ -14,8 +14,8 @@ from qloom.errors import QloomError
 from qloom_model.state import Array
 
 M = TypeVar("M", bound=nn.Module)
-_GENERATOR = threading.RLock()  # torch has one for the process, and a Dask worker has many threads
-_SAMPLE = 30_000
+_RNG_LOCK = threading.RLock()  # torch has one for the process, and a Dask worker has many threads
+_SAMPLE_ROWS = 30_000
 
 
 def mlp(
@@ -62,16 +62,16 @@ class Recorder:
     """A `caller` that keeps its rows of inputs, to calibrate an export on."""
 
     def __init__(self, module: nn.Module) -> None:
-        self._call, self._met = caller(module), list[Array]()
+        self._call, self._inputs = caller(module), list[Array]()
 
     def __call__(self, rows: Array) -> Array:
-        self._met.append(rows)
+        self._inputs.append(rows)
         return self._call(rows)
 
     def rows(self) -> Array:
         """A sample, with those that hold each input's extremes."""
-        rows = np.concatenate(self._met)
-        sample = np.random.default_rng(0).permutation(len(rows))[:_SAMPLE]
+        rows = np.concatenate(self._inputs)
+        sample = np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS]
         return np.asarray(rows[np.r_[rows.argmin(axis=0), rows.argmax(axis=0), sample]])
 
 
@@ -86,7 +86,7 @@ def on_device(name: str = "cpu", seed: int = 0) -> Iterator[torch.device]:
     """
     if name == "cuda" and not torch.cuda.is_available():
         raise QloomError("device is cuda, and torch finds no GPU; give cpu, or a torch with CUDA")
-    with _GENERATOR, torch.random.fork_rng([0] if name == "cuda" else []):
+    with _RNG_LOCK, torch.random.fork_rng([0] if name == "cuda" else []):
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         torch.manual_seed(seed)

@@ -115,8 +115,7 @@ class PPO(Learner):
             observations.append(next_obs)
             steps.append((actions, rewards, live, live := live & ~terminated))
         actions, rewards, valid, continuing = map(np.array, zip(*steps, strict=True))
-        obs = networks.tensor(np.array(observations), self._device)
-        states = torch.cat([obs, obs.mean(2, keepdim=True).expand_as(obs)], 3)
+        states = with_mean(networks.tensor(np.array(observations), self._device))
         scaled = torch.cat(list(map(self.critic, states.flatten(0, 2).split(config.batch_size))))
         return_mean, return_std = self._return_stats
         values = (scaled * return_std + return_mean).view(states.shape[:3]).cpu().numpy()
@@ -135,6 +134,11 @@ class PPO(Learner):
         last.weight.mul_(old_std / std)
         last.bias.copy_((last.bias * old_std + old_mean - mean) / std)
         return torch.div(returns - mean, std)
+
+
+def with_mean(obs: Tensor) -> Tensor:
+    """The critic's states, from (..., agents, features) observations."""
+    return torch.cat([obs, obs.mean(-2, keepdim=True).expand_as(obs)], -1)
 
 
 def gae(rewards: Array, values: Array, discounts: Array, gae_lambda: float) -> Array:

@@ -23,7 +23,7 @@ from qloom_model.state import Array
 if TYPE_CHECKING:
     from qloom.rl.learner import Learner
 
-Curves: TypeAlias = dict[str, list[float]]  # each figure, by round
+Curves: TypeAlias = dict[str, list[float]]  # each metric, by round
 SAVE_EVERY_S = 10.0
 _LOGS = "tensorboard"
 
@@ -40,21 +40,21 @@ class Session:
     """A result is the same however often it was stopped, and wherever its parts ran."""
 
     kept: Checkpoints
-    first_seed: int
+    root_seed: int
     pool: Pool
-    alone: bool = True  # it has the terminal to itself
+    owns_terminal: bool = True
 
     def seed(self, name: str) -> int:
         """For one learner, whichever others are trained."""
-        words = self.first_seed, zlib.crc32(name.encode())
-        return int(np.random.default_rng(words).integers(2**63))
+        entropy = self.root_seed, zlib.crc32(name.encode())
+        return int(np.random.default_rng(entropy).integers(2**63))
 
     def each(
         self, names: Iterable[str], train: Callable[["Session", str], Trained]
     ) -> dict[str, Trained]:
         """Train these side by side. `train` must be fit to send to another process."""
         names = list(names)
-        own = replace(self, alone=self.pool.inline(len(names)))
+        own = replace(self, owns_terminal=self.pool.inline(len(names)))
         return self.pool.all({name: partial(train, own, name) for name in names}, processes=True)
 
     def learn(self, name: str, learner: "Learner") -> Curves:
@@ -62,39 +62,40 @@ class Session:
         from tensorboardX import SummaryWriter
 
         curves: Curves = {}
-        if found := self.kept.load(name):
-            learner.restore(found[0])
-            curves = found[1]
+        if checkpoint := self.kept.load(name):
+            learner.restore(checkpoint[0])
+            curves = checkpoint[1]
         first, saved, console = len(curves.get("loss", ())), time.monotonic(), Console(stderr=True)
-        live, rounds = self.alone and console.is_terminal, learner.rounds
+        show_bar, rounds = self.owns_terminal and console.is_terminal, learner.rounds
         with (
             closing(SummaryWriter(str(self.kept.folder / _LOGS / name), purge_step=first)) as log,
-            Progress(console=console, disable=not live) as bar,
+            Progress(console=console, disable=not show_bar) as bar,
         ):
             task = bar.add_task(name, total=rounds, completed=first)
-            for number in range(first, rounds):
-                figures = learner.run(number, np.random.default_rng([self.seed(name), number]))
+            for round_index in range(first, rounds):
+                rng = np.random.default_rng([self.seed(name), round_index])
+                metrics = learner.run(round_index, rng)
                 self.kept.check()
-                due = number in (0, rounds - 1) or time.monotonic() - saved >= SAVE_EVERY_S
+                due = round_index in (0, rounds - 1) or time.monotonic() - saved >= SAVE_EVERY_S
                 state = learner.state() if due else {}
-                if not math.isfinite(figures["loss"] + sum(one.sum() for one in state.values())):
+                if not math.isfinite(metrics["loss"] + sum(one.sum() for one in state.values())):
                     raise QloomError(
-                        f"{name}'s loss is not finite in round {number + 1}, and any good "
+                        f"{name}'s loss is not finite in round {round_index + 1}, and any good "
                         f"checkpoint is in {self.kept.folder}; leave that method out, or remove "
                         "the folder and lower the learning rate"
                     )
-                for figure, value in figures.items():
-                    curves.setdefault(figure, []).append(float(value))
-                    log.add_scalar(figure, value, number)
+                for metric, value in metrics.items():
+                    curves.setdefault(metric, []).append(float(value))
+                    log.add_scalar(metric, value, round_index)
                 bar.advance(task)
                 if due:
                     self.kept.save(name, state, curves)
                     saved = time.monotonic()
                     log.flush()
-                if due and not live:
-                    latest = ", ".join(f"{key} {value:.4g}" for key, value in figures.items())
+                if due and not show_bar:
+                    latest = ", ".join(f"{key} {value:.4g}" for key, value in metrics.items())
                     console.out(
-                        f"{name}: round {number + 1} of {rounds}, {latest}", highlight=False
+                        f"{name}: round {round_index + 1} of {rounds}, {latest}", highlight=False
                     )
         return curves
 

@@ -34,7 +34,7 @@ class Filter(ABC):
         """(tracks, n, n)."""
         return self._covariance
 
-    def _renew(self) -> None:
+    def _copy_on_write(self) -> None:
         """Before changing them in place, so that what a caller has kept stays as it was."""
         self.mean, self._covariance = self.mean.copy(), self._covariance.copy()
 

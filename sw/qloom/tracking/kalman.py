@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from qloom.compiled import kernel, loop
 from qloom.tracking.belief import Filter
-from qloom.tracking.measurement import Looks, gradient, residual, sight
-from qloom.tracking.motion import Motion, advance, arc, rates, turn_gradient
+from qloom.tracking.measurement import Looks, Vec4, jacobian_row, line_of_sight, residual
+from qloom.tracking.motion import Motion, advance, arc, turn_gradient, turn_rates
 from qloom_model.state import Array
 
 
@@ -16,15 +16,15 @@ class EKF(Filter):
     """After an update, `log_likelihood` is (tracks,) of its looks, but for their factors of 2π."""
 
     def predict(self, turn: ArrayLike = 0) -> None:
-        turns = rates(turn, len(self.mean))
-        self._renew()
+        turns = turn_rates(turn, len(self.mean))
+        self._copy_on_write()
         _predict(self.mean, self.covariance, turns, self.motion.interval, self.motion.noise)
 
     def update(self, looks: Looks) -> None:
         looks.check(len(self.mean))
-        self._renew()
-        self.log_likelihood, room = np.empty(len(self.mean)), np.empty((2, self.mean.shape[1]))
-        _update(self.mean, self.covariance, *looks, room, self.log_likelihood)
+        self._copy_on_write()
+        self.log_likelihood, scratch = np.empty(len(self.mean)), np.empty((2, self.mean.shape[1]))
+        _update(self.mean, self.covariance, *looks, scratch, self.log_likelihood)
 
 
 def pcrlb(
@@ -50,22 +50,22 @@ def pcrlb(
 
 
 @kernel
-def _advance(mean: Array, covariance: Array, turn: float, interval: float, noise: Array) -> None:
+def _propagate(mean: Array, covariance: Array, turn: float, interval: float, noise: Array) -> None:
     """One track, in place."""
     n = len(mean)
-    along = arc(turn if n == 4 else mean[4], interval)
-    slope = (0.0, 0.0, 0.0, 0.0) if n == 4 else turn_gradient(mean, interval, along)
+    terms = arc(turn if n == 4 else mean[4], interval)
+    jacobian = (0.0, 0.0, 0.0, 0.0) if n == 4 else turn_gradient(mean, interval, terms)
     if n == 5:
-        _curve(mean, covariance, interval)
-    advance(mean, along)
+        _add_second_order(mean, covariance, interval)
+    advance(mean, terms)
     for row in range(n):  # P Fᵀ
-        advance(covariance[row], along)
+        advance(covariance[row], terms)
         for part in range(4 * (n - 4)):
-            covariance[row, part] += slope[part] * covariance[row, 4]
+            covariance[row, part] += jacobian[part] * covariance[row, 4]
     for column in range(n):  # F P Fᵀ
-        advance(covariance[:, column], along)
+        advance(covariance[:, column], terms)
         for part in range(4 * (n - 4)):
-            covariance[part, column] += slope[part] * covariance[4, column]
+            covariance[part, column] += jacobian[part] * covariance[4, column]
     for row in range(n):
         for column in range(row + 1):
             covariance[row, column] += noise[row, column]
@@ -73,7 +73,7 @@ def _advance(mean: Array, covariance: Array, turn: float, interval: float, noise
 
 
 @kernel
-def _curve(mean: Array, covariance: Array, interval: float) -> None:
+def _add_second_order(mean: Array, covariance: Array, interval: float) -> None:
     """Add the second-order part of an uncertain turn to the velocity: T δω J δv − T² δω² v / 2.
 
     J is a quarter turn. Without this, precise ranges make the filter overconfident, and it is lost.
@@ -90,24 +90,24 @@ def _curve(mean: Array, covariance: Array, interval: float) -> None:
 
 @kernel
 def _correct(
-    mean: Array, covariance: Array, origin: Array, precision: Array, value: Array, room: Array
+    mean: Array, covariance: Array, origin: Array, precision: Array, value: Array, scratch: Array
 ) -> float:
-    """One track, in place, a part at a time but all linearised at the prior. `room` is (2, n)."""
-    n, shift, gain, total = len(mean), room[0], room[1], 0.0
+    """One track, in place, a part at a time, all linearised at the prior. `scratch` is (2, n)."""
+    n, shift, gain, total = len(mean), scratch[0], scratch[1], 0.0
     for row in range(n):
         shift[row] = 0
     for look in range(len(origin)):
-        seen = sight(mean, origin[look, 0], origin[look, 1])
+        los = line_of_sight(mean, origin[look, 0], origin[look, 1])
         for part in range(3):
             if precision[look, part] > 0:
-                slope = gradient(mean, seen, part)
+                jacobian = jacobian_row(mean, los, part)
                 for row in range(n):
-                    gain[row] = dot(covariance[row], slope)
-                error = residual(mean, seen, part, value[look, part]) - dot(shift, slope)
-                weight = precision[look, part] / (1 + precision[look, part] * dot(gain, slope))
-                total += np.log(weight) - weight * error**2
+                    gain[row] = dot(covariance[row], jacobian)
+                innovation = residual(mean, los, part, value[look, part]) - dot(shift, jacobian)
+                weight = precision[look, part] / (1 + precision[look, part] * dot(gain, jacobian))
+                total += np.log(weight) - weight * innovation**2
                 for row in range(n):
-                    shift[row] += weight * gain[row] * error
+                    shift[row] += weight * gain[row] * innovation
                     for column in range(n):
                         covariance[row, column] -= weight * (gain[row] * gain[column])
     for row in range(n):
@@ -116,15 +116,15 @@ def _correct(
 
 
 @kernel
-def dot(vector: Array, slope: tuple[float, float, float, float]) -> float:
-    a, b, c, d = slope
+def dot(vector: Array, jacobian: Vec4) -> float:
+    a, b, c, d = jacobian
     return float(vector[0] * a + vector[1] * b + vector[2] * c + vector[3] * d)
 
 
 @loop
 def _predict(means: Array, covariances: Array, turns: Array, interval: float, noise: Array) -> None:
     for track in range(len(means)):
-        _advance(means[track], covariances[track], turns[track], interval, noise)
+        _propagate(means[track], covariances[track], turns[track], interval, noise)
 
 
 @loop
@@ -134,8 +134,8 @@ def _update(
     origin: Array,
     precision: Array,
     value: Array,
-    room: Array,
+    scratch: Array,
     out: Array,
 ) -> None:
     for n in range(len(means)):
-        out[n] = _correct(means[n], covariances[n], origin[n], precision[n], value[n], room)
+        out[n] = _correct(means[n], covariances[n], origin[n], precision[n], value[n], scratch)

@@ -1,7 +1,7 @@
 """A look: a track's range, bearing and range rate from a sensor, each with a Gaussian error."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from qloom.compiled import kernel, loop
 from qloom.errors import QloomError
 from qloom_model.state import Array
 
+Vec4: TypeAlias = tuple[float, float, float, float]  # compiled code keeps these off the heap
 RANGE, BEARING = 0, 1  # and the third part is the range rate
 
 
@@ -58,10 +59,10 @@ class Looks(NamedTuple):
             raise QloomError(f"there are looks at {len(self.value)} tracks; give {tracks}")
 
 
-def expected(clouds: Array, looks: Looks) -> Array:
+def expected(points: Array, looks: Looks) -> Array:
     """(tracks, points, looks, 3): what the looks would give at (tracks, points, n) states."""
-    values = np.empty((*clouds.shape[:2], *looks.value.shape[1:]))
-    _expected(np.ascontiguousarray(clouds, float), looks.origin, values)
+    values = np.empty((*points.shape[:2], *looks.value.shape[1:]))
+    _expected(np.ascontiguousarray(points, float), looks.origin, values)
     return values
 
 
@@ -72,7 +73,7 @@ def wrapped(angle: float) -> float:
 
 
 @kernel
-def sight(state: Array, x: float, y: float) -> tuple[float, float, float, float]:
+def line_of_sight(state: Array, x: float, y: float) -> Vec4:
     """From (x, y): the range, its inverse, and the unit vector. Overhead, all four are zero."""
     dx, dy = state[0] - x, state[2] - y
     distance = math.sqrt(dx * dx + dy * dy)
@@ -81,27 +82,23 @@ def sight(state: Array, x: float, y: float) -> tuple[float, float, float, float]
 
 
 @kernel
-def measure(state: Array, seen: tuple[float, float, float, float], part: int) -> float:
-    distance, _, ux, uy = seen
+def measure(state: Array, los: Vec4, part: int) -> float:
+    distance, _, ux, uy = los
     if part == RANGE:
         return distance
     return math.atan2(uy, ux) if part == BEARING else ux * state[1] + uy * state[3]
 
 
 @kernel
-def residual(
-    state: Array, seen: tuple[float, float, float, float], part: int, value: float
-) -> float:
-    error = value - measure(state, seen, part)
+def residual(state: Array, los: Vec4, part: int, value: float) -> float:
+    error = value - measure(state, los, part)
     return wrapped(error) if part == BEARING else error
 
 
 @kernel
-def gradient(
-    state: Array, seen: tuple[float, float, float, float], part: int
-) -> tuple[float, float, float, float]:
+def jacobian_row(state: Array, los: Vec4, part: int) -> Vec4:
     """Of one part, by x, vx, y and vy."""
-    _, inverse, ux, uy = seen
+    _, inverse, ux, uy = los
     if part == RANGE:
         return ux, 0.0, uy, 0.0
     if part == BEARING:
@@ -112,10 +109,10 @@ def gradient(
 
 @kernel
 def position_information(
-    seen: tuple[float, float, float, float], range_precision: float, bearing_precision: float
+    los: Vec4, range_precision: float, bearing_precision: float
 ) -> tuple[float, float, float]:
     """The xx, xy and yy of the Fisher information in a range and a bearing."""
-    _, inverse, ux, uy = seen
+    _, inverse, ux, uy = los
     along, across = range_precision, bearing_precision * inverse * inverse
     return (
         along * ux * ux + across * uy * uy,
@@ -125,23 +122,23 @@ def position_information(
 
 
 @kernel
-def misfit(state: Array, origin: Array, precision: Array, value: Array) -> float:
+def chi_square(state: Array, origin: Array, precision: Array, value: Array) -> float:
     """The squared Mahalanobis distance of one track's looks from a state."""
     total = 0.0
     for look in range(len(origin)):
-        seen = sight(state, origin[look, 0], origin[look, 1])
+        los = line_of_sight(state, origin[look, 0], origin[look, 1])
         for part in range(3):
             if precision[look, part] > 0:
-                total += precision[look, part] * residual(state, seen, part, value[look, part]) ** 2
+                total += precision[look, part] * residual(state, los, part, value[look, part]) ** 2
     return total
 
 
 @loop
-def _expected(clouds: Array, origin: Array, values: Array) -> None:
-    for track in range(len(clouds)):
-        for point in range(clouds.shape[1]):
+def _expected(points: Array, origin: Array, values: Array) -> None:
+    for track in range(len(points)):
+        for point in range(points.shape[1]):
             for look in range(origin.shape[1]):
-                state = clouds[track, point]
-                seen = sight(state, origin[track, look, 0], origin[track, look, 1])
+                state = points[track, point]
+                los = line_of_sight(state, origin[track, look, 0], origin[track, look, 1])
                 for part in range(3):
-                    values[track, point, look, part] = measure(state, seen, part)
+                    values[track, point, look, part] = measure(state, los, part)

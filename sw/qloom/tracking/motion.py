@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from qloom.compiled import kernel, loop
 from qloom.errors import QloomError
+from qloom.tracking.measurement import Vec4
 from qloom_model.state import Array
 
 
@@ -51,8 +52,8 @@ class Motion:
             raise QloomError(
                 f"states have the shape {after.shape}; give (tracks, {len(self.noise)})"
             )
-        clouds = after.reshape(len(after), -1, len(self.noise))
-        advance_all(clouds, rates(turn, len(after)), self.interval)
+        points = after.reshape(len(after), -1, len(self.noise))
+        advance_all(points, turn_rates(turn, len(after)), self.interval)
         return after if rng is None else after + rng.standard_normal(after.shape) @ self.root.T
 
 
@@ -62,7 +63,7 @@ def square_root(covariance: Array) -> Array:
     return np.asarray(vectors * np.sqrt(values.clip(0))[..., None, :])
 
 
-def rates(turn: ArrayLike, tracks: int) -> Array:
+def turn_rates(turn: ArrayLike, tracks: int) -> Array:
     """A known turn rate for each track, from one for all or one each."""
     if np.shape(turn) not in ((), (tracks,)) or not math.isfinite(
         (turns := np.full(tracks, turn, float)).sum()
@@ -72,7 +73,7 @@ def rates(turn: ArrayLike, tracks: int) -> Array:
 
 
 @kernel
-def arc(turn: float, interval: float) -> tuple[float, float, float, float]:
+def arc(turn: float, interval: float) -> Vec4:
     """sin ωT, cos ωT, (sin ωT)/ω and (1 − cos ωT)/ω."""
     angle = turn * interval
     if abs(angle) < 1e-4:
@@ -82,9 +83,9 @@ def arc(turn: float, interval: float) -> tuple[float, float, float, float]:
 
 
 @kernel
-def advance(state: Array, along: tuple[float, float, float, float]) -> None:
+def advance(state: Array, terms: Vec4) -> None:
     """In place, along an arc. It is linear, so it also serves for a covariance's rows."""
-    sine, cosine, ahead, aside = along
+    sine, cosine, ahead, aside = terms
     vx, vy = state[1], state[3]
     state[0] += ahead * vx - aside * vy
     state[2] += aside * vx + ahead * vy
@@ -92,11 +93,9 @@ def advance(state: Array, along: tuple[float, float, float, float]) -> None:
 
 
 @kernel
-def turn_gradient(
-    state: Array, interval: float, along: tuple[float, float, float, float]
-) -> tuple[float, float, float, float]:
+def turn_gradient(state: Array, interval: float, terms: Vec4) -> Vec4:
     """How the next state changes with the turn rate, which is the fifth part."""
-    sine, cosine, ahead, aside = along
+    sine, cosine, ahead, aside = terms
     vx, vy, turn = state[1], state[3], state[4]
     if abs(turn * interval) < 1e-4:
         d_ahead, d_aside = -turn * interval**3 / 3, interval**2 / 2
@@ -111,10 +110,10 @@ def turn_gradient(
 
 
 @loop
-def advance_all(clouds: Array, turns: Array, interval: float) -> None:
+def advance_all(points: Array, turns: Array, interval: float) -> None:
     """(tracks, points, n), in place."""
-    for track in range(len(clouds)):
+    for track in range(len(points)):
         known = arc(turns[track], interval)
-        for point in range(clouds.shape[1]):
-            state = clouds[track, point]
+        for point in range(points.shape[1]):
+            state = points[track, point]
             advance(state, known if len(state) == 4 else arc(state[4], interval))

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from qloom.compiled import loop
 from qloom.errors import QloomError
 from qloom.tracking.belief import Filter
-from qloom.tracking.measurement import Looks, misfit
-from qloom.tracking.motion import Motion, advance_all, rates, square_root
+from qloom.tracking.measurement import Looks, chi_square
+from qloom.tracking.motion import Motion, advance_all, square_root, turn_rates
 from qloom_model.state import Array
 
 COLLAPSED = 2  # effective particles, below which the weights have collapsed
@@ -30,8 +30,8 @@ class ParticleFilter(Filter):
         if count < 1:
             raise QloomError(f"count is {count}; give at least one particle")
         self.rng, (tracks, n) = np.random.default_rng(seed), self.mean.shape
-        self._spare = self.rng.standard_normal((tracks, count, n))
-        self.particles = self.mean[:, None] + self._spare @ square_root(self._covariance).mT
+        self._scratch = self.rng.standard_normal((tracks, count, n))
+        self.particles = self.mean[:, None] + self._scratch @ square_root(self._covariance).mT
         self.effective, self._weights = np.full(tracks, float(count)), np.empty((tracks, count))
 
     @property
@@ -44,17 +44,17 @@ class ParticleFilter(Filter):
         return self.effective < COLLAPSED
 
     def predict(self, turn: ArrayLike = 0) -> None:
-        advance_all(self.particles, rates(turn, len(self.mean)), self.motion.interval)
-        self.rng.standard_normal(out=self._spare)
-        self._renew()
-        _scatter(self.particles, self._spare, self.motion.root, self.mean)
+        advance_all(self.particles, turn_rates(turn, len(self.mean)), self.motion.interval)
+        self.rng.standard_normal(out=self._scratch)
+        self._copy_on_write()
+        _add_noise(self.particles, self._scratch, self.motion.root, self.mean)
 
     def update(self, looks: Looks) -> None:
         looks.check(len(self.mean))
         weights, draws = self._log_weights(looks), self.rng.random(len(self.mean))
-        self._renew()
-        _resample(self.particles, weights, draws, self._spare, self.mean, self.effective)
-        self.particles, self._spare = self._spare, self.particles
+        self._copy_on_write()
+        _resample(self.particles, weights, draws, self._scratch, self.mean, self.effective)
+        self.particles, self._scratch = self._scratch, self.particles
 
     def _log_weights(self, looks: Looks) -> Array:
         _log_likelihoods(self.particles, *looks, self._weights)
@@ -64,12 +64,12 @@ class ParticleFilter(Filter):
 def moments(clouds: Array) -> tuple[Array, Array]:
     """The mean and the covariance of each track's particles."""
     mean = clouds.mean(axis=1)
-    spread = clouds - mean[:, None]
-    return mean, spread.mT @ spread / clouds.shape[1]
+    deviations = clouds - mean[:, None]
+    return mean, deviations.mT @ deviations / clouds.shape[1]
 
 
 @loop
-def _scatter(clouds: Array, noise: Array, root: Array, means: Array) -> None:
+def _add_noise(clouds: Array, noise: Array, root: Array, means: Array) -> None:
     tracks, count, n = clouds.shape
     for track in range(tracks):
         for row in range(n):
@@ -88,8 +88,8 @@ def _log_likelihoods(
     clouds: Array, origin: Array, precision: Array, value: Array, out: Array
 ) -> None:
     for n in range(len(clouds)):
-        for particle in range(clouds.shape[1]):
-            out[n, particle] = -0.5 * misfit(clouds[n, particle], origin[n], precision[n], value[n])
+        for k in range(clouds.shape[1]):
+            out[n, k] = -0.5 * chi_square(clouds[n, k], origin[n], precision[n], value[n])
 
 
 @loop
@@ -98,23 +98,23 @@ def _resample(
 ) -> None:
     tracks, count, n = clouds.shape
     for track in range(tracks):
-        weights, top, total, squares = log_weights[track], -math.inf, 0.0, 0.0
+        weights, peak, total, squares = log_weights[track], -math.inf, 0.0, 0.0
         for particle in range(count):
-            top = max(top, weights[particle])
+            peak = max(peak, weights[particle])
         for particle in range(count):
-            weights[particle] = math.exp(weights[particle] - top) if top > -math.inf else 1.0
+            weights[particle] = math.exp(weights[particle] - peak) if peak > -math.inf else 1.0
             total += weights[particle]
             squares += weights[particle] ** 2
-        effective[track] = total**2 / squares if top > -math.inf else 0.0
+        effective[track] = total**2 / squares if peak > -math.inf else 0.0
         for part in range(n):
             weighted = 0.0
             for particle in range(count):
                 weighted += weights[particle] * clouds[track, particle, part]
             means[track, part] = weighted / total
-        parent, reach = 0, weights[0]
+        parent, cumulative = 0, weights[0]
         for child in range(count):
-            while reach <= (child + draws[track]) * (total / count) and parent < count - 1:
+            while cumulative <= (child + draws[track]) * (total / count) and parent < count - 1:
                 parent += 1
-                reach += weights[parent]
+                cumulative += weights[parent]
             for part in range(n):
                 out[track, child, part] = clouds[track, parent, part]

@@ -1,7 +1,8 @@
 """Particle filters that first move their particles towards the looks, as a swarm would.
 
-Particle swarm optimisation pulls each towards its own best place and the swarm's. A beetle swarm
-also feels ahead and behind with two antennae. Both rescue a filter whose motion model is wrong.
+Particle swarm optimisation pulls each towards its own best place (pbest) and the swarm's (gbest).
+A beetle swarm also probes ahead and behind with two antennae. Both rescue a filter whose motion
+model is wrong.
 """
 
 import math
@@ -10,19 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qloom.compiled import routine
-from qloom.tracking.measurement import Looks, misfit
+from qloom.tracking.measurement import Looks, chi_square
 from qloom.tracking.particles import ParticleFilter, moments
 from qloom_model.state import Array
 
-_INERTIA, _PULL = 0.7, 1.5
-_GLIDE = 0.6  # the share of a beetle's move that does not depend on its antennae
-_SHRINK, _ANTENNAE = 0.95, 0.5  # of its step each round, and their span over that step
+_INERTIA, _ACCELERATION = 0.7, 1.5
+_SWARM_WEIGHT = 0.6  # the share of a beetle's move that does not depend on its antennae
+_STEP_DECAY, _ANTENNAE = 0.95, 0.5  # of its step each round, and their span over that step
 
 
 class Swarm(NamedTuple):
     beetles: bool = True
     rounds: int = 10
-    stop: float = 0.73  # once the best particle's exp(−misfit/2), for the mean look, passes this
+    stop: float = 0.73  # once the best particle's exp(−χ²/2), for the mean look, passes this
     corrected: bool = False  # weigh by the prior over the moved cloud's density, each as a Gaussian
 
 
@@ -37,7 +38,8 @@ class SwarmFilter(ParticleFilter):
         beetles, rounds, stop, corrected = self.swarm
         before = self.particles.copy() if corrected else None
         settings = bool(beetles), int(rounds), float(stop)
-        _fly(self.particles, *looks, *settings, self.rng, self._weights, self.rounds)
+        super()._log_weights(looks)
+        _optimise(self.particles, *looks, *settings, self.rng, self._weights, self.rounds)
         if before is not None and (moved := self.rounds > 0).any():
             after = self.particles[moved]
             self._weights[moved] += _log_density(after, before[moved]) - _log_density(after, after)
@@ -47,14 +49,14 @@ class SwarmFilter(ParticleFilter):
 def _log_density(points: Array, cloud: Array) -> Array:
     """Under the Gaussian that fits a cloud, but for a constant."""
     mean, covariance = moments(cloud)
-    apart = points - mean[:, None]
+    delta = points - mean[:, None]
     return np.asarray(
-        -0.5 * (apart @ np.linalg.pinv(covariance, hermitian=True) * apart).sum(axis=2)
+        -0.5 * (delta @ np.linalg.pinv(covariance, hermitian=True) * delta).sum(axis=2)
     )
 
 
 @routine
-def _fly(
+def _optimise(
     clouds: Array,
     origins: Array,
     precisions: Array,
@@ -67,38 +69,35 @@ def _fly(
     taken: Array,
 ) -> None:
     tracks, count, n = clouds.shape
-    tips, records = np.empty((2, n)), np.empty(count)
+    antennae = np.empty((2, n))
     for track in range(tracks):
         cloud, fit = clouds[track], log_likelihoods[track]
         origin, precision, value = origins[track], precisions[track], values[track]
-        looks, leader = 0, 0
+        looks, gbest, pbest_fit = 0, fit.argmax(), fit.copy()
         for parts in precision:
             looks += parts[0] + parts[1] + parts[2] > 0
-        for one in range(count):
-            fit[one] = records[one] = -0.5 * misfit(cloud[one], origin, precision, value)
-            leader = one if fit[one] > fit[leader] else leader
-        homes, speeds, step, taken[track] = cloud.copy(), np.zeros((count, n)), 1.0, 0
-        while taken[track] < rounds and looks and math.exp(records[leader] / looks) <= stop:
+        pbest, velocities, step, taken[track] = cloud.copy(), np.zeros((count, n)), 1.0, 0
+        while taken[track] < rounds and looks and math.exp(pbest_fit[gbest] / looks) <= stop:
             for one in range(count):
-                own, shared = _PULL * rng.random(), _PULL * rng.random()
+                c1, c2 = _ACCELERATION * rng.random(), _ACCELERATION * rng.random()
                 for part in range(n):
                     here = cloud[one, part]
-                    speed = _INERTIA * speeds[one, part] + own * (homes[one, part] - here)
-                    speeds[one, part] = speed = speed + shared * (homes[leader, part] - here)
-                    tips[0, part] = here + speed * step * _ANTENNAE / 2
-                    tips[1, part] = here - speed * step * _ANTENNAE / 2
+                    v = _INERTIA * velocities[one, part] + c1 * (pbest[one, part] - here)
+                    velocities[one, part] = v = v + c2 * (pbest[gbest, part] - here)
+                    antennae[0, part] = here + v * step * _ANTENNAE / 2
+                    antennae[1, part] = here - v * step * _ANTENNAE / 2
                 stride = 1.0
                 if beetles:
-                    ahead = misfit(tips[0], origin, precision, value)
-                    behind = misfit(tips[1], origin, precision, value)
-                    stride = _GLIDE + (1 - _GLIDE) * step * np.sign(behind - ahead)
+                    ahead = chi_square(antennae[0], origin, precision, value)
+                    behind = chi_square(antennae[1], origin, precision, value)
+                    stride = _SWARM_WEIGHT + (1 - _SWARM_WEIGHT) * step * np.sign(behind - ahead)
                 for part in range(n):
-                    cloud[one, part] += stride * speeds[one, part]
-                fit[one] = -0.5 * misfit(cloud[one], origin, precision, value)
-                if fit[one] > records[one]:
-                    records[one] = fit[one]
+                    cloud[one, part] += stride * velocities[one, part]
+                fit[one] = -0.5 * chi_square(cloud[one], origin, precision, value)
+                if fit[one] > pbest_fit[one]:
+                    pbest_fit[one] = fit[one]
                     for part in range(n):
-                        homes[one, part] = cloud[one, part]
-                    leader = one if fit[one] > records[leader] else leader
-            step *= _SHRINK
+                        pbest[one, part] = cloud[one, part]
+                    gbest = one if fit[one] > pbest_fit[gbest] else gbest
+            step *= _STEP_DECAY
             taken[track] += 1

@@ -14,23 +14,23 @@ class UKF(Filter):
     def predict(self, turn: ArrayLike = 0) -> None:
         points = self.motion.moved(self.mean[:, None] + self._offsets(), turn)
         self.mean = points[:, 1:].mean(axis=1)
-        spread = points - self.mean[:, None]
-        self._covariance = (_weights(spread) * spread).mT @ spread + self.motion.noise
+        deviations = points - self.mean[:, None]
+        self._covariance = (_weights(deviations) * deviations).mT @ deviations + self.motion.noise
 
     def update(self, looks: Looks) -> None:
         looks.check(len(self.mean))
         offsets = self._offsets()
         values = measurement.expected(self.mean[:, None] + offsets, looks)
         # Taken from the central point's, so that bearings can be averaged.
-        apart = np.concatenate([values, looks.value[:, None]], axis=1) - values[:, :1]
-        apart[..., BEARING] = (apart[..., BEARING] + np.pi) % (2 * np.pi) - np.pi
+        delta = np.concatenate([values, looks.value[:, None]], axis=1) - values[:, :1]
+        delta[..., BEARING] = (delta[..., BEARING] + np.pi) % (2 * np.pi) - np.pi
         # In units of each part's error, so that the noise is the identity.
-        scaled = (apart * np.sqrt(looks.precision)[:, None]).reshape(*apart.shape[:2], -1)
+        scaled = (delta * np.sqrt(looks.precision)[:, None]).reshape(*delta.shape[:2], -1)
         scaled -= scaled[:, 1:-1].mean(axis=1, keepdims=True)
         # Solved among the points, so that many looks cost little.
         products, weights = scaled @ scaled[:, :-1].mT, _weights(offsets)
-        pull = np.linalg.solve(weights * products[:, :-1] + np.eye(len(weights)), weights * offsets)
-        self.mean, covariance = self.mean + (products[:, -1:] @ pull)[:, 0], offsets.mT @ pull
+        gain = np.linalg.solve(weights * products[:, :-1] + np.eye(len(weights)), weights * offsets)
+        self.mean, covariance = self.mean + (products[:, -1:] @ gain)[:, 0], offsets.mT @ gain
         self._covariance = (covariance + covariance.mT) / 2
 
     def _offsets(self) -> Array:

@@ -28,13 +28,13 @@ _Trainer = tuple[Callable[[int], Any], Callable[[Array], Array]]  # a round, and
 
 
 def race(seed: int) -> Iterator[Row]:
-    bar = _score(runs.round_robin)
+    threshold = _score(runs.round_robin)
     ours, theirs = (
-        [_until(make, bar, seed + n) for n in range(_SEEDS)] for make in (_ours, _theirs)
+        [_until(make, threshold, seed + n) for n in range(_SEEDS)] for make in (_ours, _theirs)
     )
     for what, unit, measure in [
-        ("DDPG, to round robin's score", "s", lambda spent, _: spent),
-        ("DDPG, a round", "s", lambda spent, rounds: spent / rounds),
+        ("DDPG, to round robin's score", "s", lambda elapsed, _: elapsed),
+        ("DDPG, a round", "s", lambda elapsed, rounds: elapsed / rounds),
     ]:
         first, second = (median(measure(*one) for one in each) for each in (ours, theirs))
         yield Row(what, unit, first, "Stable-Baselines3", second)
@@ -45,30 +45,28 @@ def _score(allocator: runs.Allocator) -> float:
     return found.metrics(_SCENARIO)["worst_bound_m"]
 
 
-def _until(make: Callable[[int], _Trainer], bar: float, seed: int) -> tuple[float, int]:
+def _until(make: Callable[[int], _Trainer], threshold: float, seed: int) -> tuple[float, int]:
     """The seconds and rounds of training. One that never gets there counts as all its rounds."""
     with networks.on_device(seed=seed):
-        (train, act), spent, rounds = make(seed), 0.0, 0
-        while rounds < _CONFIG.rounds and (not rounds or _score(ddpg.allocator(act)) > bar):
+        (train, act), elapsed, rounds = make(seed), 0.0, 0
+        while rounds < _CONFIG.rounds and (not rounds or _score(ddpg.allocator(act)) > threshold):
             began = time.perf_counter()
             train(rounds)
-            spent, rounds = spent + time.perf_counter() - began, rounds + 1
-    return spent, rounds
+            elapsed, rounds = elapsed + time.perf_counter() - began, rounds + 1
+    return elapsed, rounds
 
 
 def _ours(seed: int) -> _Trainer:
     actor = networks.mlp([_INPUTS, *_HIDDEN, _OUTPUTS]).append(nn.Tanh())
-    learner = TD3(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), actor, _HIDDEN, _CONFIG)
-    return lambda round_index: learner.run(
-        round_index, np.random.default_rng([seed, round_index])
-    ), networks.caller(actor)
+    learner = TD3(env.Radars(_SCENARIO, _TRACKER, ddpg.decode), actor, _HIDDEN, _CONFIG)
+    return lambda n: learner.run(n, np.random.default_rng([seed, n])), networks.caller(actor)
 
 
 def _theirs(seed: int) -> _Trainer:
-    steps = _CONFIG.episodes * _SCENARIO.frames
+    steps, std = _CONFIG.episodes * _SCENARIO.frames, np.full(_OUTPUTS, _CONFIG.exploration_noise)
     model = DDPG(
         "MlpPolicy",
-        Vector(env.Radars(_SCENARIO, _TRACKER, ddpg.wishes), _CONFIG.episodes, _OUTPUTS, seed),
+        Vector(env.Radars(_SCENARIO, _TRACKER, ddpg.decode), _CONFIG.episodes, _OUTPUTS, seed),
         learning_rate=_CONFIG.learning_rate,
         buffer_size=_CONFIG.buffer_size,
         learning_starts=steps,
@@ -76,9 +74,7 @@ def _theirs(seed: int) -> _Trainer:
         tau=_CONFIG.tau,
         gamma=_CONFIG.gamma,
         gradient_steps=int(_CONFIG.updates_per_step),
-        action_noise=NormalActionNoise(
-            np.zeros(_OUTPUTS), np.full(_OUTPUTS, _CONFIG.exploration_noise)
-        ),
+        action_noise=NormalActionNoise(np.zeros(_OUTPUTS), std),
         policy_kwargs={"net_arch": _HIDDEN},
         seed=seed,
         device="cpu",

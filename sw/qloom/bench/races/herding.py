@@ -22,7 +22,7 @@ def race(seed: int) -> Iterator[Row]:
         ("A bee colony", "iabc", partial(mealpy.ABC.OriginalABC, 50, 25)),
     ]:
         ours, theirs = (
-            1000 * np.mean([seconds(partial(solve, posed), 1) for posed in problems])
+            1000 * np.mean([seconds(partial(solve, instance), 1) for instance in problems])
             for solve in (
                 partial(searches.search, name, population=50, rounds=50, rng=rng),
                 partial(_solve, peer),
@@ -31,8 +31,8 @@ def race(seed: int) -> Iterator[Row]:
         yield Row(what, "ms", ours, "mealpy", theirs)
 
 
-def _solve(peer: Any, posed: Problem) -> None:
-    room = np.empty(len(posed.sensor), bool), np.empty(posed.sensors, np.int64)
-    bounds = mealpy.FloatVar(np.zeros(len(room[0])), np.ones(len(room[0])))
+def _solve(peer: Any, instance: Problem) -> None:
+    scratch = np.empty(len(instance.sensor), bool), np.empty(instance.sensors, np.int64)
+    bounds = mealpy.FloatVar(np.zeros(len(scratch[0])), np.ones(len(scratch[0])))
     task = {"bounds": bounds, "minmax": "max", "log_to": None}
-    peer().solve(task | {"obj_func": lambda keys: problem.decode(posed, keys, *room)}, seed=0)
+    peer().solve(task | {"obj_func": lambda keys: problem.decode(instance, keys, *scratch)}, seed=0)

@@ -24,12 +24,12 @@ def race(seed: int) -> Iterator[Row]:
             belief.update(looks)
 
     def theirs() -> None:
-        belief, look = ExtendedKalmanFilter(4, 2), _seen(states[0])
+        belief, look = ExtendedKalmanFilter(4, 2), _measurement(states[0])
         belief.x, belief.F, belief.Q = states[0].copy(), motion.moved(np.eye(4)).T, motion.noise
         belief.R = np.diag([1 / 100, 1 / 2500])
         for _ in range(_STEPS):
             belief.predict()
-            belief.update(look, _slopes, _seen)
+            belief.update(look, _jacobian, _measurement)
 
     each = 1e6 / _STEPS * seconds(theirs)
     yield Row(
@@ -40,10 +40,10 @@ def race(seed: int) -> Iterator[Row]:
     )
 
 
-def _seen(state: Array) -> Array:
+def _measurement(state: Array) -> Array:
     return np.array([np.hypot(state[0], state[2]), np.arctan2(state[2], state[0])])
 
 
-def _slopes(state: Array) -> Array:
+def _jacobian(state: Array) -> Array:
     x, y, square = state[0], state[2], state[0] ** 2 + state[2] ** 2
     return np.array([[x / square**0.5, 0, y / square**0.5, 0], [-y / square, 0, x / square, 0]])

@@ -19,7 +19,7 @@ from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 from qloom.bench.races import Row, seconds
 from qloom.rl import networks
-from qloom.rl.ppo import PPO, Config
+from qloom.rl.ppo import PPO, Config, with_mean
 from qloom.stacks.uav import Scenario, views
 from qloom.stacks.uav.env import Fleets
 from qloom_model.state import Array
@@ -42,14 +42,14 @@ def _theirs(rng: np.random.Generator) -> Callable[[], None]:
     envs, layers = _Batched(rng), networks.mlp([_INPUTS, *_HIDDEN, 3])
     heads = nn.Sequential(layers, AddStateIndependentNormalScale(3))
     actor = ProbabilisticActor(
-        TensorDictModule(heads, [("agents", "seen")], [("agents", "loc"), ("agents", "scale")]),
+        TensorDictModule(heads, [("agents", "obs")], [("agents", "loc"), ("agents", "scale")]),
         in_keys=[("agents", "loc"), ("agents", "scale")],
         out_keys=[("agents", "action")],
         distribution_class=IndependentNormal,
         return_log_prob=True,
     )
     critic = TensorDictModule(
-        networks.mlp([2 * _INPUTS, *_HIDDEN, 1]), [("agents", "view")], [("agents", "value")]
+        networks.mlp([2 * _INPUTS, *_HIDDEN, 1]), [("agents", "state")], [("agents", "value")]
     )
     loss = ClipPPOLoss(
         actor, critic, clip_epsilon=_CONFIG.clip, entropy_coeff=_CONFIG.entropy_weight
@@ -72,14 +72,12 @@ def _theirs(rng: np.random.Generator) -> Callable[[], None]:
                 params=loss.critic_network_params,
                 target_params=loss.target_critic_network_params,
             )
-        rows = data.exclude("next").reshape(-1)
+        rows, size = data.exclude("next").reshape(-1), _CONFIG.batch_size // _SCENARIO.uavs
         for _ in range(_CONFIG.epochs):
-            for batch in rows[torch.randperm(len(rows))].split(
-                _CONFIG.batch_size // _SCENARIO.uavs
-            ):
+            for batch in rows[torch.randperm(len(rows))].split(size):
                 parts = loss(batch)
                 (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
-                nn.utils.clip_grad_norm_(loss.parameters(), 0.5, foreach=True)
+                nn.utils.clip_grad_norm_(loss.parameters(), _CONFIG.max_grad_norm, foreach=True)
                 adam.step()
                 adam.zero_grad()
 
@@ -90,26 +88,23 @@ class _Batched(EnvBase):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(batch_size=_SHAPE[:1])
         self._fleets, self._rng = Fleets(_SCENARIO), rng
-        self.observation_spec = _spec(seen=_INPUTS, view=2 * _INPUTS)
+        self.observation_spec = _spec(obs=_INPUTS, state=2 * _INPUTS)
         self.action_spec, self.reward_spec = _spec(action=3), _spec(reward=1)
 
     def _reset(self, _: Any) -> Any:
         return self._packed(self._fleets.reset(_SHAPE[0], self._rng))
 
     def _step(self, given: Any) -> Any:
-        seen, rewards, _ = self._fleets.step(given["agents", "action"].numpy())
-        return self._packed(seen, reward=torch.as_tensor(rewards[..., None], dtype=torch.float32))
+        obs, rewards, _ = self._fleets.step(given["agents", "action"].numpy())
+        return self._packed(obs, reward=torch.as_tensor(rewards[..., None], dtype=torch.float32))
 
     def _set_seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
 
-    def _packed(self, seen: Array, **more: torch.Tensor) -> Any:
-        own, going = torch.from_numpy(seen), torch.zeros(_SHAPE[0], 1, dtype=torch.bool)
-        view = torch.cat([own, own.mean(1, keepdim=True).expand_as(own)], 2)
-        agents = TensorDict({"seen": own, "view": view, **more}, _SHAPE)
-        return TensorDict(
-            {"agents": agents, "done": going, "terminated": going.clone()}, _SHAPE[:1]
-        )
+    def _packed(self, obs: Array, **more: torch.Tensor) -> Any:
+        own, done = torch.from_numpy(obs), torch.zeros(_SHAPE[0], 1, dtype=torch.bool)
+        agents = TensorDict({"obs": own, "state": with_mean(own), **more}, _SHAPE)
+        return TensorDict({"agents": agents, "done": done, "terminated": done.clone()}, _SHAPE[:1])
 
 
 def _spec(**widths: int) -> Any:

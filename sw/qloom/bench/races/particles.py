@@ -25,27 +25,29 @@ def race(seed: int) -> Iterator[Row]:
     world, rng, now = World.of(Scenario()), np.random.default_rng(seed), datetime.datetime.min
     truth, origin = world.truth[:, :1], np.full((1, 2), 20.0)
     looks = [tracking.Looks.at(state, origin, world.precision, rng) for state in truth[1:]]
-    fresh = truth[0], world.first_covariance, world.motion
+    prior = truth[0], world.first_covariance, world.motion
     noise = np.diag(1 / world.precision[[1, 0]])
     sensor = CartesianToBearingRange(4, (0, 2), noise, translation_offset=origin.T)
     times = [now + datetime.timedelta(seconds=n + 1) for n in range(len(looks))]
-    seen = [Detection(look.value[0, 0, [1, 0]], at) for look, at in zip(looks, times, strict=True)]
+    measured = [
+        Detection(look.value[0, 0, [1, 0]], at) for look, at in zip(looks, times, strict=True)
+    ]
     motion = LinearGaussianTimeInvariantTransitionModel(
         transition_matrix=world.motion.moved(np.eye(4)).T, covariance_matrix=world.motion.noise
     )
     predictor, updater = ParticlePredictor(motion), ParticleUpdater(sensor, SystematicResampler())
 
     def ours() -> Iterator[Any]:
-        belief = tracking.ParticleFilter(*fresh, seed=rng)
+        belief = tracking.ParticleFilter(*prior, seed=rng)
         for look in looks:
             belief.predict()
             belief.update(look)
             yield belief.mean[0]
 
     def theirs() -> Iterator[Any]:
-        cloud = StateVectors(tracking.ParticleFilter(*fresh, seed=rng).particles[0].T)
-        state = ParticleState(cloud, log_weight=np.full(200, -np.log(200)), timestamp=now)
-        for one in seen:
+        particles = StateVectors(tracking.ParticleFilter(*prior, seed=rng).particles[0].T)
+        state = ParticleState(particles, log_weight=np.full(200, -np.log(200)), timestamp=now)
+        for one in measured:
             state = updater.update(SingleHypothesis(predictor.predict(state, one.timestamp), one))
             yield np.array(state.mean, float).ravel()
 

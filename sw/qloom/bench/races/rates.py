@@ -32,14 +32,17 @@ def race(seed: int) -> Iterator[Row]:
         found = scheduling.evaluate(methods="exact", trials=1, **keys)["methods"]["exact"]
         yield Row(f"Exact schedule, {sensors:,} sensors × {targets}", "ms", found["decision_ms"])
 
-    def play(envs: Any, actions: Array) -> None:
-        envs.reset(len(actions), rng)
-        for _ in range(envs.steps):
-            envs.step(actions)
+    def steps_per_s(envs: Any, actions: Array) -> float:
+        def play() -> None:
+            envs.reset(_EPISODES, rng)
+            for _ in range(envs.steps):
+                envs.step(actions)
+
+        return float(_EPISODES * envs.steps / seconds(play))
 
     radars = radar_env.Radars(jbspa.Scenario(), radar.kalman(*radar.AGILE))
-    pace = _EPISODES * radars.steps / seconds(partial(play, radars, rng.random((_EPISODES, 1, 8))))
-    yield Row("Radar with a turn-rate EKF", "frames/s", pace)
+    rate = steps_per_s(radars, rng.random((_EPISODES, 1, 8)))
+    yield Row("Radar with a turn-rate EKF", "frames/s", rate)
     radars.reset(1, rng)
     for _ in range(10):
         radars.step(rng.random((1, 1, 8)))
@@ -50,15 +53,11 @@ def race(seed: int) -> Iterator[Row]:
     )
 
     fleets = uav_env.Fleets(uav.Scenario())
-    pace = (
-        _EPISODES
-        * fleets.steps
-        / seconds(partial(play, fleets, rng.normal(size=(_EPISODES, 6, 3))))
-    )
-    yield Row("Six UAVs and three targets", "steps/s", pace)
+    rate = steps_per_s(fleets, rng.normal(size=(_EPISODES, 6, 3)))
+    yield Row("Six UAVs and three targets", "steps/s", rate)
     fleets.reset(1, rng)
-    fleets.sky.predicted[0, 0] = fleets.sky.places[0, 0] + (0.4, 0)
+    fleets.sim.predicted[0, 0] = fleets.sim.positions[0, 0] + (0.4, 0)
     still = partial(
-        repair.repair, fleets.sky, np.zeros((1, 6, 2)), fleets.sky.active, repair.ROUNDS, rng
+        repair.repair, fleets.sim, np.zeros((1, 6, 2)), fleets.sim.active, repair.ROUNDS, rng
     )
     yield Row("One repair with annealing", "ms", 1000 * seconds(still, 999))

@@ -19,22 +19,22 @@ class Vector(VecEnv):
         super().__init__(rows, Box(-np.inf, np.inf, (features,)), Box(-1, 1, (actions,)))
 
     def reset(self) -> Array:
-        self._steps, seen = 0, self._envs.reset(self._episodes, self._rng)
-        return seen.reshape(-1, seen.shape[2])
+        self._steps, obs = 0, self._envs.reset(self._episodes, self._rng)
+        return obs.reshape(-1, obs.shape[2])
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions.reshape(self._episodes, -1, actions.shape[1])
 
     def step_wait(self) -> Any:
-        seen, rewards, ended = self._envs.step(self._actions)
-        seen, self._steps = seen.reshape(self.num_envs, -1), self._steps + 1
-        over = self._steps == self._envs.steps
-        cut = over and not ended[0]
+        obs, rewards, terminated = self._envs.step(self._actions)
+        obs, self._steps = obs.reshape(self.num_envs, -1), self._steps + 1
+        done = self._steps == self._envs.steps
+        truncated = done and not terminated[0]
         infos = [
-            {"terminal_observation": row, "TimeLimit.truncated": True} if cut else {}
-            for row in seen
+            {"terminal_observation": row, "TimeLimit.truncated": True} if truncated else {}
+            for row in obs
         ]
-        return self.reset() if over else seen, rewards.ravel(), np.full(len(seen), over), infos
+        return self.reset() if done else obs, rewards.ravel(), np.full(len(obs), done), infos
 
     def get_attr(self, *_: Any, **__: Any) -> Any:
         return [None] * self.num_envs

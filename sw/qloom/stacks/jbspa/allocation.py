@@ -1,4 +1,4 @@
-"""Shares of the power: making any wish lawful, and the exact best for the next frame alone.
+"""Shares of the power: projecting a request onto the limits, and the exact myopic optimum.
 
 A target's bound falls with its power p as Φ(p) = Φ₀ − p·tr(G (I + pA)⁻¹), where A = H P Hᵀ in units
 of the noise at full power. A is 3×3, so Φ is a ratio of cubics: seven numbers, called its curve.
@@ -12,13 +12,13 @@ import numpy as np
 from qloom.compiled import kernel, loop, routine
 from qloom.stacks.jbspa.settings import Scenario
 from qloom.tracking.kalman import dot
-from qloom.tracking.measurement import gradient, sight
+from qloom.tracking.measurement import jacobian_row, line_of_sight
 from qloom_model.state import Array
 
 
 class Limits(NamedTuple):
-    fewest: int  # beams
-    most: int
+    min_beams: int
+    max_beams: int
     low: float  # share of one beam
     high: float
 
@@ -28,25 +28,25 @@ class Limits(NamedTuple):
 
 
 @routine
-def lawful(wishes: Array, fewest: int, most: int, low: float, high: float) -> Array:
-    """(episodes, targets) shares. The largest positive wishes get beams, in proportion as far as
-    the limits allow. Lawful shares stay as they are.
+def project(requests: Array, min_beams: int, max_beams: int, low: float, high: float) -> Array:
+    """(episodes, targets) shares. The largest positive requests get beams, in proportion as far
+    as the limits allow. Feasible shares stay as they are.
     """
-    powers, order = np.zeros(wishes.shape), np.empty(wishes.shape[1], np.int64)
-    for episode, wish in enumerate(wishes):
-        _rank(wish, order)
-        count, power = fewest, powers[episode]
-        while count < most and wish[order[count]] > 0:
+    powers, order = np.zeros(requests.shape), np.empty(requests.shape[1], np.int64)
+    for episode, request in enumerate(requests):
+        _argsort_descending(request, order)
+        count, power = min_beams, powers[episode]
+        while count < max_beams and request[order[count]] > 0:
             count += 1
         for target in order[:count]:
-            share = wish[target] / wish[order[0]]
-            power[target] = share if wish[target] > 0 and share > 1e-9 else 1e-9
-        _fit(power, order[:count], low, high)
+            share = request[target] / request[order[0]]
+            power[target] = share if request[target] > 0 and share > 1e-9 else 1e-9
+        _rescale(power, order[:count], low, high)
     return powers
 
 
 @kernel
-def _rank(values: Array, order: Array) -> None:
+def _argsort_descending(values: Array, order: Array) -> None:
     """From the largest. Equals keep their order."""
     for target in range(len(values)):
         place = target
@@ -57,7 +57,7 @@ def _rank(values: Array, order: Array) -> None:
 
 
 @kernel
-def _fit(power: Array, lit: Array, low: float, high: float) -> None:
+def _rescale(power: Array, lit: Array, low: float, high: float) -> None:
     """Scale falling shares to a sum of 1, with the first ones at `high` and the last at `low`."""
     for first in range(len(lit)):
         for last in range(len(lit), first, -1):
@@ -74,13 +74,14 @@ def _fit(power: Array, lit: Array, low: float, high: float) -> None:
 
 
 @routine
-def curves(means: Array, covariances: Array, precisions: Array, whole: bool) -> Array:
-    """(tracks, 7), for precisions at full power. Φ is of the position, or of the `whole` state."""
+def curves(means: Array, covariances: Array, precisions: Array, full_state: bool) -> Array:
+    """(tracks, 7), for precisions at full power. Φ is of the position, or the full state."""
     found, b, a, g = np.empty((len(means), 7)), np.empty((3, 4)), np.empty((3, 3)), np.empty((3, 3))
+    stride = 1 if full_state else 2
     for n, state in enumerate(means):
-        seen, p, curve, stride = sight(state, 0.0, 0.0), covariances[n], found[n], 2 - whole
+        los, p, curve = line_of_sight(state, 0.0, 0.0), covariances[n], found[n]
         for i in range(3):
-            slope, root = gradient(state, seen, i), math.sqrt(precisions[n, i])
+            slope, root = jacobian_row(state, los, i), math.sqrt(precisions[n, i])
             for row in range(4):
                 b[i, row] = root * dot(p[row], slope)
             for j in range(i + 1):
@@ -116,33 +117,34 @@ def bound(curve: Array, p: float) -> tuple[float, float]:
 
 
 @routine
-def myopic(all_curves: Array, fewest: int, most: int, low: float, high: float) -> Array:
+def myopic(all_curves: Array, min_beams: int, max_beams: int, low: float, high: float) -> Array:
     """(episodes, targets) shares that minimise the worst Φ, and then the worst among those lit.
 
     The lit targets are the worst n. The best n is the largest at which the last of them needs it.
     """
     powers, order = np.zeros(all_curves.shape[:2]), np.empty(all_curves.shape[1], np.int64)
-    for episode, each in enumerate(all_curves):
-        _rank(each[:, 0], order)
-        for count in range(most, fewest - 1, -1):
+    for episode, phi in enumerate(all_curves):
+        _argsort_descending(phi[:, 0], order)
+        for count in range(max_beams, min_beams - 1, -1):
             powers[episode] = 0
-            if _level(each, order[:count], low, high, powers[episode]) < each[order[count - 1], 0]:
+            worst = _water_fill(phi, order[:count], low, high, powers[episode])
+            if worst < phi[order[count - 1], 0]:
                 break
     return powers
 
 
 @loop
-def _level(each: Array, lit: Array, low: float, high: float, power: Array) -> float:
+def _water_fill(phi: Array, lit: Array, low: float, high: float, power: Array) -> float:
     """Share all the power so that the bounds are level where the limits allow. Gives the worst."""
     below, above = math.inf, 0.0
     for target in lit:
-        below = min(below, bound(each[target], high)[0])
-        above = max(above, bound(each[target], low)[0])
+        below = min(below, bound(phi[target], high)[0])
+        above = max(above, bound(phi[target], low)[0])
     level = (below + above) / 2
     for _ in range(100):  # Newton's method on the sum, within a shrinking bracket
         excess, slope = -1.0, 0.0
         for target in lit:
-            power[target], rate = _needed(each[target], level, low, high)
+            power[target], rate = _inverse_bound(phi[target], level, low, high)
             excess, slope = excess + power[target], slope + rate
         if abs(excess) < 1e-11:
             break
@@ -151,12 +153,12 @@ def _level(each: Array, lit: Array, low: float, high: float, power: Array) -> fl
         level = level if below < level < above else (below + above) / 2
     worst = 0.0
     for target in lit:
-        worst = max(worst, bound(each[target], power[target])[0])
+        worst = max(worst, bound(phi[target], power[target])[0])
     return worst
 
 
 @kernel
-def _needed(curve: Array, level: float, low: float, high: float) -> tuple[float, float]:
+def _inverse_bound(curve: Array, level: float, low: float, high: float) -> tuple[float, float]:
     """The power that brings Φ to a level, and its slope by that level. Φ is convex."""
     p = low
     value, slope = bound(curve, p)

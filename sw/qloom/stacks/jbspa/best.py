@@ -12,14 +12,14 @@ from torch import nn
 from qloom.rl import networks
 from qloom.rl.evolution import Evolution
 from qloom.stacks.jbspa.radar import Radar, Tracker
-from qloom.stacks.jbspa.runs import Allocator, highest
+from qloom.stacks.jbspa.runs import Allocator, top_k
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
 from qloom_model.state import Array
 
 FEATURES, _HIDDEN = 9, 12
-_AHEAD = 5, 25  # frames: of the error's growth, and of the range's
-_PAIRS, _SCENES, _SPREAD, _RATE = 12, 12, 0.1, 0.04
+_HORIZONS = 5, 25  # frames: of the error's growth, and of the range's
+_PAIRS, _SCENES, _SIGMA, _LEARNING_RATE = 12, 12, 0.1, 0.04
 
 
 def network() -> nn.Sequential:
@@ -29,7 +29,7 @@ def network() -> nn.Sequential:
 def features(radar: Radar) -> Array:
     """(episodes, targets, FEATURES), each within ±3."""
     s, (x, vx, y, vy) = radar.scenario, radar.belief.mean[:, :4].T
-    p, (soon, later) = radar.belief.covariance, np.multiply(_AHEAD, s.interval_s)
+    p, (soon, later) = radar.belief.covariance, np.multiply(_HORIZONS, s.interval_s)
     grown = sum(
         p[:, n, n] + 2 * soon * p[:, n, n + 1] + soon**2 * p[:, n + 1, n + 1] for n in (0, 2)
     )
@@ -56,30 +56,25 @@ def features(radar: Radar) -> Array:
 def allocator(score: Callable[[Array], Array]) -> Allocator:
     """`score` is the network or its bundle, on rows of features."""
 
-    def wishes(radar: Radar) -> Array:
+    def allocate(radar: Radar) -> Array:
         outputs = score(features(radar).reshape(-1, FEATURES)).reshape(*radar.shape, 2)
-        return np.asarray(np.exp(outputs[..., 1]) * highest(outputs[..., 0], radar.limits.most))
+        return np.asarray(np.exp(outputs[..., 1]) * top_k(outputs[..., 0], radar.limits.max_beams))
 
-    return wishes
+    return allocate
 
 
 def learner(module: nn.Module, scenario: Scenario, tracker: Tracker, rounds: int) -> Evolution:
-    def trial(scores: Callable[[Array], Array], members: int, rng: np.random.Generator) -> Array:
+    def objective(scores: Callable[[Array], Array], size: int, rng: np.random.Generator) -> Array:
         """The mean log of two soft maxima over targets, of the bound and of the true error.
 
         The first is the steadier, and the second sees where the tracker is too sure.
         """
-        scenes, bounds, squares = Scenes.random(scenario, _SCENES, 0, rng), [], []
-        radar = Radar(scenario, scenes, tracker, rng, copies=members)
-        wishes = allocator(lambda rows: scores(rows.reshape(members, -1, FEATURES)))
-        for _ in range(scenario.frames):
-            radar.predict()
-            radar.look(wishes(radar))
-            bounds.append(radar.bounds())
-            squares.append(radar.squares())
-        counted = slice(scenario.judged_from // 3, None)
-        claimed = np.log((np.array(bounds[counted]) ** 8).mean(axis=2)).mean(axis=0) / 16
-        true = np.log(np.square(squares[counted]).mean(axis=(0, 2))) / 4
-        return np.asarray((claimed + true).reshape(members, -1).mean(axis=1) / 2)
+        radar = Radar(scenario, Scenes.random(scenario, _SCENES, 0, rng), tracker, rng, copies=size)
+        allocate = allocator(lambda rows: scores(rows.reshape(size, -1, FEATURES)))
+        frames = [(frame.bounds(), frame.squared_errors()) for frame in radar.play(allocate)]
+        bounds, squares = map(np.array, zip(*frames[scenario.judged_from // 3 :], strict=True))
+        claimed = np.log((bounds**8).mean(axis=2)).mean(axis=0) / 16
+        true = np.log(np.square(squares).mean(axis=(0, 2))) / 4
+        return np.asarray((claimed + true).reshape(size, -1).mean(axis=1) / 2)
 
-    return Evolution(module, trial, rounds, _PAIRS, _SPREAD, _RATE)
+    return Evolution(module, objective, rounds, _PAIRS, _SIGMA, _LEARNING_RATE)

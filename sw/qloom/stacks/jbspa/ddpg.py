@@ -12,7 +12,7 @@ from qloom.rl import networks
 from qloom.rl.td3 import TD3, Config
 from qloom.stacks.jbspa import env, predictor
 from qloom.stacks.jbspa.radar import Radar, Tracker
-from qloom.stacks.jbspa.runs import Allocator, highest
+from qloom.stacks.jbspa.runs import Allocator, top_k
 from qloom.stacks.jbspa.settings import Scenario, Training
 from qloom_model.state import Array
 
@@ -50,24 +50,24 @@ class Heads(nn.Module):
         return torch.cat([both, torch.tanh(third + self.third(both))], dim=-1)
 
 
-def wishes(radar: Radar, actions: Array) -> Array:
+def decode(radar: Radar, actions: Array) -> Array:
     """From (episodes, beams + 2 × targets) outputs of the heads."""
-    (fewest, most, low, _), targets = radar.limits, radar.shape[1]
-    count = actions[:, fewest - 1 : most].argmax(axis=1)[:, None] + fewest
-    lit = highest(actions[:, -2 * targets : -targets], count)
+    (min_beams, max_beams, low, _), targets = radar.limits, radar.shape[1]
+    count = actions[:, min_beams - 1 : max_beams].argmax(axis=1)[:, None] + min_beams
+    lit = top_k(actions[:, -2 * targets : -targets], count)
     shares = np.exp(actions[:, -targets:]) * lit
     return np.asarray(lit * (low + (1 - count * low) * shares / shares.sum(axis=1, keepdims=True)))
 
 
 def allocator(act: Callable[[Array], Array]) -> Allocator:
     """`act` goes from rows of observations to the heads' outputs."""
-    return lambda radar: wishes(radar, act(env.observations(radar)))
+    return lambda radar: decode(radar, act(env.observations(radar)))
 
 
 def learner(
     actor: nn.Module, scenario: Scenario, tracker: Tracker, training: Training, gamma: float
 ) -> TD3:
-    envs = env.Radars(scenario, tracker, wishes, predictor.CHANGING)
+    envs = env.Radars(scenario, tracker, decode, predictor.CHANGING)
     sizes = training.ddpg_rounds, _EPISODES, training.ddpg_updates
     config = Config(
         *sizes,

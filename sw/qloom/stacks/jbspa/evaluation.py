@@ -1,5 +1,6 @@
 """`qloom jbspa eval`."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -7,12 +8,12 @@ import numpy as np
 
 from qloom.parallel import Pool
 from qloom.rl import networks
-from qloom.stacks.jbspa import pictures, predictor, rivals, runs
+from qloom.stacks.jbspa import baselines, pictures, predictor, runs
 from qloom.stacks.jbspa.methods import Split
 from qloom.stacks.jbspa.radar import kalman
 from qloom.stacks.jbspa.runs import Method, Runs
 from qloom.stacks.jbspa.scenes import Scenes
-from qloom.stacks.jbspa.settings import GAMMAS, LEARNED, METHODS, Evaluation, Scenario
+from qloom.stacks.jbspa.settings import BASELINES, GAMMAS, LEARNED, METHODS, Evaluation, Scenario
 from qloom.study.findings import Claim, Findings, Picture
 from qloom.study.policies import Policy
 
@@ -27,7 +28,7 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
 
 def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     seed, trials, learned = evaluation.seed, evaluation.trials, {}
-    for name in (name for name in evaluation.methods if name not in rivals.NAMES):
+    for name in (name for name in evaluation.methods if name not in BASELINES):
         lstm = predictor.tracker(
             policy.network("lstm"), seed if evaluation.prior == "sampled" else None
         )
@@ -38,18 +39,16 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
         scenes = Scenes.random(scenario, evaluation.unseen, 1, np.random.default_rng([seed, 2]))
         suites["unseen_"] = scenes, max(2, round(_UNSEEN_TRIALS * trials))
     methods: dict[str, dict[str, float]] = {name: {} for name in evaluation.methods}
-    tuning: dict[str, dict[str, float]] = {name: {} for name in methods if name in rivals.NAMES}
+    tuning: dict[str, dict[str, float]] = {name: {} for name in methods if name in BASELINES}
     found, used, flags = {}, {}, list[str]()
 
-    def judged(name: str, scenes: Scenes, count: int) -> tuple[Method, tuple[float, ...], Runs]:
-        known = (
-            (learned[name], ()) if name in learned else rivals.tuned(name, scenario, scenes, seed)
-        )
-        return *known, runs.run(scenario, scenes, known[0], count, [seed])
+    def evaluate(suite: str, name: str) -> tuple[Method, tuple[float, ...], Runs]:
+        scenes, count = suites[suite]
+        known = baselines.tuned(name, scenario, scenes, seed) if name in BASELINES else None
+        method, noise = known or (learned[name], ())
+        return method, noise, runs.run(scenario, scenes, method, count, [seed])
 
-    tasks = {
-        (suite, name): partial(judged, name, *suites[suite]) for suite in suites for name in methods
-    }
+    tasks = {key: partial(evaluate, *key) for key in itertools.product(suites, methods)}
     for (suite, name), (method, noise, done) in Pool().all(tasks).items():
         if noise:
             tuning[name] |= dict(zip([f"{suite}m2_s3", f"{suite}rad2_s3"], noise, strict=False))
@@ -85,7 +84,7 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
 
 def _claims(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Claim]:
     errors = {name: one.metrics(scenario)["worst_rmse_m"] for name, one in found.items()}
-    for claim, name, rival, most in [
+    for claim, name, baseline, max_ratio in [
         (
             "The LSTM with the exact solver is 10% below constant velocity",
             "lstm_myopic",
@@ -96,8 +95,8 @@ def _claims(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[Claim]:
         ("DDPG is level with the exact solver on the LSTM", "ddpg", "lstm_myopic", 1.05),
         ("A γ of 0.99 does better than 0, by over 3%", "ddpg_0.99", "ddpg", 0.97),
     ]:
-        measured = f"{errors[name]:.0f} m against {errors[rival]:.0f} m"
-        yield Claim(claim, errors[name] <= most * errors[rival], measured)
+        measured = f"{errors[name]:.0f} m against {errors[baseline]:.0f} m"
+        yield Claim(claim, errors[name] <= max_ratio * errors[baseline], measured)
 
 
 def _prediction_claims(scenario: Scenario, predicted: Mapping[str, Runs]) -> Iterator[Claim]:
@@ -106,9 +105,9 @@ def _prediction_claims(scenario: Scenario, predicted: Mapping[str, Runs]) -> Ite
         "straight": ("On a straight run it is level with the true model's", "cv, quiet", 1.1),
     }
     for kind, targets in pictures.kinds(scenario).items():
-        claim, rival, most = wanted[kind]
+        claim, baseline, max_ratio = wanted[kind]
         ours, theirs = (
-            predicted[name].prior_square_m2[scenario.judged_from - 1 :, 0, targets].mean() ** 0.5
-            for name in ("lstm", rival)
+            predicted[name].prior_square_m2[scenario.judged, 0, targets].mean() ** 0.5
+            for name in ("lstm", baseline)
         )
-        yield Claim(claim, bool(ours <= most * theirs), f"{ours:.0f} m against {theirs:.0f} m")
+        yield Claim(claim, bool(ours <= max_ratio * theirs), f"{ours:.0f} m against {theirs:.0f} m")

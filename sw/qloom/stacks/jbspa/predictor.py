@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import nn
+from torch.optim import Adam
 
 from qloom.rl import networks
 from qloom.rl.learner import Learner, minimise
-from qloom.stacks.jbspa.anchors import FEATURES, GUESSES, PARTS, Anchors, matched
+from qloom.stacks.jbspa.hypotheses import COMPONENTS, DIM, FEATURES, Hypotheses, match_moments
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
@@ -18,8 +19,8 @@ from qloom.tracking import EKF, Looks, Motion
 from qloom.tracking.belief import Filter
 from qloom_model.state import Array
 
-_HIDDEN, _STRETCH = 64, 2.5  # the most that the log of a scale can be
-_TRACKS, _BATCHES, _RATE = 256, 10, 6e-3
+_HIDDEN, _MAX_LOG_SCALE = 64, 2.5
+_TRACKS, _BATCHES, _LEARNING_RATE = 256, 10, 6e-3
 CHANGING = 0.15  # the share of training tracks that change manoeuvre
 
 
@@ -27,22 +28,23 @@ class Predictor(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.lstm = nn.LSTM(FEATURES, _HIDDEN)
-        self.head = networks.mlp([_HIDDEN, GUESSES * (1 + 2 * PARTS)], last_gain=0.1)
+        self.head = networks.mlp([_HIDDEN, COMPONENTS * (1 + 2 * DIM)], last_gain=0.1)
 
     def forward(
-        self, features: torch.Tensor, memory: object = None
+        self, features: torch.Tensor, lstm_state: object = None
     ) -> tuple[list[torch.Tensor], object]:
-        """From (frames, tracks, features): each guess's log weight, shifts and log scales."""
-        hidden, memory = self.lstm(features, memory)
-        parts = self.head(hidden).unflatten(2, (GUESSES, -1)).split([1, PARTS, PARTS], dim=3)
-        weights, scales = 3 * parts[0][..., 0], _STRETCH * torch.tanh(parts[2] / _STRETCH)
-        return [weights - weights.logsumexp(2, True), parts[1], scales], memory
+        """From (frames, tracks, features): each component's log weight, shifts and log scales."""
+        hidden, lstm_state = self.lstm(features, lstm_state)
+        parts = self.head(hidden).unflatten(2, (COMPONENTS, -1)).split([1, DIM, DIM], dim=3)
+        weights = 3 * parts[0][..., 0]
+        scales = _MAX_LOG_SCALE * torch.tanh(parts[2] / _MAX_LOG_SCALE)
+        return [weights - weights.logsumexp(2, True), parts[1], scales], lstm_state
 
 
-class Learned(Filter):
-    """Each part of the LSTM's mixture gets an EKF update, and the belief has the mixture's moments.
+class LSTMFilter(Filter):
+    """Each component of the LSTM's mixture gets an EKF update, and their moments are matched.
 
-    With a generator, one part is drawn as the prior. With no network, only the `anchors` follow.
+    With a generator, one of them is drawn as the prior. With no network, only `hypotheses` run.
     """
 
     def __init__(
@@ -53,57 +55,59 @@ class Learned(Filter):
         rng: np.random.Generator | None = None,
     ) -> None:
         super().__init__(first, np.eye(4), Motion.white(scenario.interval_s, 0))
-        self.anchors = Anchors(scenario, first)
+        self.hypotheses = Hypotheses(scenario, first)
         self._network = network
-        self._memory = None
+        self._lstm_state = None
         self._rng = rng
-        self._parts = EKF(first.repeat(GUESSES, axis=0), np.eye(4), self.motion)
+        self._ekfs = EKF(first.repeat(COMPONENTS, axis=0), np.eye(4), self.motion)
 
     @torch.no_grad()
     def predict(self, turn: ArrayLike = 0) -> None:
-        self.anchors.predict()
+        self.hypotheses.predict()
         if self._network:
             device = next(self._network.parameters()).device
-            features = networks.tensor(self.anchors.features[None], device)
-            mixture, self._memory = self._network(features, self._memory)
+            features = networks.tensor(self.hypotheses.features[None], device)
+            mixture, self._lstm_state = self._network(features, self._lstm_state)
             weights, shifts, scales = (one[0].contiguous().cpu().numpy() for one in mixture)
             if self._rng:
                 drawn = weights + self._rng.gumbel(size=weights.shape)
                 weights = np.where(drawn == drawn.max(axis=1, keepdims=True), 0, -np.inf)
-            self._parts.mean, self._parts.covariance[:] = self.anchors.corrected(
+            self._ekfs.mean, self._ekfs.covariance[:] = self.hypotheses.corrected(
                 shifts, np.exp(scales)
             )
-            self._weigh(weights.astype(float))
+            self._collapse(weights.astype(float))
 
     def update(self, looks: Looks) -> None:
-        self.anchors.update(looks)
+        self.hypotheses.update(looks)
         if self._network:
-            self._parts.update(Looks(*(one.repeat(GUESSES, axis=0) for one in looks)))
-            self._weigh(self._weights + self._parts.log_likelihood.reshape(-1, GUESSES))
+            self._ekfs.update(Looks(*(one.repeat(COMPONENTS, axis=0) for one in looks)))
+            self._collapse(self._weights + self._ekfs.log_likelihood.reshape(-1, COMPONENTS))
 
-    def _weigh(self, log_weights: Array) -> None:
+    def _collapse(self, log_weights: Array) -> None:
         self._weights = log_weights
-        self.mean, self._covariance = matched(log_weights, self._parts.mean, self._parts.covariance)
+        self.mean, self._covariance = match_moments(
+            log_weights, self._ekfs.mean, self._ekfs.covariance
+        )
 
 
 def tracker(stored: Mapping[str, Array] | Predictor, seed: int | None = None) -> Tracker:
     """From a network or its parameters. With a seed, the prior is sampled."""
     network = stored if isinstance(stored, Predictor) else networks.loaded(Predictor(), stored)
-    return lambda scenario, first: Learned(
+    return lambda scenario, first: LSTMFilter(
         network, scenario, first, None if seed is None else np.random.default_rng(seed)
     )
 
 
-class Fitting(Learner):
+class MaximumLikelihood(Learner):
     """Maximum likelihood on fresh random tracks, lit at random."""
 
     def __init__(self, network: Predictor, scenario: Scenario, rounds: int) -> None:
         self._network, self._device = network, next(network.parameters()).device
         self._scenario = replace(scenario, frames=min(scenario.frames, 100), judged_from=1)
-        super().__init__(rounds, network=torch.optim.Adam(network.parameters(), _RATE, fused=True))
+        super().__init__(rounds, network=Adam(network.parameters(), _LEARNING_RATE, fused=True))
 
     def learn(self, round_index: int, rng: np.random.Generator) -> dict[str, float]:
-        self.anneal(_RATE, round_index)
+        self.anneal(_LEARNING_RATE, round_index)
         total = 0.0
         for _ in range(_BATCHES):
             features, errors, volumes = (networks.tensor(x, self._device) for x in self._batch(rng))
@@ -118,15 +122,16 @@ class Fitting(Learner):
     def _batch(self, rng: np.random.Generator) -> list[Array]:
         s, rows = self._scenario, []
         scenes = Scenes.random(s, _TRACKS // len(s.targets), CHANGING, rng)
-        radar = Radar(s, scenes, lambda *given: Learned(None, *given), rng)
-        assert isinstance(radar.belief, Learned)
-        anchors, tracks = radar.belief.anchors, len(radar.gain)
-        duty, usual = rng.uniform(0.15, 1, tracks), rng.uniform(0.3, 2, tracks) / radar.limits.most
+        radar = Radar(s, scenes, lambda *given: LSTMFilter(None, *given), rng)
+        assert isinstance(radar.belief, LSTMFilter)
+        hypotheses, tracks = radar.belief.hypotheses, len(radar.gain)
+        duty = rng.uniform(0.15, 1, tracks)
+        median = rng.uniform(0.3, 2, tracks) / radar.limits.max_beams
         for turns in scenes.turns:
             radar.predict()
-            errors, volumes = anchors.errors(np.c_[radar.truth, turns.ravel()])
-            # The loss is in nats below the agile filter's own spread.
-            rows.append((anchors.features, errors.clip(-30, 30), volumes - volumes[:, -1:]))
-            power = (usual * rng.lognormal(0, 0.5, tracks)).clip(s.min_power, s.max_power)
-            radar.light(power * (rng.random(tracks) < duty))
+            errors, volumes = hypotheses.errors(np.c_[radar.truth, turns.ravel()])
+            # The loss is in nats relative to the agile filter's own covariance.
+            rows.append((hypotheses.features, errors.clip(-30, 30), volumes - volumes[:, -1:]))
+            power = (median * rng.lognormal(0, 0.5, tracks)).clip(s.min_power, s.max_power)
+            radar.illuminate(power * (rng.random(tracks) < duty))
         return [np.array(part) for part in zip(*rows, strict=True)]

@@ -1,7 +1,7 @@
 """Many runs of the radar side by side, each with its tracker. Units are m, s and rad."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -12,17 +12,18 @@ from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
 from qloom.tracking import EKF, Looks, Motion
 from qloom.tracking.belief import Filter
-from qloom.tracking.measurement import measure, sight
+from qloom.tracking.measurement import line_of_sight, measure
 from qloom_model.state import Array
 
 Tracker: TypeAlias = Callable[[Scenario, Array], Filter]  # from (tracks, 4) first estimates
 
 AGILE = 10.0, 3e-5  # process noise that follows any manoeuvre, in m²/s³ and rad²/s³
 _LIGHT_M_S = 299_792_458
-_FIRST_TURN = 0.03  # rad/s: the spread of turn rates before any look
+_TURN_STD = 0.03  # rad/s: the turn rate's standard deviation before any look
 _NEAREST_M = 1000.0  # inside this, the signal grows no further
 # A fluctuating amplitude is this mean, plus a complex Gaussian that has the rest of a unit power.
-_STEADY, _MEMORY_S = 0.8, 20.0
+_SPECULAR, _CORRELATION_S = 0.8, 20.0
+_DIFFUSE = 1 - _SPECULAR**2
 
 
 def kalman(density: float, turn_density: float | None = None) -> Callable[[Scenario, Array], EKF]:
@@ -30,9 +31,8 @@ def kalman(density: float, turn_density: float | None = None) -> Callable[[Scena
 
     def make(scenario: Scenario, first: Array) -> EKF:
         motion = Motion.white(scenario.interval_s, density, turn_density)
-        spread = [scenario.first_error_m, scenario.first_error_m_s] * 2 + [_FIRST_TURN]
-        parts = len(motion.noise)
-        return EKF(np.pad(first, ((0, 0), (0, parts - 4))), np.diag(spread[:parts]) ** 2, motion)
+        std, parts = [*scenario.first_std, _TURN_STD], len(motion.noise)
+        return EKF(np.pad(first, ((0, 0), (0, parts - 4))), np.diag(std[:parts]) ** 2, motion)
 
     return make
 
@@ -41,7 +41,7 @@ class Radar:
     """Call `predict`, choose the power, and call `look`. Tracks count episodes × targets.
 
     Under one generator, the targets and the noise do not depend on the tracker or on the power.
-    With `copies`, the scenes are run so many times over with the same luck.
+    With `copies`, the scenes are run so many times over with the same noise.
     """
 
     def __init__(
@@ -50,43 +50,43 @@ class Radar:
         scenes: Scenes,
         tracker: Tracker,
         rng: np.random.Generator,
-        told_turns: bool = False,
+        known_turns: bool = False,
         copies: int = 1,
     ) -> None:
         s = self.scenario = scenario
-        self._rng, self._told, self._copies, self.frame = rng, told_turns, copies, 0
+        self._rng, self._known_turns, self._copies, self.frame = rng, known_turns, copies, 0
         self._turns, self._states = scenes.turns.reshape(s.frames, -1), scenes.starts.reshape(-1, 4)
         self._motion = Motion.white(s.interval_s, s.process_noise_m2_s3)
         self.shape = copies * len(scenes.starts), len(s.targets)
         self.limits = allocation.Limits.of(s)
-        first = rng.normal(self._states, [s.first_error_m, s.first_error_m_s] * 2)
-        self.belief = tracker(s, self._copied(first))
+        self.belief = tracker(s, self._tiled(rng.normal(self._states, s.first_std)))
         errors = _LIGHT_M_S / 2e6 / s.bandwidth_mhz, math.radians(s.beamwidth_deg) / 1.6
         errors_at_unit_snr = np.array([*errors, s.wavelength_m / 2e-3 / s.pulse_ms]) / 2**0.5
         self._unit = s.snr * (1000 * s.snr_range_km) ** 4 / errors_at_unit_snr**2
         self._origins = np.zeros((len(self.belief.mean), 1, 2))
         self.gain = self.expected_gain = np.ones(len(self._origins))  # |h|², true and predicted
         if s.rcs == "fluctuating":
-            self._swing, self._known = self._fresh(), np.zeros((len(self.gain), 2))
-            self._doubt = np.full(len(self.gain), 1 - _STEADY**2)
+            self._fading, self._fading_mean = self._fading_noise(), np.zeros((len(self.gain), 2))
+            self._fading_var = np.full(len(self.gain), _DIFFUSE)
 
     @property
     def truth(self) -> Array:
         """(tracks, 4)."""
-        return self._copied(self._states)
+        return self._tiled(self._states)
 
     def predict(self) -> None:
         """The targets move on a frame, and the tracker predicts where to."""
         turns = self._turns[self.frame]
         self._states = self._motion.moved(self._states, turns, self._rng)
-        self.belief.predict(self._copied(turns) if self._told else 0)
+        self.belief.predict(self._tiled(turns) if self._known_turns else 0)
         self.frame += 1
         if self.scenario.rcs == "fluctuating":
-            kept = math.exp(-self.scenario.interval_s / _MEMORY_S)
-            self._swing = kept * self._swing + (1 - kept**2) ** 0.5 * self._fresh()
-            self._known *= kept
-            self._doubt = kept**2 * self._doubt + (1 - kept**2) * (1 - _STEADY**2)
-            self.gain, self.expected_gain = _power(self._swing), _power(self._known) + self._doubt
+            decay = math.exp(-self.scenario.interval_s / _CORRELATION_S)
+            self._fading = decay * self._fading + (1 - decay**2) ** 0.5 * self._fading_noise()
+            self._fading_mean *= decay
+            self._fading_var = decay**2 * self._fading_var + (1 - decay**2) * _DIFFUSE
+            self.gain = _power(self._fading)
+            self.expected_gain = _power(self._fading_mean) + self._fading_var
 
     def curves(self) -> Array:
         """(episodes, targets, 7): each predicted BCRLB as a function of power."""
@@ -96,20 +96,27 @@ class Radar:
             *self.shape, 7
         )
 
-    def look(self, wishes: Array) -> Array:
-        """Light the targets with the lawful shares of (episodes, targets) wishes. Gives those."""
-        power = allocation.lawful(np.asarray(wishes, float), *self.limits)
-        self.light(power.ravel())
+    def look(self, requests: Array) -> Array:
+        """Project (episodes, targets) requests onto the limits, apply them, and give the shares."""
+        power = allocation.project(np.asarray(requests, float), *self.limits)
+        self.illuminate(power.ravel())
         return power
 
-    def light(self, power: Array) -> None:
+    def play(self, allocator: Callable[["Radar"], Array]) -> Iterator["Radar"]:
+        """Run every frame, and give itself after each."""
+        for _ in range(self.scenario.frames):
+            self.predict()
+            self.look(allocator(self))
+            yield self
+
+    def illuminate(self, power: Array) -> None:
         """Light each track with a share of the power, whatever the limits."""
-        truth, noise = self.truth, self._copied(self._rng.standard_normal((len(self._states), 3)))
+        truth, noise = self.truth, self._tiled(self._rng.standard_normal((len(self._states), 3)))
         precisions = _precisions(truth, power * self.gain, self._unit)
         values = _measured(truth, precisions, noise)
         self.belief.update(Looks(self._origins, precisions[:, None], values[:, None]))
         if self.scenario.rcs == "fluctuating":  # a look shows the amplitude
-            self._known[power > 0], self._doubt[power > 0] = self._swing[power > 0], 0
+            self._fading_mean[power > 0], self._fading_var[power > 0] = self._fading[power > 0], 0
 
     def bounds(self) -> Array:
         """(episodes, targets): the tracker's own bound now, as a variance."""
@@ -117,24 +124,22 @@ class Radar:
         total = sum(self.belief.covariance[:, part, part] for part in range(0, 4, stride))
         return np.reshape(total, self.shape)
 
-    def squares(self) -> Array:
+    def squared_errors(self) -> Array:
         """(episodes, targets): the true error in position now, squared."""
         mean, truth = self.belief.mean, self.truth
         return np.reshape(
             (mean[:, 0] - truth[:, 0]) ** 2 + (mean[:, 2] - truth[:, 2]) ** 2, self.shape
         )
 
-    def _copied(self, tracks: Array) -> Array:
+    def _tiled(self, tracks: Array) -> Array:
         return tracks if self._copies == 1 else np.concatenate([tracks] * self._copies)
 
-    def _fresh(self) -> Array:
-        return self._copied(
-            self._rng.normal(0, ((1 - _STEADY**2) / 2) ** 0.5, (len(self._states), 2))
-        )
+    def _fading_noise(self) -> Array:
+        return self._tiled(self._rng.normal(0, (_DIFFUSE / 2) ** 0.5, (len(self._states), 2)))
 
 
-def _power(swing: Array) -> Array:
-    return np.asarray((swing[:, 0] + _STEADY) ** 2 + swing[:, 1] ** 2)
+def _power(fading: Array) -> Array:
+    return np.asarray((fading[:, 0] + _SPECULAR) ** 2 + fading[:, 1] ** 2)
 
 
 @routine
@@ -152,8 +157,8 @@ def _measured(states: Array, precisions: Array, noise: Array) -> Array:
     values = np.zeros((len(states), 3))
     for n, state in enumerate(states):
         if precisions[n, 0] > 0:
-            seen = sight(state, 0.0, 0.0)
+            los = line_of_sight(state, 0.0, 0.0)
             for part in range(3):
                 error = noise[n, part] / math.sqrt(precisions[n, part])
-                values[n, part] = measure(state, seen, part) + error
+                values[n, part] = measure(state, los, part) + error
     return values

@@ -11,7 +11,7 @@ from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
 from qloom_model.state import Array
 
-Allocator: TypeAlias = Callable[[Radar], Array]  # gives (episodes, targets) wishes
+Allocator: TypeAlias = Callable[[Radar], Array]  # gives (episodes, targets) requests
 _RESAMPLES = 50
 
 
@@ -19,14 +19,14 @@ def myopic(radar: Radar) -> Array:
     return allocation.myopic(radar.curves(), *radar.limits)
 
 
-def highest(ranks: Array, count: Array | int) -> Array:
+def top_k(ranks: Array, count: Array | int) -> Array:
     """Whether each is among so many highest of its row."""
     return np.asarray((-ranks).argsort(axis=1, kind="stable").argsort(axis=1) < count)
 
 
 def round_robin(radar: Radar) -> Array:
     """As many beams as may be, of equal power, on the targets in turn."""
-    beams, targets = radar.limits.most, radar.shape[1]
+    beams, targets = radar.limits.max_beams, radar.shape[1]
     lit = (np.arange(targets) - (radar.frame - 1) * beams) % targets < beams
     return np.tile(lit, (radar.shape[0], 1))
 
@@ -34,7 +34,7 @@ def round_robin(radar: Radar) -> Array:
 class Method(NamedTuple):
     tracker: Tracker
     allocator: Allocator | None = myopic  # None shares the power among all, whatever the limits
-    told_turns: bool = False
+    known_turns: bool = False
 
 
 class Runs(NamedTuple):
@@ -51,14 +51,12 @@ class Runs(NamedTuple):
 
     def metrics(self, scenario: Scenario) -> dict[str, float]:
         """The worst target in each frame, averaged over the judged frames and the scenes."""
-        judged = slice(scenario.judged_from - 1, None)
+        resampled = np.sqrt(self.resampled_m2[scenario.judged].max(axis=3)).mean(axis=(0, 2))
         return {
-            "worst_rmse_m": judged_worst(scenario, self.square_m2),
-            "standard_error_m": float(
-                np.sqrt(self.resampled_m2[judged].max(axis=3)).mean(axis=(0, 2)).std()
-            ),
-            "worst_bound_m": judged_worst(scenario, self.bound_m2),
-            "nees": float(self.nees[judged].mean()),
+            "worst_rmse_m": mean_worst(scenario, self.square_m2),
+            "standard_error_m": float(resampled.std()),
+            "worst_bound_m": mean_worst(scenario, self.bound_m2),
+            "nees": float(self.nees[scenario.judged].mean()),
             "beams": float(self.lit.sum(axis=2).mean()),
         }
 
@@ -66,8 +64,8 @@ class Runs(NamedTuple):
 def notes(scenario: Scenario, found: Mapping[str, Runs]) -> Iterator[str]:
     """On targets that were never lit, and on trackers that were far surer than they were right."""
     for name, one in found.items():
-        if len(dark := np.flatnonzero(~one.lit.any(axis=(0, 1))) + 1):
-            yield f"{name} never lit these targets: {', '.join(map(str, dark))}."
+        if len(unlit := np.flatnonzero(~one.lit.any(axis=(0, 1))) + 1):
+            yield f"{name} never lit these targets: {', '.join(map(str, unlit))}."
         if (nees := one.metrics(scenario)["nees"]) > 3:
             yield f"{name} has a NEES of {nees:.3g}, where 1 is honest. Do not trust its bound."
 
@@ -77,37 +75,29 @@ def worst(variances: Array) -> Array:
     return np.asarray(np.sqrt(variances.max(axis=2)).mean(axis=1))
 
 
-def judged_worst(scenario: Scenario, variances: Array) -> float:
+def mean_worst(scenario: Scenario, variances: Array) -> float:
     """The same, as a mean over the judged frames."""
-    return float(worst(variances)[scenario.judged_from - 1 :].mean())
+    return float(worst(variances)[scenario.judged].mean())
 
 
 def run(scenario: Scenario, scenes: Scenes, method: Method, trials: int, seed: list[int]) -> Runs:
     rng, targets, rows = np.random.default_rng(seed), len(scenario.targets), []
-    radar = Radar(scenario, scenes.repeated(trials), method.tracker, rng, method.told_turns)
-    draws = (
-        np.random.default_rng(0).multinomial(trials, np.full(trials, 1 / trials), _RESAMPLES)
-        / trials
-    )
+    radar = Radar(scenario, scenes.repeated(trials), method.tracker, rng, method.known_turns)
+    uniform = np.full(trials, 1 / trials)
+    draws = np.random.default_rng(0).multinomial(trials, uniform, _RESAMPLES) / trials
     for _ in range(scenario.frames):
         radar.predict()
-        before = radar.squares()
+        before = radar.squared_errors()
         if method.allocator:
             power = radar.look(method.allocator(radar))
         else:
             power = np.full(radar.shape, 1 / targets)
-            radar.light(power.ravel())
+            radar.illuminate(power.ravel())
         mean, covariance = radar.belief.mean[:, :4], radar.belief.covariance[:, :4, :4]
         after = mean - radar.truth
         nees = (after * np.linalg.solve(covariance, after[..., None])[..., 0]).mean(axis=1)
-        each = radar.squares(), before, covariance[:, 0, 0] + covariance[:, 2, 2], nees, power > 0
-        means = (one.reshape(-1, trials, targets).mean(axis=1) for one in each)
-        rows.append(
-            (
-                *means,
-                (draws @ each[0].reshape(-1, trials, targets)).swapaxes(0, 1),
-                radar.truth[:targets, ::2].copy(),
-                power[0].copy(),
-            )
-        )
+        squares, bounds = radar.squared_errors(), covariance[:, 0, 0] + covariance[:, 2, 2]
+        each = [x.reshape(-1, trials, targets) for x in (squares, before, bounds, nees, power > 0)]
+        first_trial = radar.truth[:targets, ::2].copy(), power[0].copy()
+        rows.append((*(x.mean(1) for x in each), (draws @ each[0]).swapaxes(0, 1), *first_trial))
     return Runs(*map(np.array, zip(*rows, strict=True)))

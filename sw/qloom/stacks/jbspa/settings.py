@@ -17,7 +17,8 @@ METRICS = {
 }
 GAMMAS = {"ddpg": 0.0, "ddpg_0.5": 0.5, "ddpg_0.99": 0.99}
 LEARNED = "best", *GAMMAS
-METHODS = "cv_myopic", "turn_myopic", "true_myopic", "round_robin", "lstm_myopic", *LEARNED
+BASELINES = "cv_myopic", "turn_myopic", "true_myopic", "round_robin"
+METHODS = *BASELINES, "lstm_myopic", *LEARNED
 
 
 @dataclass(frozen=True)
@@ -74,18 +75,28 @@ class Scenario(Checked):
             raise QloomError(f"there are {len(self.targets)} targets; list from 1 to 64")
         if self.judged_from > self.frames:
             raise QloomError(f"judged_from is past the last of {self.frames} frames; lower it")
-        fewest, most = self.beam_counts
-        if fewest > most or self.min_power > self.max_power:
+        min_beams, max_beams = self.beam_counts
+        if min_beams > max_beams or self.min_power > self.max_power:
             raise QloomError(
                 f"up to {min(self.beams, len(self.targets))} beams cannot share the power between "
                 f"min_power = {self.min_power} and max_power = {self.max_power}; widen them"
             )
 
     @property
+    def judged(self) -> slice:
+        """The frames that the figures count."""
+        return slice(self.judged_from - 1, None)
+
+    @property
+    def first_std(self) -> list[float]:
+        """Of a track's x, vx, y and vy."""
+        return [self.first_error_m, self.first_error_m_s] * 2
+
+    @property
     def beam_counts(self) -> tuple[int, int]:
         """The fewest and the most beams that can use exactly all the power."""
-        most = min(self.beams, len(self.targets), int(1 / max(self.min_power, 1e-3) + 1e-9))
-        return math.ceil(1 / self.max_power - 1e-9), most
+        max_beams = min(self.beams, len(self.targets), int(1 / max(self.min_power, 1e-3) + 1e-9))
+        return math.ceil(1 / self.max_power - 1e-9), max_beams
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from qloom.study.findings import Findings
 from qloom.study.session import Session, Trained
 from qloom_model.state import Array
 
-_TRIALS = 100  # to judge a result by
+_TRIALS = 100  # to evaluate a result on
 
 
 def run(
@@ -19,10 +19,9 @@ def run(
 ) -> tuple[dict[str, Array], Findings]:
     with networks.on_device(training.device, session.seed("lstm")) as device:
         lstm = predictor.Predictor().to(device)
-        curves = session.learn("lstm", predictor.Fitting(lstm, scenario, training.lstm_rounds))
-        found = _judged(
-            "lstm_myopic", scenario, runs.Method(predictor.tracker(lstm)), training.seed
-        )
+        learner = predictor.MaximumLikelihood(lstm, scenario, training.lstm_rounds)
+        curves, method = session.learn("lstm", learner), runs.Method(predictor.tracker(lstm))
+        found = _evaluate("lstm_myopic", scenario, method, training.seed)
     done = {"lstm": Trained(networks.arrays("lstm", lstm), curves, *found)}
     done |= session.each(training.methods, partial(_train, scenario, training, lstm.cpu()))
     arrays = {key: array for one in done.values() for key, array in one.arrays.items()}
@@ -38,20 +37,18 @@ def _train(
     with networks.on_device(training.device, session.seed(name)) as device:
         tracker, evolved = predictor.tracker(lstm.to(device)), name == "best"
         module = (best.network() if evolved else ddpg.Actor(scenario, training.width)).to(device)
-        if evolved:
-            curves = session.learn(
-                name, best.learner(module, scenario, tracker, training.best_rounds)
-            )
-        else:
-            curves = session.learn(
-                name, ddpg.learner(module, scenario, tracker, training, GAMMAS[name])
-            )
+        learner = (
+            best.learner(module, scenario, tracker, training.best_rounds)
+            if evolved
+            else ddpg.learner(module, scenario, tracker, training, GAMMAS[name])
+        )
+        curves = session.learn(name, learner)
         allocator = (best if evolved else ddpg).allocator(networks.caller(module))
-        found = _judged(name, scenario, runs.Method(tracker, allocator), training.seed)
+        found = _evaluate(name, scenario, runs.Method(tracker, allocator), training.seed)
     return Trained(networks.arrays(name, module), curves, *found)
 
 
-def _judged(
+def _evaluate(
     name: str, scenario: Scenario, method: runs.Method, seed: int
 ) -> tuple[dict[str, float], list[str]]:
     found = runs.run(scenario, Scenes.listed(scenario), method, _TRIALS, [seed, 4])

@@ -1,7 +1,7 @@
 """Q-learning for the team: the farthest tracker chooses first, and all pay for the slowest.
 
 Q1's reward is a soft maximum of the trackers' paths. Q2's is the straight-line distance left to the
-sub-goal. It sees which ways are blocked, and learns while the target and the others move.
+sub-goal. It sees which moves are blocked, and learns while the target and the others move.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from qloom_model.state import Array
 GAMMA = 0.5
 _SOFTNESS = 1.4  # a path one move longer costs this many times more
 _STAGES = 10
-_LARGEST = 16  # cells a side. The states look the same on any larger grid.
+_MAX_SIDE = 16  # The states look the same on any larger grid.
 _RESOLUTION = 32  # values are rounded to fit 12 bits, which is all that a bundle then needs
 
 
 def learn(scenario: Scenario, episodes: int, seed: int) -> Iterator[tuple[int, Array]]:
     """The episodes so far and the table, after each stage."""
-    width, height = min(scenario.width, _LARGEST), min(scenario.height, _LARGEST)
+    width, height = min(scenario.width, _MAX_SIDE), min(scenario.height, _MAX_SIDE)
     grid, rng = Grid(width, height, 0, 2 * (width + height)), np.random.default_rng(seed)
     table, count = tables.zeroed(True, 0), episodes // _STAGES
     visits = np.zeros_like(table)
@@ -42,17 +42,17 @@ def _finished(table: Array, visits: Array) -> Array:
     first, done = states.sizes(True, 0)[0], table.copy()
     moves, tried = (one[first:].reshape(-1, 16, states.ACTIONS) for one in (done, visits))
     moves[:] = np.where(tried, moves, moves.min())
-    most = moves[np.arange(len(moves)), tried.sum(axis=2).argmax(axis=1)]
-    moves[:] = np.where(tried, moves, most[:, None])
+    commonest = moves[np.arange(len(moves)), tried.sum(axis=2).argmax(axis=1)]
+    moves[:] = np.where(tried, moves, commonest[:, None])
     moves[:, np.arange(16)[:, None] >> np.arange(states.ACTIONS) & 1 == 1] = -np.inf
     return np.asarray((done * _RESOLUTION).round() / _RESOLUTION, np.float32)
 
 
 @kernel
-def _update(table: Array, visits: Array, state: int, action: int, total: float) -> None:
+def _update(table: Array, visits: Array, state: int, action: int, td_target: float) -> None:
     visits[state, action] += 1
     root = np.sqrt(visits[state, action])  # α = n^−0.75
-    table[state, action] += (total - table[state, action]) / (root * np.sqrt(root))
+    table[state, action] += (td_target - table[state, action]) / (root * np.sqrt(root))
 
 
 @routine
@@ -66,40 +66,41 @@ def _learn(
     rng: np.random.Generator,
 ) -> None:
     goals: Array = np.empty(4, np.int64)
-    asked, answers, costs = np.empty(4, np.int64), np.empty(4, np.int64), np.empty(4)
+    visited, actions, costs = np.empty(4, np.int64), np.empty(4, np.int64), np.empty(4)
     for episode, cells in enumerate(starts):
-        for _ in range(grid.most_steps):
+        for _ in range(grid.max_steps):
             goals[:], farthest = -1, 0
             for rank in range(4):
-                who, state, turns = states.goal_question(True, grid, cells, goals, rank)
+                agent, state, rotation = states.goal_state(True, grid, cells, goals, rank)
                 for taken in goals:
                     if taken >= 0:
-                        table[state, (taken - turns) % 4] = -np.inf
-                asked[rank] = state
-                answers[rank] = tables.exploring(table, state, epsilon, rng.random())
-                goals[who] = game.turned(answers[rank], turns)
-                farthest = max(farthest, states.distance(cells, who))
-                longer = game.path_length(cells, who, goals[who]) - farthest
-                costs[rank] = _SOFTNESS**longer * game.inside(grid, cells, game.TARGET, goals[who])
-            later = 0.0
+                        table[state, (taken - rotation) % 4] = -np.inf
+                visited[rank] = state
+                actions[rank] = tables.epsilon_greedy(table, state, epsilon, rng.random())
+                goals[agent] = game.rotated(actions[rank], rotation)
+                farthest = max(farthest, states.distance(cells, agent))
+                longer = game.path_length(cells, agent, goals[agent]) - farthest
+                exists = game.inside(grid, cells, game.TARGET, goals[agent])
+                costs[rank] = _SOFTNESS**longer * exists
+            reward_to_go = 0.0
             for rank in range(3, -1, -1):
-                later -= costs[rank]
-                _update(table, visits, asked[rank], answers[rank], later)
-                if answers[rank] != tables.greedy(table, asked[rank]):
-                    later = tables.value(table, asked[rank])
+                reward_to_go -= costs[rank]
+                _update(table, visits, visited[rank], actions[rank], reward_to_go)
+                if actions[rank] != tables.greedy(table, visited[rank]):
+                    reward_to_go = tables.value(table, visited[rank])
 
-            for who, goal in enumerate(goals):
-                state = states.move_state(True, grid, cells, who, goal)
-                asked[who] = state if game.inside(grid, cells, game.TARGET, goal) else -1
-                answers[who] = tables.exploring(table, state, epsilon, rng.random())
-                game.move(grid, cells, who, game.turned(answers[who], goal))
-                x, y = game.offset(cells, who, goal)
-                costs[who] = np.sqrt((x - 1) ** 2 + y**2)
+            for agent, goal in enumerate(goals):
+                state = states.move_state(True, grid, cells, agent, goal)
+                visited[agent] = state if game.inside(grid, cells, game.TARGET, goal) else -1
+                actions[agent] = tables.epsilon_greedy(table, state, epsilon, rng.random())
+                game.move(grid, cells, agent, game.rotated(actions[agent], goal))
+                x, y = game.offset(cells, agent, goal)
+                costs[agent] = np.sqrt((x - 1) ** 2 + y**2)
             caught = game.finish_step(grid, cells, evades[episode], rng.random())
-            for who, goal in enumerate(goals):
-                if asked[who] >= 0:  # else its sub-goal is beyond a wall, and it is spare
-                    after = tables.value(table, states.move_state(True, grid, cells, who, goal))
-                    total = GAMMA * after * (not caught) - costs[who]
-                    _update(table, visits, asked[who], answers[who], total)
+            for agent, goal in enumerate(goals):
+                if visited[agent] >= 0:  # else its sub-goal is beyond a wall, and it is spare
+                    after = tables.value(table, states.move_state(True, grid, cells, agent, goal))
+                    td_target = GAMMA * after * (not caught) - costs[agent]
+                    _update(table, visits, visited[agent], actions[agent], td_target)
             if caught:
                 break

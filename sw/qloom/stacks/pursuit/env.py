@@ -50,14 +50,14 @@ class PursuitEnv(ParallelEnv):
         names = self.agents
         if not names or any(actions.get(name) not in range(states.ACTIONS) for name in names):
             raise QloomError("each tracker needs an action from 0 to 4, in an episode under way")
-        for who, name in enumerate(names):
-            game.move(self._grid, self._cells, who, int(actions[name]))
+        for agent, name in enumerate(names):
+            game.move(self._grid, self._cells, agent, int(actions[name]))
         evades = self.scenario.target == "evader"
         caught = game.finish_step(self._grid, self._cells, evades, self._rng.random())
         self._steps += 1
-        late = not caught and self._steps >= self._grid.most_steps
-        self.agents = [] if caught or late else names
-        shared = (dict.fromkeys(names, value) for value in (-1.0, caught, late))
+        truncated = not caught and self._steps >= self._grid.max_steps
+        self.agents = [] if caught or truncated else names
+        shared = (dict.fromkeys(names, value) for value in (-1.0, caught, truncated))
         return self._observations(), *shared, {name: {} for name in names}
 
     def state(self) -> Array:
@@ -70,6 +70,6 @@ class PursuitEnv(ParallelEnv):
 
     def _observations(self) -> dict[str, Array]:
         return {
-            name: self._cells[[*np.roll(range(4), -who), game.TARGET]].ravel()
-            for who, name in enumerate(self.possible_agents)
+            name: self._cells[[*np.roll(range(4), -agent), game.TARGET]].ravel()
+            for agent, name in enumerate(self.possible_agents)
         }

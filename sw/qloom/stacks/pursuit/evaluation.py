@@ -6,7 +6,7 @@ import numpy as np
 
 from qloom.stacks.pursuit import play, two_step
 from qloom.stacks.pursuit.game import Grid
-from qloom.stacks.pursuit.play import ASSIGNMENTS, BY_CORNER, Assign, Played
+from qloom.stacks.pursuit.play import ASSIGNMENTS, BY_CORNER, Assign, Rollouts
 from qloom.stacks.pursuit.settings import METHODS, Evaluation, Scenario
 from qloom.study import plots
 from qloom.study.findings import Claim, Findings, Picture
@@ -17,7 +17,7 @@ from qloom_model.state import Array
 def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     grid = Grid.of(scenario)
     # Each method's table, and what assigns sub-goals if that table does not.
-    recipes: dict[str, tuple[str, Assign | None]] = {
+    configs: dict[str, tuple[str, Assign | None]] = {
         "two_step": ("two_step", None),
         "two_step_core": ("two_step_core", None),
         "fixed_any": (
@@ -31,7 +31,7 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     }
     played = {}
     for name in evaluation.methods:
-        table, assign = recipes[name]
+        table, assign = configs[name]
         act, episodes = play.greedy(policy[table]), evaluation.episodes
         played[name] = play.play(scenario, table == "best", act, episodes, evaluation.seed, assign)
     runs = two_step.six_runs(scenario, evaluation.seed) if evaluation.methods == METHODS else {}
@@ -44,16 +44,16 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
     )
 
 
-def unfinished(scenario: Scenario, played: Mapping[str, Played]) -> list[str]:
+def unfinished(scenario: Scenario, played: Mapping[str, Rollouts]) -> list[str]:
     return [
-        f"{name} had not caught the target after {scenario.most_steps} steps in {missed:,} "
+        f"{name} had not caught the target after {scenario.max_steps} steps in {missed:,} "
         "episodes, which count as that long."
         for name, one in played.items()
         if (missed := (~one.caught).sum())
     ]
 
 
-def spread(played: Mapping[str, Played]) -> Picture:
+def capture_cdf(played: Mapping[str, Rollouts]) -> Picture:
     steps = np.arange(max(np.quantile(one.steps, 0.98) for one in played.values()) + 1)
     series = {
         name: (
@@ -70,18 +70,18 @@ def _claims(runs: Mapping[str, Array]) -> Iterator[Claim]:
     first, last = ours[:, 0].mean(), ours[:, -1].mean()
     measured = f"{first:.1f} steps in the first group and {last:.1f} in the last"
     yield Claim("Two steps get faster as they learn", bool(last < first), measured)
-    for rival, fixed in ("fixed_any", "any fixed sub-goals"), ("fixed_corner", "well fixed ones"):
-        wins = (ours.mean(axis=1) < runs[rival].mean(axis=1)).sum()
-        measured = f"in {wins} of 6 runs; {ours.mean():.1f} steps against {runs[rival].mean():.1f}"
+    for name, fixed in (("fixed_any", "any fixed sub-goals"), ("fixed_corner", "well fixed ones")):
+        wins = (ours.mean(axis=1) < runs[name].mean(axis=1)).sum()
+        measured = f"in {wins} of 6 runs; {ours.mean():.1f} steps against {runs[name].mean():.1f}"
         yield Claim(f"Two steps are faster than {fixed}", wins == two_step.RUNS, measured)
 
 
 def _pictures(
-    scenario: Scenario, played: Mapping[str, Played], runs: Mapping[str, Array]
+    scenario: Scenario, played: Mapping[str, Rollouts], runs: Mapping[str, Array]
 ) -> Iterator[Picture]:
     name = list(played)[-1]
     yield Picture(f"An episode of {name}", played[name].animation(scenario))
-    yield spread(played)
+    yield capture_cdf(played)
     if runs:
         groups = range(1, two_step.GROUPS + 1)
         panels = (

@@ -17,11 +17,11 @@ class Grid(NamedTuple):
     width: int
     height: int
     radius: int
-    most_steps: int
+    max_steps: int
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Grid":
-        return cls(scenario.width, scenario.height, scenario.radius, scenario.most_steps)
+        return cls(scenario.width, scenario.height, scenario.radius, scenario.max_steps)
 
 
 def starts(grid: Grid, count: int, rng: np.random.Generator) -> Array:
@@ -36,64 +36,64 @@ def starts(grid: Grid, count: int, rng: np.random.Generator) -> Array:
 
 
 @kernel
-def inside(grid: Grid, cells: Array, who: int, way: int) -> bool:
-    """Whether the cell that way is on the grid."""
-    x, y = cells[who, 0] + DX[way], cells[who, 1] + DY[way]
+def inside(grid: Grid, cells: Array, agent: int, action: int) -> bool:
+    """Whether the cell that this action leads to is on the grid."""
+    x, y = cells[agent, 0] + DX[action], cells[agent, 1] + DY[action]
     return bool(0 <= x < grid.width and 0 <= y < grid.height)
 
 
 @kernel
-def open_to(grid: Grid, cells: Array, who: int, way: int) -> bool:
+def is_free(grid: Grid, cells: Array, agent: int, action: int) -> bool:
     """Whether it is empty too."""
-    x, y = cells[who, 0] + DX[way], cells[who, 1] + DY[way]
-    empty = inside(grid, cells, who, way)
+    x, y = cells[agent, 0] + DX[action], cells[agent, 1] + DY[action]
+    empty = inside(grid, cells, agent, action)
     for other in range(5):
         empty &= (cells[other, 0] != x) | (cells[other, 1] != y)
     return empty
 
 
 @loop
-def move(grid: Grid, cells: Array, who: int, way: int) -> None:
+def move(grid: Grid, cells: Array, agent: int, action: int) -> None:
     """A move into a wall or another piece is a stay."""
-    if open_to(grid, cells, who, way):
-        cells[who, 0] += DX[way]
-        cells[who, 1] += DY[way]
+    if is_free(grid, cells, agent, action):
+        cells[agent, 0] += DX[action]
+        cells[agent, 1] += DY[action]
 
 
 @loop
 def finish_step(grid: Grid, cells: Array, evades: bool, draw: float) -> bool:
     """Whether the target is caught. If not, it moves by `draw`, which is uniform in [0, 1)."""
-    ways, farthest, count, caught = 0, -1, 0, True
-    for way in range(5):
-        free = open_to(grid, cells, TARGET, way)
+    actions, farthest, count, caught = 0, -1, 0, True
+    for action in range(5):
+        free = is_free(grid, cells, TARGET, action)
         caught &= not free
-        if evades and (free or way == STAY):
-            x, y, nearest = cells[TARGET, 0] + DX[way], cells[TARGET, 1] + DY[way], 1 << 30
-            for who in range(TARGET):
-                nearest = min(nearest, abs(x - cells[who, 0]) + abs(y - cells[who, 1]))
+        if evades and (free or action == STAY):
+            x, y, nearest = cells[TARGET, 0] + DX[action], cells[TARGET, 1] + DY[action], 1 << 30
+            for agent in range(TARGET):
+                nearest = min(nearest, abs(x - cells[agent, 0]) + abs(y - cells[agent, 1]))
             if nearest > farthest:
-                ways, farthest, count = 0, nearest, 0
-            if nearest == farthest:  # a list of the best ways, three bits each
-                ways, count = ways << 3 | way, count + 1
-    move(grid, cells, TARGET, ways >> 3 * int(draw * count) & 7 if evades else int(draw * 5))
+                actions, farthest, count = 0, nearest, 0
+            if nearest == farthest:  # a list of the best actions, three bits each
+                actions, count = actions << 3 | action, count + 1
+    move(grid, cells, TARGET, actions >> 3 * int(draw * count) & 7 if evades else int(draw * 5))
     return caught
 
 
 @kernel
-def offset(cells: Array, who: int, turns: int) -> tuple[int, int]:
-    """From the target to a tracker, in the frame where the way `turns` points right."""
-    x, y = cells[who, 0] - cells[TARGET, 0], cells[who, 1] - cells[TARGET, 1]
-    return x * DX[turns] + y * DY[turns], y * DX[turns] - x * DY[turns]
+def offset(cells: Array, agent: int, rotation: int) -> tuple[int, int]:
+    """From the target to a tracker, in the frame where the direction `rotation` points right."""
+    x, y = cells[agent, 0] - cells[TARGET, 0], cells[agent, 1] - cells[TARGET, 1]
+    return x * DX[rotation] + y * DY[rotation], y * DX[rotation] - x * DY[rotation]
 
 
 @kernel
-def turned(way: int, turns: int) -> int:
-    """A way in that frame, as the grid's."""
-    return way if way == STAY else (way + turns) % 4
+def rotated(action: int, rotation: int) -> int:
+    """An action in that frame, as the grid's."""
+    return action if action == STAY else (action + rotation) % 4
 
 
 @kernel
-def path_length(cells: Array, who: int, goal: int) -> int:
+def path_length(cells: Array, agent: int, goal: int) -> int:
     """Moves to a sub-goal, going round the target."""
-    x, y = offset(cells, who, goal)
+    x, y = offset(cells, agent, goal)
     return abs(x - 1) + abs(y) + 2 * (y == 0 and x < 0)

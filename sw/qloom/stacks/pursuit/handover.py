@@ -12,7 +12,7 @@ from qloom_model.state import Array
 
 _ALLOWED = 0.05
 HOST = """Sub-goal states come first and move states follow, as `qloom.stacks.pursuit.states`
-numbers them. Actions 0 to 4 are right, down, left, up and stay, in the frame of the question."""
+numbers them. Actions 0 to 4 are right, down, left, up and stay, in the state's own frame."""
 
 
 def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
@@ -38,7 +38,7 @@ def closed_loop(scenario: Scenario, handover: Handover, table: Array, bundle: Pa
         {name: one.metrics() for name, one in played.items()},
         lambda: [
             Picture("An episode on the RTL", played["rtl"].animation(scenario)),
-            evaluation.spread(played),
+            evaluation.capture_cdf(played),
         ],
         flags=evaluation.unfinished(scenario, played),
         passed=passed,

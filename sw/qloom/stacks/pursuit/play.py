@@ -20,7 +20,7 @@ ASSIGNMENTS = np.array(list(itertools.permutations(range(4))))
 BY_CORNER = np.array([2, 3, 0, 1])  # the side that each tracker starts beside
 
 
-class Played(NamedTuple):
+class Rollouts(NamedTuple):
     steps: Array  # (episodes,)
     caught: Array  # (episodes,)
     first: Array  # (frames, 5, 2): the first episode
@@ -43,7 +43,7 @@ def greedy(table: Array) -> Act:
 
 def play(
     scenario: Scenario, best: bool, act: Act, episodes: int, seed: int, assign: Assign | None = None
-) -> Played:
+) -> Rollouts:
     """`best` says whose states the table has. `assign` takes the choice of sub-goals from it.
 
     Under one seed every method meets the same starts, and the target makes the same draws.
@@ -52,10 +52,10 @@ def play(
     cells, live = game.starts(grid, episodes, rng), np.arange(episodes)
     steps, caught = np.zeros(episodes, int), np.zeros(episodes, bool)
     first = [cells[0].copy()]
-    for _ in range(grid.most_steps):
+    for _ in range(grid.max_steps):
         goals = assign(cells, live) if assign else _chosen(best, grid, cells, act)
-        for who in range(4):
-            _move(grid, cells, goals, who, act(_move_states(best, grid, cells, goals, who)))
+        for agent in range(4):
+            _move(grid, cells, goals, agent, act(_move_states(best, grid, cells, goals, agent)))
         done = _finish(grid, cells, scenario.target == "evader", rng.random(episodes)[live])
         first += [cells[0].copy()] * int(live[0] == 0)
         steps[live] += 1
@@ -63,7 +63,7 @@ def play(
         cells, live = cells[~done], live[~done]
         if not len(live):
             break
-    return Played(steps, caught, np.array(first))
+    return Rollouts(steps, caught, np.array(first))
 
 
 @routine
@@ -71,53 +71,53 @@ def min_max(grid: Grid, cells: Array) -> Array:
     """The sub-goals that make the longest path shortest, and then the sum of squares."""
     goals, lengths = np.empty((len(cells), 4), np.int64), np.empty((4, 4), np.int64)
     for n in range(len(cells)):
-        for who in range(4):
+        for agent in range(4):
             for goal in range(4):
                 exists = game.inside(grid, cells[n], game.TARGET, goal)
-                lengths[who, goal] = exists * game.path_length(cells[n], who, goal)
+                lengths[agent, goal] = exists * game.path_length(cells[n], agent, goal)
         least = np.inf
         for one in ASSIGNMENTS:
             longest = squares = 0
-            for who in range(4):
-                longest = max(longest, lengths[who, one[who]])
-                squares += lengths[who, one[who]] ** 2
+            for agent in range(4):
+                longest = max(longest, lengths[agent, one[agent]])
+                squares += lengths[agent, one[agent]] ** 2
             cost = 1e8 * longest + squares
             if cost < least:
                 least = cost
-                for who in range(4):
-                    goals[n, who] = one[who]
+                for agent in range(4):
+                    goals[n, agent] = one[agent]
     return goals
 
 
 def _chosen(best: bool, grid: Grid, cells: Array, act: Act) -> Array:
     goals = np.full((len(cells), 4), -1)
     for rank in range(4):
-        who, state, turns = _goal_questions(best, grid, cells, goals, rank)
-        goals[np.arange(len(cells)), who] = (act(state) + turns) % 4
+        agent, state, rotation = _goal_states(best, grid, cells, goals, rank)
+        goals[np.arange(len(cells)), agent] = (act(state) + rotation) % 4
     return goals
 
 
 @routine
-def _goal_questions(best: bool, grid: Grid, cells: Array, goals: Array, rank: int) -> Array:
-    asked = np.empty((3, len(cells)), np.int64)
+def _goal_states(best: bool, grid: Grid, cells: Array, goals: Array, rank: int) -> Array:
+    found = np.empty((3, len(cells)), np.int64)
     for n in range(len(cells)):
-        question = states.goal_question(best, grid, cells[n], goals[n], rank)
-        asked[0, n], asked[1, n], asked[2, n] = question
-    return asked
+        agent, state, rotation = states.goal_state(best, grid, cells[n], goals[n], rank)
+        found[0, n], found[1, n], found[2, n] = agent, state, rotation
+    return found
 
 
 @routine
-def _move_states(best: bool, grid: Grid, cells: Array, goals: Array, who: int) -> Array:
-    asked = np.empty(len(cells), np.int64)
+def _move_states(best: bool, grid: Grid, cells: Array, goals: Array, agent: int) -> Array:
+    found = np.empty(len(cells), np.int64)
     for n in range(len(cells)):
-        asked[n] = states.move_state(best, grid, cells[n], who, goals[n, who])
-    return asked
+        found[n] = states.move_state(best, grid, cells[n], agent, goals[n, agent])
+    return found
 
 
 @routine
-def _move(grid: Grid, cells: Array, goals: Array, who: int, ways: Array) -> None:
+def _move(grid: Grid, cells: Array, goals: Array, agent: int, actions: Array) -> None:
     for n in range(len(cells)):
-        game.move(grid, cells[n], who, game.turned(ways[n], goals[n, who]))
+        game.move(grid, cells[n], agent, game.rotated(actions[n], goals[n, agent]))
 
 
 @routine

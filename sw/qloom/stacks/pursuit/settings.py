@@ -35,7 +35,7 @@ class Scenario(Checked):
     )
 
     @property
-    def most_steps(self) -> int:
+    def max_steps(self) -> int:
         return self.step_limit or 10 * (self.width + self.height)
 
 

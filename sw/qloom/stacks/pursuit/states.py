@@ -4,7 +4,7 @@
 """
 
 from qloom.compiled import kernel, loop
-from qloom.stacks.pursuit.game import TARGET, Grid, inside, offset, open_to, turned
+from qloom.stacks.pursuit.game import TARGET, Grid, inside, is_free, offset, rotated
 from qloom_model.state import Array
 
 ACTIONS = 5
@@ -28,50 +28,50 @@ def clamped(x: int, y: int, radius: int) -> tuple[int, int]:
 
 
 @kernel
-def square(x: int, y: int, radius: int) -> int:
+def offset_index(x: int, y: int, radius: int) -> int:
     """The index of an offset within a radius."""
     return (y + radius) * (2 * radius + 1) + x + radius
 
 
 @loop
-def goal_question(
+def goal_state(
     best: bool, grid: Grid, cells: Array, goals: Array, rank: int
 ) -> tuple[int, int, int]:
-    """Who chooses next, in which state, and by how many turns the answer is to be turned."""
+    """Who chooses next, in which state, and by how many quarter turns its action is rotated."""
     if not best:
         taken = 0
         for other in range(rank):
             taken |= 8 >> goals[other]
         x, y = offset(cells, rank, 0)
         x, y = clamped(x, y, grid.radius)
-        return rank, square(x, y, grid.radius) * 16 + taken, 0
+        return rank, offset_index(x, y, grid.radius) * 16 + taken, 0
 
     order = _farthest_first(cells)
-    who = order >> 2 * rank & 3
-    turns, diagonal = divmod(_sector(cells, who, 0), 2)
+    agent = order >> 2 * rank & 3
+    rotation, diagonal = divmod(_sector(cells, agent, 0), 2)
     others = 0
     for place in range(4):
         other = order >> 2 * place & 3
         if place < rank:
-            others = 4 * others + (goals[other] - turns) % 4
+            others = 4 * others + (goals[other] - rotation) % 4
         elif place > rank:
-            others = 8 * others + _sector(cells, other, turns)
-    walls = 3 * _wall(grid, cells, turns) + _wall(grid, cells, turned(1, turns))
-    return who, ((_FIRST[rank] + others) * 9 + walls) * 2 + diagonal, turns
+            others = 8 * others + _sector(cells, other, rotation)
+    walls = 3 * _wall(grid, cells, rotation) + _wall(grid, cells, rotated(1, rotation))
+    return agent, ((_FIRST[rank] + others) * 9 + walls) * 2 + diagonal, rotation
 
 
 @loop
-def move_state(best: bool, grid: Grid, cells: Array, who: int, goal: int) -> int:
-    """In the frame where the sub-goal is on the target's right. So is the answer."""
+def move_state(best: bool, grid: Grid, cells: Array, agent: int, goal: int) -> int:
+    """In the frame where the sub-goal is on the target's right. So is the action."""
     first, _ = sizes(best, grid.radius)
-    x, y = offset(cells, who, goal)
+    x, y = offset(cells, agent, goal)
     if not best:
         x, y = clamped(x - 1, y, grid.radius + 1)
-        return first + square(x, y, grid.radius + 1)
+        return first + offset_index(x, y, grid.radius + 1)
     longest, blocked = max(abs(x), abs(y), REACH), 0
-    for way in range(4):
-        blocked |= (not open_to(grid, cells, who, turned(way, goal))) << way
-    return first + square(_scaled(x, longest), _scaled(y, longest), REACH) * 16 + blocked
+    for action in range(4):
+        blocked |= (not is_free(grid, cells, agent, rotated(action, goal))) << action
+    return first + offset_index(_scaled(x, longest), _scaled(y, longest), REACH) * 16 + blocked
 
 
 @kernel
@@ -85,22 +85,22 @@ def _sign(value: int) -> int:
 
 
 @kernel
-def _sector(cells: Array, who: int, turns: int) -> int:
-    x, y = offset(cells, who, turns)
+def _sector(cells: Array, agent: int, rotation: int) -> int:
+    x, y = offset(cells, agent, rotation)
     return _SECTOR[3 * _sign(y) + _sign(x) + 4]
 
 
 @kernel
-def _wall(grid: Grid, cells: Array, way: int) -> int:
-    """1 if the target has a wall that way, 2 if it has one the other way."""
-    ahead, behind = inside(grid, cells, TARGET, way), inside(grid, cells, TARGET, turned(2, way))
-    return (not ahead) + 2 * (not behind)
+def _wall(grid: Grid, cells: Array, action: int) -> int:
+    """1 if the target has a wall in this action's direction, and 2 if it has one opposite."""
+    behind = inside(grid, cells, TARGET, rotated(2, action))
+    return (not inside(grid, cells, TARGET, action)) + 2 * (not behind)
 
 
 @kernel
-def distance(cells: Array, who: int) -> int:
+def distance(cells: Array, agent: int) -> int:
     """To the target, along the grid."""
-    x, y = offset(cells, who, 0)
+    x, y = offset(cells, agent, 0)
     return abs(x) + abs(y)
 
 
@@ -108,9 +108,9 @@ def distance(cells: Array, who: int) -> int:
 def _farthest_first(cells: Array) -> int:
     """The trackers in order, two bits each. Of equals, the lowest comes first."""
     order = 0
-    for who in range(4):
+    for agent in range(4):
         place = 0
         for other in range(4):
-            place += 4 * distance(cells, other) - other > 4 * distance(cells, who) - who
-        order |= who << 2 * place
+            place += 4 * distance(cells, other) - other > 4 * distance(cells, agent) - agent
+        order |= agent << 2 * place
     return order

@@ -30,7 +30,7 @@ def value(table: Array, state: int) -> float:
 
 
 @kernel
-def exploring(table: Array, state: int, epsilon: float, draw: float) -> int:
+def epsilon_greedy(table: Array, state: int, epsilon: float, draw: float) -> int:
     """ε-greedy on one uniform draw. It never takes a missing action."""
     action = int(draw / epsilon * states.ACTIONS)
     return action if draw < epsilon and table[state, action] > -np.inf else greedy(table, state)

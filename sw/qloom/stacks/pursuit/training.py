@@ -8,7 +8,7 @@ from qloom.study import plots
 from qloom.study.findings import Findings, Picture
 from qloom_model.state import Array
 
-_EPISODES = 2000  # to judge a table by
+_EPISODES = 2000  # to evaluate a table on
 
 
 def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findings]:

@@ -44,14 +44,14 @@ def six_runs(scenario: Scenario, seed: int) -> dict[str, Array]:
 def moves_on_core(radius: int, backend: str, seed: int) -> Array:
     """Q2 as the core learns it, from one tracker's walks to the right of a target that stays."""
     reach, outcomes = radius + 1, []
-    for x, y, way in np.ndindex(2 * reach + 1, 2 * reach + 1, states.ACTIONS):
+    for x, y, action in np.ndindex(2 * reach + 1, 2 * reach + 1, states.ACTIONS):
         here = x - reach, y - reach
-        there = here[0] + DX[way], here[1] + DY[way]
+        there = here[0] + DX[action], here[1] + DY[action]
         there = here if there == (-1, 0) else there  # the target's cell
         state, next_state = (
-            states.square(*states.clamped(*at, reach), reach) for at in (here, there)
+            states.offset_index(*states.clamped(*at, reach), reach) for at in (here, there)
         )
-        outcomes.append((state, way, next_state, 1, _move_reward(*here, *there), False))
+        outcomes.append((state, action, next_state, 1, _move_reward(*here, *there), False))
     count = states.sizes(False, radius)[1]
     mdp = MDP.from_outcomes("moves", count, states.ACTIONS, outcomes, None, GAMMA)
     learning: dict[str, Any] = {
@@ -72,8 +72,8 @@ def _move_reward(x: int, y: int, next_x: int, next_y: int) -> int:
 
 
 @kernel
-def _goal_reward(grid: Grid, cells: Array, who: int, taken: int, goal: int) -> int:
-    x, y = game.offset(cells, who, 0)
+def _goal_reward(grid: Grid, cells: Array, agent: int, taken: int, goal: int) -> int:
+    x, y = game.offset(cells, agent, 0)
     x, y = states.clamped(x, y, grid.radius)
     nearest = True
     for other in range(4):  # the nearer sub-goal is the one more in the tracker's direction
@@ -94,31 +94,31 @@ def _learn(
 ) -> Array:
     steps = np.zeros(len(starts), np.int64)
     for episode, cells in enumerate(starts):
-        while steps[episode] < grid.most_steps:
+        while steps[episode] < grid.max_steps:
             steps[episode] += 1
-            for who in range(4 * dynamic):
-                _, state, _ = states.goal_question(False, grid, cells, goals, who)
-                goals[who] = tables.exploring(table, state, _EPSILON, rng.random())
-                total = float(_goal_reward(grid, cells, who, state % 16, goals[who]))
-                if who < 3:
-                    _, after, _ = states.goal_question(False, grid, cells, goals, who + 1)
-                    total += GAMMA * tables.value(table, after)
-                table[state, goals[who]] = total
-            for who, goal in enumerate(goals):
-                state = states.move_state(False, grid, cells, who, goal)
-                way = tables.exploring(table, state, _EPSILON, rng.random())
-                x, y = game.offset(cells, who, goal)
-                game.move(grid, cells, who, game.turned(way, goal))
-                next_x, next_y = game.offset(cells, who, goal)
+            for agent in range(4 * dynamic):
+                _, state, _ = states.goal_state(False, grid, cells, goals, agent)
+                goals[agent] = tables.epsilon_greedy(table, state, _EPSILON, rng.random())
+                td_target = float(_goal_reward(grid, cells, agent, state % 16, goals[agent]))
+                if agent < 3:
+                    _, after, _ = states.goal_state(False, grid, cells, goals, agent + 1)
+                    td_target += GAMMA * tables.value(table, after)
+                table[state, goals[agent]] = td_target
+            for agent, goal in enumerate(goals):
+                state = states.move_state(False, grid, cells, agent, goal)
+                action = tables.epsilon_greedy(table, state, _EPSILON, rng.random())
+                x, y = game.offset(cells, agent, goal)
+                game.move(grid, cells, agent, game.rotated(action, goal))
+                next_x, next_y = game.offset(cells, agent, goal)
                 # With α = 1, one move that a wall or a tracker blocks would wipe out a value.
                 if (
                     (x, y) != (next_x, next_y)
-                    or x + DX[way] == y + DY[way] == 0
-                    or way == game.STAY
+                    or x + DX[action] == y + DY[action] == 0
+                    or action == game.STAY
                 ):
-                    after = states.move_state(False, grid, cells, who, goal)
+                    after = states.move_state(False, grid, cells, agent, goal)
                     reward = _move_reward(x - 1, y, next_x - 1, next_y)
-                    table[state, way] = reward + GAMMA * tables.value(table, after)
+                    table[state, action] = reward + GAMMA * tables.value(table, after)
             if game.finish_step(grid, cells, evades, rng.random()):
                 break
     return steps

@@ -62,24 +62,19 @@ def _searched(
     problems: Sequence[Problem], evaluation: Evaluation
 ) -> tuple[dict[str, Array], Table]:
     """Each search's (decisions, rounds + 1) scores over the exact one, and its row of Table 2."""
-    plans = [exact.solve(posed)[0] for posed in problems]
+    plans = [exact.solve(instance)[0] for instance in problems]
     best = np.array(list(map(problem.score, problems, plans)))
-    fittest = np.divide(*np.transpose(list(map(problem.totals, problems, plans)))[:2])
+    fittest = np.divide(*_totals(problems, plans)[:2])
     progress, rows, rng = {}, {}, np.random.default_rng(evaluation.seed)
     for name in SEARCHES:
         size = evaluation.population, evaluation.rounds
-        found = [searches.search(name, posed, *size, rng) for posed in problems]
+        found = [searches.search(name, instance, *size, rng) for instance in problems]
         scores = np.array([one.progress for one in found])
         progress[name] = scores / best[:, None]
-        worth, energy, unserved = np.transpose(
-            [
-                problem.totals(*pair)
-                for pair in zip(problems, (one.best for one in found), strict=True)
-            ]
-        )
+        benefit, energy, unserved = _totals(problems, [one.best for one in found])
         fitness = {
-            "fitness": (worth / energy).mean(),
-            "over_exact": (worth / energy / fittest).mean(),
+            "fitness": (benefit / energy).mean(),
+            "over_exact": (benefit / energy / fittest).mean(),
         }
         rows[name] = ({"energy": energy.mean()} if problems[0].limit_km2 else fitness) | {
             "unserved": unserved.sum(),
@@ -89,14 +84,18 @@ def _searched(
     return progress, rows
 
 
+def _totals(problems: Sequence[Problem], plans: Sequence[Array]) -> Array:
+    return np.transpose(list(map(problem.totals, problems, plans)))
+
+
 def _claims(methods: Table, rows: Table) -> Iterator[Claim]:
-    for claim, found, metric, rivals, pick in [
+    for claim, found, metric, baselines, pick in [
         ("is fitter than nearest and all_on", methods, "fitness", ("nearest", "all_on"), max),
         ("is fitter than the bees and the ants", rows, "fitness", ("iabc", "aco"), max),
         ("needs fewer rounds than they do", rows, "rounds_needed", ("iabc", "aco"), min),
         ("takes less time than they do", rows, "decision_ms", ("iabc", "aco"), min),
     ]:
-        values = {name: found[name][metric] for name in (*rivals, "ieho")}  # a tie is no win
+        values = {name: found[name][metric] for name in (*baselines, "ieho")}  # a tie is no win
         measured = ", ".join(f"{name} {value:.5g}" for name, value in values.items())
         yield Claim(f"ieho {claim}", pick(values, key=values.__getitem__) == "ieho", measured)
 

@@ -16,7 +16,7 @@ from qloom.study import plots
 from qloom.study.findings import Claim, Picture, Table
 from qloom_model.state import Array
 
-_TRIALS, _MOST_TARGETS, _MOST_STEPS = 20, 3, 200
+_TRIALS, _MAX_TARGETS, _MAX_STEPS = 20, 3, 200
 _STOPS = 0.1, 0.3, 0.5, 0.6, 0.73, 0.85, 0.95, 0.99
 _MODELS = {"turns known": True, "turns unknown": False}
 _TIMED = "ekf", "bootstrap", "bso", "pso"
@@ -33,10 +33,10 @@ class Comparison:
     @classmethod
     def of(cls, world: World, seed: int) -> "Comparison":
         def errors(keys: dict[str, object]) -> Array:
-            return _follow(world, seed, _TRIALS, _MOST_TARGETS, **keys)[0]
+            return _track(world, seed, _TRIALS, _MAX_TARGETS, **keys)[0]
 
         def timed(**keys: object) -> float:
-            return min(_follow(world, seed, 1, 1, **keys)[1] for _ in range(5))
+            return min(_track(world, seed, 1, 1, **keys)[1] for _ in range(5))
 
         seconds = {
             n: {name: timed(filter=name, particles=n) for name in _TIMED} for n in (100, 200)
@@ -124,7 +124,7 @@ def _rmse(squares: Array) -> float:
     return float(squares.mean() ** 0.5)
 
 
-def _follow(
+def _track(
     world: World, seed: int, trials: int, targets: int, **keys: object
 ) -> tuple[Array, float]:
     """The mean square errors, and the filter's seconds."""
@@ -132,15 +132,15 @@ def _follow(
     few = replace(few, extra_targets=min(few.extra_targets, targets - len(few.targets)))
     world = World.of(replace(few, **keys))  # type: ignore[arg-type]
     truth, turns = (
-        one[:_MOST_STEPS].repeat(trials, axis=1) for one in (world.truth[1:], world.turns)
+        one[:_MAX_STEPS].repeat(trials, axis=1) for one in (world.truth[1:], world.turns)
     )
-    filtering, looking = np.random.default_rng(seed).spawn(2)
-    belief = world.filter(world.truth[0].repeat(trials, axis=0), filtering)
+    filter_rng, look_rng = np.random.default_rng(seed).spawn(2)
+    belief = world.filter(world.truth[0].repeat(trials, axis=0), filter_rng)
     origins = world.sensors[KDTree(world.sensors).query(truth[..., ::2])[1]]
     squares = []
     seconds = 0.0
     for states, turn, origin in zip(truth, turns, origins, strict=True):
-        looks = tracking.Looks.at(states, origin[:, None], world.precision, looking)
+        looks = tracking.Looks.at(states, origin[:, None], world.precision, look_rng)
         began = time.perf_counter()
         belief.predict(turn)
         belief.update(looks)

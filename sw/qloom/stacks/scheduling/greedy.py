@@ -5,23 +5,23 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from qloom.compiled import routine
-from qloom.stacks.scheduling.problem import Problem, accuracy, totals, utility
+from qloom.stacks.scheduling.problem import Problem, summed, totals, utility
 from qloom_model.state import Array
 
 
 def plan(problem: Problem) -> Array:
     """Serve as many targets as can be, each from nearby. Then let them add sensors in turn."""
     targets, sizes = len(problem.prior), np.diff(problem.first)
-    owner, seats = np.repeat(np.arange(targets), sizes), min(problem.capacity, targets)
+    owner, slots = np.repeat(np.arange(targets), sizes), min(problem.capacity, targets)
     # The others cannot fill more of a target's sensors than this.
-    pairs = np.flatnonzero(np.arange(len(owner)) - problem.first[owner] <= targets // seats)
+    pairs = np.flatnonzero(np.arange(len(owner)) - problem.first[owner] <= targets // slots)
     sensors, column = np.unique(problem.sensor[pairs], return_inverse=True)
     near = sparse.csr_array((1 + problem.range_km[pairs], (owner[pairs], column)))
-    nobody = sparse.eye_array(targets) * (targets + 1) * near.max()
+    dummy = sparse.eye_array(targets) * (targets + 1) * near.max()
     rows, taken = csgraph.min_weight_full_bipartite_matching(
-        sparse.hstack([*[near] * seats, nobody])
+        sparse.hstack([*[near] * slots, dummy])
     )
-    served, chosen = taken < seats * len(sensors), np.full(targets, -1)
+    served, chosen = taken < slots * len(sensors), np.full(targets, -1)
     chosen[rows[served]] = sensors[taken[served] % len(sensors)]
     found = np.asarray(problem.sensor == chosen[owner])
     _grow(problem, found, np.bincount(problem.sensor[found], minlength=problem.sensors))
@@ -30,24 +30,19 @@ def plan(problem: Problem) -> Array:
 
 @routine
 def _grow(problem: Problem, plan: Array, load: Array) -> None:
-    position, adds, growing = problem.limit_km2 > 0, problem.information, True
+    growing = True
     while growing:
-        worth, energy, _ = totals(problem, plan)
-        price, growing = 1.0 if position else worth / energy, False
-        for target, prior in enumerate(problem.prior):
-            xx = xy = yy = 0.0
-            pairs = range(problem.first[target], problem.first[target + 1])
-            for pair in pairs:
-                if plan[pair]:
-                    xx, xy, yy = xx + adds[pair, 0], xy + adds[pair, 1], yy + adds[pair, 2]
-            best, most = -1, utility(problem, accuracy(prior, position, xx, xy, yy)[0])
-            for pair in pairs:
+        benefit, energy, _ = totals(problem, plan)
+        price, growing = 1.0 if problem.limit_km2 else benefit / energy, False
+        for target in range(len(problem.prior)):
+            xx, xy, yy, _ = summed(problem, target, plan, 0)
+            best, best_value = -1, utility(problem, target, xx, xy, yy)
+            for pair in range(problem.first[target], problem.first[target + 1]):
                 if not plan[pair] and load[problem.sensor[pair]] < problem.capacity:
-                    more = accuracy(
-                        prior, position, xx + adds[pair, 0], xy + adds[pair, 1], yy + adds[pair, 2]
-                    )
-                    value = utility(problem, more[0]) - price * problem.cost[pair]
-                    best, most = (pair, value) if value > most else (best, most)
+                    adds = problem.information[pair]
+                    value = utility(problem, target, xx + adds[0], xy + adds[1], yy + adds[2])
+                    value -= price * problem.cost[pair]
+                    best, best_value = (pair, value) if value > best_value else (best, best_value)
             if best >= 0:
                 plan[best] = growing = True
                 load[problem.sensor[best]] += 1

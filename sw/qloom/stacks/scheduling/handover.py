@@ -38,7 +38,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
         "least_energy": {
             name: schedulers.solver(policy["limits_m"][n]) for name, n in limits.items()
         },
-        "constant": {str(count): schedulers.constant(count) for count in range(1, table.MOST + 1)},
+        "constant": {str(n): schedulers.constant(n) for n in range(1, table.MAX_SENSORS + 1)},
     }
     runs = {
         (family, name): loop.trials(world, one, handover.trials, handover.seed)

@@ -43,30 +43,32 @@ class Run:
     energy: list[float] = field(default_factory=list)
     bound_km2: list[Array] = field(default_factory=list)  # (targets,) in position
     estimate: list[Array] = field(default_factory=list)  # (targets, 2)
-    seen: list[Array] = field(default_factory=list)  # (targets, 2): where the first look put them
+    measured: list[Array] = field(default_factory=list)  # (targets, 2): by the first look
     flags: Counter[str] = field(default_factory=Counter)
 
 
 def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = False) -> Run:
     """Under one seed, all schedulers have the same noise on each target's n-th look."""
     s, done = world.scenario, Run()
-    filtering, deciding, looking = np.random.default_rng(seed).spawn(3)
-    belief = world.filter(world.truth[0], filtering)
+    filter_rng, search_rng, look_rng = np.random.default_rng(seed).spawn(3)
+    belief = world.filter(world.truth[0], filter_rng)
     gated = s.gated if scheduler.gated is None else scheduler.gated
     bound = tracking.EKF(belief.mean, world.first_covariance, world.motion)
-    for step, noise in enumerate(looking.spawn(s.steps)):
+    for step, noise in enumerate(look_rng.spawn(s.steps)):
         belief.predict(world.turns[step])
         bound.predict(world.turns[step])
         bound.mean[:] = belief.mean
         if step % s.hold == 0:
             for _ in range(1 + (step == 0)):  # the first call may have code to load
                 began = time.perf_counter()
-                posed = problem.pose(world, bound.mean, bound.covariance, scheduler.limit_m, gated)
-                plan, proved = scheduler.decide(posed, deciding)
+                instance = problem.build(
+                    world, bound.mean, bound.covariance, scheduler.limit_m, gated
+                )
+                plan, proved = scheduler.decide(instance, search_rng)
             done.seconds.append(time.perf_counter() - began)
-            done.problems += [posed] * keep
+            done.problems += [instance] * keep
             done.flags["unproved"] += not proved
-            chosen = posed.chosen(plan)
+            chosen = instance.chosen(plan)
         ranges = np.linalg.norm(bound.mean[:, None, ::2] - world.sensors, axis=2)
         overhead = ranges < problem.overhead_km(bound.covariance, s.reach_km)[:, None]
         used = np.take_along_axis(ranges, chosen, axis=1)
@@ -83,7 +85,8 @@ def run(world: World, scheduler: Scheduler, seed: Sequence[int], keep: bool = Fa
         done.bound_km2.append(variances[:, ::2].sum(axis=1))
         done.estimate.append(belief.mean[:, ::2])
         distance, bearing, _ = looks.value[:, 0].T
-        done.seen.append(origin[:, 0] + distance[:, None] * np.c_[np.cos(bearing), np.sin(bearing)])
+        direction = np.c_[np.cos(bearing), np.sin(bearing)]
+        done.measured.append(origin[:, 0] + distance[:, None] * direction)
         nearest = used.min(axis=1, where=usable, initial=np.inf)[usable.any(axis=1)]
         squares = ((done.estimate[-1] - world.truth[step + 1, :, ::2]) ** 2).sum(axis=1)
         raised = {

@@ -11,7 +11,7 @@ from qloom.study import plots
 from qloom.study.animation import Marks, animate
 from qloom.study.findings import Picture
 
-_MOST_TARGETS, _MOST_LOOKS = 6, 100
+_MAX_TARGETS, _MAX_LOOKS = 6, 100
 
 
 def animation(world: World, name: str, run: Run) -> Picture:
@@ -23,8 +23,8 @@ def animation(world: World, name: str, run: Run) -> Picture:
         beams[step, targets, places, 1] = world.truth[step + 1, targets, ::2]
     marks = [
         Marks("sensors", "#8a94a3", world.sensors[None], 2),
-        Marks("looks", "#2ca02c", beams.reshape(len(beams), -1, 2, 2)[:, :_MOST_LOOKS], 1.5),
-        Marks("targets", "#d62728", world.truth[1:, :_MOST_LOOKS, ::2], 4, trail=True),
+        Marks("looks", "#2ca02c", beams.reshape(len(beams), -1, 2, 2)[:, :_MAX_LOOKS], 1.5),
+        Marks("targets", "#d62728", world.truth[1:, :_MAX_LOOKS, ::2], 4, trail=True),
     ]
     note = f"The sensors cover {world.coverage:.1%} of the area."
     return Picture(f"A run of {name}", animate(marks, 8), note)
@@ -36,7 +36,7 @@ def tracks(world: World, runs: Mapping[str, Run]) -> Picture:
     steps = np.arange(len(run.chosen)) + 1
     places: dict[str, Any] = {
         "sensors": world.sensors,
-        "measured": run.seen,
+        "measured": run.measured,
         "filtered": run.estimate,
     }
     truth = np.pad(world.truth[..., ::2], ((0, 1), (0, 0), (0, 0)), constant_values=np.nan)
@@ -70,7 +70,7 @@ def choices(runs: Mapping[str, Run]) -> Picture:
         used = [
             (target, step + 1, sensor + 1)
             for step, chosen in enumerate(run.chosen)
-            for target, sensors in enumerate(chosen[:_MOST_TARGETS])
+            for target, sensors in enumerate(chosen[:_MAX_TARGETS])
             for sensor in sensors[sensors >= 0]
         ]
         targets, steps, sensors = np.array(used).T

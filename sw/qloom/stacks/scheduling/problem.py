@@ -11,11 +11,11 @@ import numpy as np
 
 from qloom.compiled import kernel, loop, routine
 from qloom.stacks.scheduling.world import World
-from qloom.tracking.measurement import position_information, sight
+from qloom.tracking.measurement import Vec4, line_of_sight, position_information
 from qloom_model.state import Array
 
-CUT = 0.8  # a pair whose key is over this is used. The best plans are sparse.
-STRICT = 1e9  # what passing the limit by all of itself costs, in units of energy
+THRESHOLD = 0.8  # a pair whose key is over this is used. The best plans are sparse.
+LIMIT_PENALTY = 1e9  # what passing the limit by all of itself costs, in units of energy
 
 
 class Problem(NamedTuple):
@@ -39,12 +39,12 @@ class Problem(NamedTuple):
         return chosen
 
 
-def pose(world: World, means: Array, covariances: Array, limit_m: float, gated: bool) -> Problem:
+def build(world: World, means: Array, covariances: Array, limit_m: float, gated: bool) -> Problem:
     """From the predicted belief. A target that no sensor sees is offered the nearest."""
     s = world.scenario
     reach, errors = s.reach_km if gated else np.inf, (s.range_error_km, s.bearing_error_rad)
     near = overhead_km(covariances, s.reach_km)
-    parts = _pose(world.sensors, world.costs, means, covariances, near, reach, *errors)
+    parts = _build(world.sensors, world.costs, means, covariances, near, reach, *errors)
     return Problem(*parts, len(world.sensors), s.capacity, (limit_m / 1000) ** 2)
 
 
@@ -57,7 +57,7 @@ def overhead_km(covariances: Array, reach_km: float) -> Array:
 
 
 @routine
-def _pose(
+def _build(
     sensors: Array,
     costs: Array,
     means: Array,
@@ -74,7 +74,7 @@ def _pose(
         begin = end = first[target]
         nearest, least = 0, np.inf
         for one in range(len(sensors)):
-            distance = sight(means[target], sensors[one, 0], sensors[one, 1])[0]
+            distance = line_of_sight(means[target], sensors[one, 0], sensors[one, 1])[0]
             if near[target] <= distance < least:
                 nearest, least = one, distance
             if near[target] <= distance <= reach:
@@ -85,7 +85,7 @@ def _pose(
                 sensor[at], ranges[at] = one, distance
         if begin == end:
             sensor[end] = nearest
-            ranges[end] = sight(means[target], sensors[nearest, 0], sensors[nearest, 1])[0]
+            ranges[end] = line_of_sight(means[target], sensors[nearest, 0], sensors[nearest, 1])[0]
             end += 1
         first[target + 1], p, row = end, covariances[target], prior[target]
         row[0], row[1], row[2] = p[0, 0], p[0, 2], p[2, 2]
@@ -101,16 +101,15 @@ def _pose(
         for pair in range(first[target], first[target + 1]):
             cost[pair] = costs[sensor[pair]]
             if ranges[pair] >= near[target]:
-                seen = sight(means[target], sensors[sensor[pair], 0], sensors[sensor[pair], 1])
-                parts = position_information(seen, range_error**-2, bearing_error**-2)
+                x, y = sensors[sensor[pair], 0], sensors[sensor[pair], 1]
+                los = line_of_sight(means[target], x, y)
+                parts = position_information(los, range_error**-2, bearing_error**-2)
                 information[pair, 0], information[pair, 1], information[pair, 2] = parts
     return first, sensor[:pairs].copy(), ranges[:pairs].copy(), cost, information, prior
 
 
 @kernel
-def accuracy(
-    prior: Array, position: bool, xx: float, xy: float, yy: float
-) -> tuple[float, float, float, float]:
+def accuracy(prior: Array, position: bool, xx: float, xy: float, yy: float) -> Vec4:
     """1/trace of the bound under the information M, and its gradient by xx, xy and yy.
 
     It is concave in M, so the gradient bounds what more sensors can add.
@@ -132,45 +131,57 @@ def accuracy(
 
 
 @kernel
-def utility(problem: Problem, value: float) -> float:
-    """What a target's accuracy is worth: itself, or under a limit only a fine for passing it."""
+def utility_of(problem: Problem, value: float) -> float:
+    """What a target's accuracy is worth: itself, or under a limit only a penalty for passing it."""
     limit = problem.limit_km2
-    return -STRICT * max(0.0, 1 / (value * limit) - 1) if limit else value
+    return -LIMIT_PENALTY * max(0.0, 1 / (value * limit) - 1) if limit else value
+
+
+@kernel
+def utility(problem: Problem, target: int, xx: float, xy: float, yy: float) -> float:
+    """The same, from the information that its sensors give."""
+    position = problem.limit_km2 > 0
+    return utility_of(problem, accuracy(problem.prior[target], position, xx, xy, yy)[0])
+
+
+@kernel
+def summed(problem: Problem, target: int, plan: Array, begin: int) -> Vec4:
+    """The information xx, xy and yy, and the cost, of a target's used pairs from `begin` on."""
+    xx = xy = yy = cost = 0.0
+    for pair in range(max(begin, problem.first[target]), problem.first[target + 1]):
+        used = 1.0 * plan[pair]
+        xx += used * problem.information[pair, 0]
+        xy += used * problem.information[pair, 1]
+        yy += used * problem.information[pair, 2]
+        cost += used * problem.cost[pair]
+    return xx, xy, yy, cost
 
 
 @kernel
 def totals(problem: Problem, plan: Array) -> tuple[float, float, int]:
     """A plan's utility and energy, and the number of targets that it gives no sensor."""
-    worth, energy, unserved = 0.0, 0.0, 0
+    benefit, energy, unserved = 0.0, 0.0, 0
     for target in range(len(problem.prior)):
-        xx = xy = yy = cost = 0.0
-        for pair in range(problem.first[target], problem.first[target + 1]):
-            used = 1.0 * plan[pair]
-            xx += used * problem.information[pair, 0]
-            xy += used * problem.information[pair, 1]
-            yy += used * problem.information[pair, 2]
-            cost += used * problem.cost[pair]
-        worth += utility(
-            problem, accuracy(problem.prior[target], problem.limit_km2 > 0, xx, xy, yy)[0]
-        )
+        xx, xy, yy, cost = summed(problem, target, plan, 0)
+        benefit += utility(problem, target, xx, xy, yy)
         energy, unserved = energy + cost, unserved + (cost == 0)
-    return worth, energy, unserved
+    return benefit, energy, unserved
 
 
 @loop
 def score(problem: Problem, plan: Array) -> float:
     """The objective, to be maximised. Serving every target comes first."""
-    worth, energy, unserved = totals(problem, plan)
+    benefit, energy, unserved = totals(problem, plan)
     if problem.limit_km2:
-        return worth - energy - unserved * 1e3 * STRICT
-    return worth / energy * 1e-6**unserved
+        return benefit - energy - unserved * 1e3 * LIMIT_PENALTY
+    return benefit / energy * 1e-6**unserved
 
 
 @loop
 def decode(problem: Problem, keys: Array, plan: Array, load: Array) -> float:
-    """Fill a lawful plan from a key in [0, 1] for each pair, and give its score.
+    """Fill a feasible plan from a key in [0, 1] for each pair, and give its score.
 
-    Each target gets its highest key among the sensors with room, and then those over the cut.
+    Each target gets its highest key among the sensors with room, and then those over the threshold.
     """
     sensor, capacity = problem.sensor, problem.capacity
     for pair in range(len(plan)):
@@ -184,7 +195,7 @@ def decode(problem: Problem, keys: Array, plan: Array, load: Array) -> float:
             plan[best] = True
             load[sensor[best]] += 1
     for pair in range(len(plan)):
-        wanted = (keys[pair] > CUT) & ~plan[pair] & (load[sensor[pair]] < capacity)
+        wanted = (keys[pair] > THRESHOLD) & ~plan[pair] & (load[sensor[pair]] < capacity)
         plan[pair] |= wanted
         load[sensor[pair]] += wanted
     return score(problem, plan)
@@ -195,7 +206,7 @@ def nearest(problem: Problem, counts: Array | int) -> Array:
     sizes = np.diff(problem.first)
     place = np.arange(len(problem.sensor)) - np.repeat(problem.first[:-1], sizes)
     wanted = place < np.repeat(np.broadcast_to(counts, len(sizes)), sizes)
-    keys = CUT * wanted + (1 - CUT) / (place + 1)
+    keys = THRESHOLD * wanted + (1 - THRESHOLD) / (place + 1)
     plan = np.empty(len(keys), bool)
     decode(problem, keys, plan, np.empty(problem.sensors, np.int64))
     return plan

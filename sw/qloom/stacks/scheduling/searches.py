@@ -7,13 +7,13 @@ import numpy as np
 
 from qloom.compiled import loop, routine
 from qloom.errors import QloomError
-from qloom.stacks.scheduling.problem import CUT, Problem, decode
+from qloom.stacks.scheduling.problem import THRESHOLD, Problem, decode
 from qloom_model.state import Array
 
-_CLANS, _FOLLOW, _LEAD, _JOLT, _RETRIES = 5, 0.5, (0.9, 0.1), 0.5, 5
-_MOST_KEYS = 50_000_000
-_PATIENCE = 20  # failures after which a bee leaves its source
-_EVAPORATION, _LEAST_TRAIL = 0.15, 0.02
+_CLANS, _ALPHA, _BETA, _MUTATION_STD, _RETRIES = 5, 0.5, (0.9, 0.1), 0.5, 5
+_MAX_KEYS = 50_000_000
+_ABANDON_LIMIT = 20  # failures after which a bee leaves its source
+_EVAPORATION, _MIN_PHEROMONE = 0.15, 0.02
 
 
 class Search(NamedTuple):
@@ -21,7 +21,7 @@ class Search(NamedTuple):
     progress: Array  # (rounds + 1,): the best score after each round, and before the first
     plan: Array  # working memory
     load: Array
-    record: Array  # (1,)
+    best_score: Array  # (1,)
 
     @property
     def rounds_needed(self) -> int:
@@ -31,8 +31,8 @@ class Search(NamedTuple):
 def search(
     name: str, problem: Problem, population: int, rounds: int, rng: np.random.Generator
 ) -> Search:
-    if population * len(problem.sensor) > _MOST_KEYS:
-        raise QloomError(f"population × pairs is over {_MOST_KEYS:,}; give fewer, or use exact")
+    if population * len(problem.sensor) > _MAX_KEYS:
+        raise QloomError(f"population × pairs is over {_MAX_KEYS:,}; give fewer, or use exact")
     best, plan = np.zeros((2, len(problem.sensor)), bool)
     scores = np.full(rounds + 2, -np.inf)
     found = Search(best, scores[1:], plan, np.empty(problem.sensors, np.int64), scores[:1])
@@ -46,18 +46,18 @@ def search(
 
 
 @loop
-def _try(problem: Problem, found: Search, keys: Array, now: int) -> float:
-    """The score of these keys in round `now`."""
+def _evaluate(problem: Problem, found: Search, keys: Array, t: int) -> float:
+    """The score of these keys in round `t`."""
     value = decode(problem, keys, found.plan, found.load)
-    if value > found.record[0]:
-        found.progress[now] = found.record[0] = value
+    if value > found.best_score[0]:
+        found.progress[t] = found.best_score[0] = value
         for pair in range(len(keys)):
             found.best[pair] = found.plan[pair]
     return value
 
 
 @loop
-def _keep(keys: Array, scores: Array, one: int, new: Array, value: float) -> bool:
+def _accept(keys: Array, scores: Array, one: int, new: Array, value: float) -> bool:
     """Put new keys in one's place if they are better."""
     if value <= scores[one]:
         return False
@@ -78,16 +78,16 @@ def _extremes(scores: Array, first: int, stride: int) -> tuple[int, int]:
 
 
 @loop
-def _start(
-    problem: Problem, found: Search, keys: Array, scores: Array, spare: Array, opposed: bool
+def _initialise(
+    problem: Problem, found: Search, keys: Array, scores: Array, opposite: Array, opposed: bool
 ) -> None:
     """Score each member. If `opposed`, it becomes its opposite where that is better."""
     for one in range(len(keys)):
-        scores[one] = _try(problem, found, keys[one], 0)
+        scores[one] = _evaluate(problem, found, keys[one], 0)
         if opposed:
-            for pair in range(len(spare)):
-                spare[pair] = 1 - keys[one, pair]
-            _keep(keys, scores, one, spare, _try(problem, found, spare, 0))
+            for pair in range(len(opposite)):
+                opposite[pair] = 1 - keys[one, pair]
+            _accept(keys, scores, one, opposite, _evaluate(problem, found, opposite, 0))
 
 
 @routine
@@ -97,46 +97,46 @@ def _herd(
     """Elephant herding. Clan c is every fifth elephant from c."""
     (count, pairs), rounds = keys.shape, len(found.progress) - 1
     scores, new = np.empty(count), np.empty(pairs)
-    _start(problem, found, keys, scores, new, improved)
+    _initialise(problem, found, keys, scores, new, improved)
     for place in range(count * improved):  # ranked, so that the clans are dealt in turn
         best, _ = _extremes(scores, place, 1)
         scores[place], scores[best] = scores[best], scores[place]
         for pair in range(pairs):
             keys[place, pair], keys[best, pair] = keys[best, pair], keys[place, pair]
-    for now in range(1, rounds + 1):
-        lead = _LEAD[1] + (_LEAD[0] - _LEAD[1]) * math.cos(math.pi / 2 * now / rounds)
+    for t in range(1, rounds + 1):
+        beta = _BETA[1] + (_BETA[0] - _BETA[1]) * math.cos(math.pi / 2 * t / rounds)
         for clan in range(_CLANS):
-            chief, _ = _extremes(scores, clan, _CLANS)
-            greatest, _ = _extremes(scores, 0, 1)
+            matriarch, _ = _extremes(scores, clan, _CLANS)
+            gbest, _ = _extremes(scores, 0, 1)
             for pair in range(pairs):
                 centre = 0.0
                 for one in range(clan, count, _CLANS):
                     centre += keys[one, pair]
                 centre /= len(range(clan, count, _CLANS))
                 new[pair] = (
-                    lead * keys[greatest, pair] + (1 - lead) * centre if improved else centre / 2
+                    beta * keys[gbest, pair] + (1 - beta) * centre if improved else centre / 2
                 )
             for one in range(clan, count, _CLANS):
-                if one != chief:
+                if one != matriarch:
                     for pair in range(pairs):
                         keys[one, pair] += (
-                            _FOLLOW * rng.random() * (keys[chief, pair] - keys[one, pair])
+                            _ALPHA * rng.random() * (keys[matriarch, pair] - keys[one, pair])
                         )
-                    scores[one] = _try(problem, found, keys[one], now)
-            scores[chief] = -np.inf
-            _keep(keys, scores, chief, new, _try(problem, found, new, now))
+                    scores[one] = _evaluate(problem, found, keys[one], t)
+            scores[matriarch] = -np.inf
+            _accept(keys, scores, matriarch, new, _evaluate(problem, found, new, t))
 
             _, worst = _extremes(scores, clan, _CLANS)
             scores[worst] = scores[worst] if improved else -np.inf
             for pair in range(pairs):
                 new[pair] = rng.random()
             for _ in range(_RETRIES + 1):
-                if _keep(keys, scores, worst, new, _try(problem, found, new, now)):
+                if _accept(keys, scores, worst, new, _evaluate(problem, found, new, t)):
                     break
                 for pair in range(pairs):
                     new[pair] = keys[worst, pair]
                 pair = int(rng.random() * pairs)
-                new[pair] = min(1.0, max(0.0, new[pair] + _JOLT * rng.standard_normal()))
+                new[pair] = min(1.0, max(0.0, new[pair] + _MUTATION_STD * rng.standard_normal()))
 
 
 @routine
@@ -145,38 +145,39 @@ def _bees(problem: Problem, found: Search, keys: Array, rng: np.random.Generator
     keys = keys[: len(keys) // 2]  # half the bees work a source each, and half look on
     count, pairs = keys.shape
     scores, new, failures = np.empty(count), np.empty(pairs), np.zeros(count, np.int64)
-    _start(problem, found, keys, scores, new, True)
-    for now in range(1, len(found.progress)):
+    _initialise(problem, found, keys, scores, new, True)
+    for t in range(1, len(found.progress)):
         best, _ = _extremes(scores, 0, 1)
         for bee in range(2 * count):
             one, other, pair = bee, int(rng.random() * count), int(rng.random() * pairs)
             if bee >= count:  # an onlooker takes the better of two sources
                 one, rival = int(rng.random() * count), int(rng.random() * count)
                 one = rival if scores[rival] > scores[one] else one
-            scout = failures[one] > _PATIENCE and one != best
+            scout = failures[one] > _ABANDON_LIMIT and one != best
             for part in range(pairs):
                 new[part] = rng.random() if scout else keys[one, part]
             step = (2 * rng.random() - 1) * (new[pair] - keys[other, pair])
             step += 1.5 * rng.random() * (keys[best, pair] - new[pair])
             new[pair] = min(1.0, max(0.0, new[pair] + step))
             scores[one] = -np.inf if scout else scores[one]
-            better = _keep(keys, scores, one, new, _try(problem, found, new, now))
+            better = _accept(keys, scores, one, new, _evaluate(problem, found, new, t))
             failures[one] = 0 if better else failures[one] + 1
 
 
 @routine
 def _ants(problem: Problem, found: Search, keys: Array, rng: np.random.Generator) -> None:
-    """A max-min ant system. A pair's trail is the chance that an ant takes it."""
+    """A max-min ant system. A pair's pheromone is the probability that an ant takes it."""
     count, pairs = keys.shape
-    trail, scores = np.full(pairs, 0.5), np.empty(count)
-    _start(problem, found, keys, scores, trail, False)
-    for now in range(1, len(found.progress)):
+    pheromone, scores = np.full(pairs, 0.5), np.empty(count)
+    _initialise(problem, found, keys, scores, pheromone, False)
+    for t in range(1, len(found.progress)):
         decode(problem, keys[_extremes(scores, 0, 1)[0]], found.plan, found.load)
         for pair in range(pairs):
-            trail[pair] += _EVAPORATION * (found.plan[pair] - trail[pair])
-            trail[pair] = min(1 - _LEAST_TRAIL, max(_LEAST_TRAIL, trail[pair]))
+            pheromone[pair] += _EVAPORATION * (found.plan[pair] - pheromone[pair])
+            pheromone[pair] = min(1 - _MIN_PHEROMONE, max(_MIN_PHEROMONE, pheromone[pair]))
         for ant in range(count):
             for pair in range(pairs):
                 draw = rng.random()
-                keys[ant, pair] = CUT * (draw < trail[pair]) + (1 - CUT) * trail[pair] * (1 - draw)
-            scores[ant] = _try(problem, found, keys[ant], now)
+                tau = pheromone[pair]
+                keys[ant, pair] = THRESHOLD * (draw < tau) + (1 - THRESHOLD) * tau * (1 - draw)
+            scores[ant] = _evaluate(problem, found, keys[ant], t)

@@ -17,7 +17,7 @@ METRICS = {
 SEARCHES = "ieho", "eho", "iabc", "aco"
 METHODS = "exact", *SEARCHES, "nearest", "all_on", "least_energy", "learned"
 FILTERS = "ekf", "ukf", "bootstrap", "pso", "bso", "bso_corrected"
-_FAR, _FAST, _MOST_PAIRS = 10_000, 10, 1_000_000
+_FAR, _FAST, _MAX_PAIRS = 10_000, 10, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class Scenario(Checked):
         if not targets:
             raise QloomError("there is no target; list targets, or give extra_targets")
         for name, count, most in [
-            ("sensors", len(self.sensors) or self.sensor_count, _MOST_PAIRS),
-            ("particles", self.particles, 10 * _MOST_PAIRS),
+            ("sensors", len(self.sensors) or self.sensor_count, _MAX_PAIRS),
+            ("particles", self.particles, 10 * _MAX_PAIRS),
         ]:
             if targets * count > most:
                 raise QloomError(f"targets × {name} is over {most:,}; give fewer")

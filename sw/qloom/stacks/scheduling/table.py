@@ -18,10 +18,10 @@ from qloom.stacks.scheduling.world import World, crossing
 from qloom.study.policies import Policy
 from qloom_model.state import Array
 
-MOST = 4  # sensors
+MAX_SENSORS = 4
 _LEVELS = 0.8, 0.9, 1, 1.1, 1.2  # the table's limits, over the scenario's
 _BINS = 8, 16, 16
-_FINE = 6  # for passing the limit, in looks
+_PENALTY = 6  # for passing the limit, in looks
 _GAMMA, _UPDATES = 0.8, 6_000_000
 _STEPS, _PAIRS = 100, 200_000  # of a track, and of tracks and sensors in one run
 
@@ -33,9 +33,9 @@ def scheduler(
     q = policy["q"]
     choose = act or (lambda states: q[tuple(states.T)].argmax(axis=1))
 
-    def decide(posed: Problem, _: np.random.Generator) -> tuple[Array, bool]:
-        states = np.c_[np.full(len(posed.prior), level), _binned(_features(posed), policy)]
-        return problem.nearest(posed, choose(states) + 1), True
+    def decide(instance: Problem, _: np.random.Generator) -> tuple[Array, bool]:
+        states = np.c_[np.full(len(instance.prior), level), _binned(_features(instance), policy)]
+        return problem.nearest(instance, choose(states) + 1), True
 
     return loop.Scheduler(decide, float(policy["limits_m"][level]))
 
@@ -62,28 +62,28 @@ def learn(scenario: Scenario, training: Training) -> tuple[dict[str, Array], lis
         shares = np.arange(1, bins) / bins
         arrays[f"edges_{axis}_km"] = np.quantile(features[..., axis], shares, method="lower")
     states = np.ravel_multi_index(tuple(np.moveaxis(_binned(features, arrays), -1, 0)), _BINS)
-    pairs, count = (states[:-1] * MOST + actions[:-1]).ravel(), int(np.prod(_BINS))
-    steps = pairs // MOST, pairs % MOST, states[1:].ravel(), 1 / np.bincount(pairs)[pairs]
+    pairs, count = (states[:-1] * MAX_SENSORS + actions[:-1]).ravel(), int(np.prod(_BINS))
+    steps = *np.divmod(pairs, MAX_SENSORS), states[1:].ravel(), 1 / np.bincount(pairs)[pairs]
     tables, reports, backend, seed = [], [], training.backend, training.seed
     for limit_m in arrays["limits_m"]:
-        rewards = -looks - _FINE * (bounds_km2 > (limit_m / 1000) ** 2)
+        rewards = -looks - _PENALTY * (bounds_km2 > (limit_m / 1000) ** 2)
         outcomes = np.c_[*steps, rewards[:-1].ravel(), np.zeros(len(pairs))]
-        mdp = MDP.from_outcomes("scheduling", count, MOST, outcomes, None, _GAMMA)
+        mdp = MDP.from_outcomes("scheduling", count, MAX_SENSORS, outcomes, None, _GAMMA)
         reports.append(qloom.train(mdp, backend=backend, seed=seed, updates=_UPDATES, actors=16))
         # A state that was not met with every action acts like the nearest that was met best.
         tried = mdp.allowed.sum(axis=1).reshape(_BINS)
         near = ndimage.distance_transform_edt(
             tried < tried.max(), return_distances=False, return_indices=True
         )
-        tables.append(reports[-1].q.reshape(*_BINS, MOST)[tuple(near)])
+        tables.append(reports[-1].q.reshape(*_BINS, MAX_SENSORS)[tuple(near)])
     return arrays | {"q": np.asarray((np.array(tables) * 64).round() / 64, np.float32)}, reports
 
 
-def _features(posed: Problem) -> Array:
+def _features(instance: Problem) -> Array:
     """(targets, 3) in km: the predicted bound and two ranges, of which one may be infinite."""
-    first, ranges = posed.first[:-1], np.r_[posed.range_km, np.inf]
-    second = np.where(np.diff(posed.first) > 1, ranges[first + 1], np.inf)
-    return np.stack([np.sqrt(posed.prior[:, -1]), ranges[first], second], axis=1)
+    first, ranges = instance.first[:-1], np.r_[instance.range_km, np.inf]
+    second = np.where(np.diff(instance.first) > 1, ranges[first + 1], np.inf)
+    return np.stack([np.sqrt(instance.prior[:, -1]), ranges[first], second], axis=1)
 
 
 def _binned(features: Array, policy: Policy | Mapping[str, Array]) -> Array:
@@ -101,9 +101,9 @@ def _experience(scenario: Scenario, training: Training) -> list[Array]:
         world = World.of(plain, crossing(plain, min(size, training.tracks - begin), rng))
         actions = list[Array]()
 
-        def decide(posed: Problem, _: Any, actions: list[Array] = actions) -> tuple[Array, bool]:
-            actions.append(rng.choice(MOST, len(posed.prior), p=(0.4, 0.3, 0.15, 0.15)))
-            return problem.nearest(posed, actions[-1] + 1), True
+        def decide(instance: Problem, _: Any, actions: list[Array] = actions) -> tuple[Array, bool]:
+            actions.append(rng.choice(MAX_SENSORS, len(instance.prior), p=(0.4, 0.3, 0.15, 0.15)))
+            return problem.nearest(instance, actions[-1] + 1), True
 
         run = loop.run(world, loop.Scheduler(decide), (training.seed, begin), keep=True)
         looks = [(chosen >= 0).sum(axis=1) for chosen in run.chosen]

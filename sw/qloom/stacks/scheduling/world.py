@@ -24,14 +24,14 @@ class World:
     @classmethod
     def of(cls, scenario: Scenario, targets: Array | None = None) -> Self:
         """`targets` are rows of a Target's fields, in place of the scenario's."""
-        s, (layout, flights) = scenario, np.random.default_rng(scenario.layout_seed).spawn(2)
+        s, (layout, tracks) = scenario, np.random.default_rng(scenario.layout_seed).spawn(2)
         sensors = np.array([astuple(sensor) for sensor in s.sensors])
         if not s.sensors:
             sensors = layout.random((s.sensor_count, 3)) * (s.side_km, s.side_km, 1)
             sensors[:, 2] = sensors[:, 2] + 0.5 if s.costs == "random" else 1
         if targets is None:
             listed = np.reshape([astuple(target) for target in s.targets], (-1, 7))
-            targets = np.r_[listed, crossing(s, s.extra_targets, flights)]
+            targets = np.r_[listed, crossing(s, s.extra_targets, tracks)]
         middles = (np.arange(s.steps)[:, None] + 0.5) * s.interval_s
         turns = np.radians(targets[:, 4]) * ((targets[:, 5] <= middles) & (middles < targets[:, 6]))
         noise = np.diag([s.position_noise_km2, s.velocity_noise_km2_s2] * 2)

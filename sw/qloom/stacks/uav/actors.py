@@ -1,13 +1,14 @@
 """The actors, and the learner of each method."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from torch import nn
 
 from qloom.rl import networks, ppo, td3
 from qloom.rl.learner import Learner
 from qloom.stacks.uav import flights
-from qloom.stacks.uav.env import Guided
+from qloom.stacks.uav.env import ShapedFleets
 from qloom.stacks.uav.settings import Scenario, Training
 from qloom_model.state import Array
 
@@ -26,27 +27,13 @@ def trained(method: str, stored: Mapping[str, Array]) -> nn.Sequential:
 
 
 def learner(method: str, module: nn.Module, scenario: Scenario, training: Training) -> Learner:
-    hidden, learning_rate = [training.width] * training.depth, training.learning_rate
+    hidden, guide = [training.width] * training.depth, training.guide
+    keys: dict[str, Any] = {"learning_rate": training.learning_rate, "gamma": training.gamma}
     if "mappo" in method:
-        config = ppo.Config(
-            training.ppo_rounds,
-            EPISODES,
-            1,
-            training.epochs,
-            learning_rate=learning_rate,
-            gamma=training.gamma,
-        )
-        return ppo.PPO(
-            Guided(scenario, flights.annealing(method), training.guide), module, hidden, config
-        )
-    other = td3.Config(
-        training.td3_rounds,
-        EPISODES,
-        1,
-        method == "matd3",
-        learning_rate=learning_rate,
-        gamma=training.gamma,
-        batch_size=64,
-        buffer_size=50_000,
-    )
-    return td3.TD3(Guided(scenario, None, training.guide, _REWARD_SCALE), module, hidden, other)
+        envs = ShapedFleets(scenario, flights.annealing(method), guide)
+        keys |= {"binary_actions": 1, "epochs": training.epochs}
+        return ppo.PPO(envs, module, hidden, ppo.Config(training.ppo_rounds, EPISODES, **keys))
+    envs = ShapedFleets(scenario, None, guide, _REWARD_SCALE)
+    keys |= {"twin": method == "matd3", "updates_per_step": 1}
+    config = td3.Config(training.td3_rounds, EPISODES, batch_size=64, buffer_size=50_000, **keys)
+    return td3.TD3(envs, module, hidden, config)

@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 from qloom.errors import QloomError
 from qloom.stacks.uav import repair, views
 from qloom.stacks.uav.settings import Scenario
-from qloom.stacks.uav.sky import Sky
+from qloom.stacks.uav.simulator import Simulator
 from qloom.study import scenarios
 from qloom_model.state import Array
 
@@ -20,31 +20,31 @@ class Fleets:
     """
 
     def __init__(self, scenario: Scenario, annealing: int | None = None) -> None:
-        self.scenario, self.steps, self._views = scenario, scenario.steps, views.Views(scenario)
-        self._annealing = annealing
+        self.scenario, self.steps = scenario, scenario.steps
+        self._observer, self._annealing = views.Observer(scenario), annealing
 
     def reset(self, count: int, rng: np.random.Generator) -> Array:
         world, self._rng = rng.spawn(2)
-        self.sky, self._live = Sky(self.scenario, count, world), np.ones(count, bool)
+        self.sim, self._live = Simulator(self.scenario, count, world), np.ones(count, bool)
         # Sums for each episode. All but the reward go on after a violation has ended it.
         names = "reward", "te", "violations", "singular", "repairs", "no_safe_move"
         self.sums = {name: np.zeros(count) for name in names}
-        return self._views.observations(self.sky)
+        return self._observer.observations(self.sim)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
-        rewards, ended = self.fly(*self._views.meant(np.asarray(actions, float)))
-        return self._views.observations(self.sky), rewards, ended
+        rewards, terminated = self.fly(*self._observer.decode(np.asarray(actions, float)))
+        return self._observer.observations(self.sim), rewards, terminated
 
     def fly(self, moves: Array, active: Array) -> tuple[Array, Array]:
         """The same, for moves in km along x and y."""
         if self._annealing is not None:
-            moves, changed, cornered = repair.repair(
-                self.sky, moves, active, self._annealing, self._rng
+            moves, changed, infeasible = repair.repair(
+                self.sim, moves, active, self._annealing, self._rng
             )
             self.sums["repairs"] += changed
-            self.sums["no_safe_move"] += cornered
-        self.last, each = (last := self.sky.step(moves, active)), np.ones(self.scenario.uavs)
-        violations = last.offenders @ each
+            self.sums["no_safe_move"] += infeasible
+        self.last, each = (last := self.sim.step(moves, active)), np.ones(self.scenario.uavs)
+        violations = last.violators @ each
         self.sums["reward"] += last.rewards @ each * self._live / len(each)
         self.sums["te"] -= np.log10(last.bound_km2)
         self.sums["violations"] += violations
@@ -56,7 +56,7 @@ class Fleets:
         return {name: float(self.sums[name].mean()) for name in ("reward", "te", "violations")}
 
 
-class Guided(Fleets):
+class ShapedFleets(Fleets):
     """For training. A UAV also earns `weight` for a full move towards the safe distance from its
     own target, and as much for the mode that suits it. The sum is then scaled.
 
@@ -68,16 +68,15 @@ class Guided(Fleets):
     ) -> None:
         super().__init__(scenario, annealing)
         self._weight, self._scale = weight, scale
-        self._own = np.arange(scenario.uavs) % scenario.targets
 
     def fly(self, moves: Array, active: Array) -> tuple[Array, Array]:
-        before, (rewards, ended) = self.sky.places, super().fly(moves, active)
-        apart = np.stack([before, self.sky.places]) - self.sky.targets[:, self._own]
+        before, (rewards, terminated) = self.sim.positions, super().fly(moves, active)
+        apart = np.stack([before, self.sim.positions]) - self.sim.targets[:, self.sim.assigned]
         gaps = np.abs(np.hypot(apart[..., 0], apart[..., 1]) - self.scenario.safe_km)
         guide = (gaps[0] - gaps[1]) / self.scenario.move_km + (
-            active != self.sky.jams[:, self._own]
+            active != self.sim.jams[:, self.sim.assigned]
         )
-        return self._scale * (rewards + self._weight * guide), ended
+        return self._scale * (rewards + self._weight * guide), terminated
 
 
 class UavEnv(ParallelEnv):
@@ -109,8 +108,8 @@ class UavEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self.agents, self._steps = list(self.possible_agents), 0
-        self._seen = self._fleets.reset(1, self._rng)[0]
-        return dict(zip(self.agents, self._seen, strict=True)), {name: {} for name in self.agents}
+        self._obs = self._fleets.reset(1, self._rng)[0]
+        return dict(zip(self.agents, self._obs, strict=True)), {name: {} for name in self.agents}
 
     def step(self, actions: dict[str, Array]) -> tuple[dict[str, Any], ...]:
         names, given = self.agents, [actions.get(name, ()) for name in self.agents]
@@ -118,20 +117,20 @@ class UavEnv(ParallelEnv):
             np.shape(one) != (views.ACTIONS,) or not np.isfinite(one).all() for one in given
         ):
             raise QloomError("each UAV needs three finite numbers, in an episode under way")
-        seen, rewards, (ended,) = self._fleets.step(np.array([given]))
-        self._seen, self._steps, last = seen[0], self._steps + 1, self._fleets.last
-        late = not ended and self._steps >= self.scenario.steps
-        self.agents = [] if ended or late else names
+        obs, rewards, (terminated,) = self._fleets.step(np.array([given]))
+        self._obs, self._steps, last = obs[0], self._steps + 1, self._fleets.last
+        truncated = not terminated and self._steps >= self.scenario.steps
+        self.agents = [] if terminated or truncated else names
         shared = {"crlb_km2": float(last.bound_km2[0]), "singular": int(last.singular[0])}
-        infos = [shared | {"violation": bool(one)} for one in last.offenders[0]]
+        infos = [shared | {"violation": bool(one)} for one in last.violators[0]]
         parts = (
-            self._seen,
+            self._obs,
             rewards[0].tolist(),
-            [bool(ended)] * len(names),
-            [late] * len(names),
+            [bool(terminated)] * len(names),
+            [truncated] * len(names),
             infos,
         )
         return tuple(dict(zip(names, part, strict=True)) for part in parts)
 
     def state(self) -> Array:
-        return np.array(self._seen).ravel()
+        return np.array(self._obs).ravel()

@@ -8,14 +8,14 @@ import numpy as np
 from qloom.stacks.uav import repair
 from qloom.stacks.uav.env import Fleets
 from qloom.stacks.uav.settings import Scenario
-from qloom.stacks.uav.sky import Sky
+from qloom.stacks.uav.simulator import Simulator
 from qloom.study import plots
 from qloom.study.animation import Marks, animate
 from qloom.study.findings import Picture
 from qloom_model.state import Array
 
 _FORMATION = 2  # the scripted distance, in standoffs
-_AT_ONCE = 1500  # UAVs, whose observations stay in the processor's cache
+_BATCH_UAVS = 1500  # whose observations stay in the processor's cache
 FLAGS = {
     "singular": "a target had no radar in its mode, or only collinear ones",
     "no_safe_move": "a UAV had no safe move, and took the one with the most clearance",
@@ -54,40 +54,37 @@ def fly(
 ) -> Flights:
     """`act` takes rows of observations. A script has none."""
     fleets, rng = Fleets(scenario, annealing(method)), np.random.default_rng(seed)
-    sums, logs, frames, size = [], np.zeros(scenario.steps), [], _AT_ONCE // scenario.uavs
+    sums, logs, frames, size = [], np.zeros(scenario.steps), [], _BATCH_UAVS // scenario.uavs
     distance = scenario.safe_km if method == "scripted_close" else _FORMATION * scenario.standoff_km
     for begin in range(0, episodes, size):
-        seen = fleets.reset(min(size, episodes - begin), rng)
-        sky, sides = fleets.sky, _sides(fleets.sky)
+        obs = fleets.reset(min(size, episodes - begin), rng)
+        sim, sides = fleets.sim, _sides(fleets.sim)
         for step in range(scenario.steps):
             if act:
-                seen = fleets.step(
-                    act(seen.reshape(-1, seen.shape[2])).reshape(*seen.shape[:2], -1)
-                )[0]
+                obs = fleets.step(act(obs.reshape(-1, obs.shape[2])).reshape(*obs.shape[:2], -1))[0]
             else:
-                own = np.arange(scenario.uavs) % scenario.targets
-                moves = sky.predicted.take(own, axis=1) + distance * sides - sky.places
-                fleets.fly(moves, ~sky.jams.take(own, axis=1))
+                moves = sim.predicted.take(sim.assigned, axis=1) + distance * sides - sim.positions
+                fleets.fly(moves, ~sim.jams.take(sim.assigned, axis=1))
             logs[step] += np.log10(fleets.last.bound_km2).sum() / episodes
             if not begin:
                 frames.append(
-                    [one[0].copy() for one in (sky.places, sky.active, sky.targets, sky.jams)]
+                    [one[0].copy() for one in (sim.positions, sim.active, sim.targets, sim.jams)]
                 )
         sums.append(fleets.sums)
     joined = {name: np.concatenate([one[name] for one in sums]) for name in sums[0]}
     return Flights(joined, logs, list(map(np.array, zip(*frames, strict=True))))
 
 
-def _sides(sky: Sky) -> Array:
+def _sides(sim: Simulator) -> Array:
     """Unit vectors from each UAV's target to its place: on the near side, and two are 90° apart."""
-    rank, own = np.divmod(np.arange(sky.scenario.uavs), sky.scenario.targets)
-    team, start = np.bincount(own)[own], sky.predicted.take(own, axis=1)
-    angles = np.arctan2(-start[..., 1], -start[..., 0]) + np.pi * ((rank + 0.5) / team - 0.5)
+    rank, own = np.divmod(np.arange(sim.scenario.uavs), sim.scenario.targets)
+    group_size, start = np.bincount(own)[own], sim.predicted.take(own, axis=1)
+    angles = np.arctan2(-start[..., 1], -start[..., 0]) + np.pi * ((rank + 0.5) / group_size - 0.5)
     return np.stack([np.cos(angles), np.sin(angles)], axis=2)
 
 
 def pictures(found: Mapping[str, Flights], shown: str) -> Iterator[Picture]:
-    places, active, targets, jams = found[shown].first
+    positions, active, targets, jams = found[shown].first
 
     def only(points: Array, which: Array) -> Array:
         return np.where(which[..., None], points, np.nan)
@@ -95,12 +92,12 @@ def pictures(found: Mapping[str, Flights], shown: str) -> Iterator[Picture]:
     marks = [
         Marks("jammers", "#d62728", targets[:, jams[0]], 4, trail=True),
         Marks("other targets", "#1f77b4", targets[:, ~jams[0]], 4, trail=True),
-        Marks("passive UAVs", "#ff9f40", only(places, ~active), 2),
-        Marks("active UAVs", "#17becf", only(places, active), 2),
+        Marks("passive UAVs", "#ff9f40", only(positions, ~active), 2),
+        Marks("active UAVs", "#17becf", only(positions, active), 2),
     ]
     yield Picture(f"An episode of {shown}", animate(marks, 20))
-    steps = np.arange(len(places)) + 1
-    ranges = np.linalg.norm(places[:, :, None] - targets[:, None], axis=3)
+    steps = np.arange(len(positions)) + 1
+    ranges = np.linalg.norm(positions[:, :, None] - targets[:, None], axis=3)
     bounds = {name: (steps, 10**one.log_bounds) for name, one in found.items()}
     nearest = {f"UAV {n}": (steps, one) for n, one in enumerate(ranges.min(axis=2).T)}
     yield Picture(

@@ -16,16 +16,16 @@ from qloom.study.session import Session, Trained
 from qloom_model.state import Array
 
 _FIGURES = {"reward": "Reward", "te": "TE", "violations": "Violations"}
-_MOST_NUMBERS = 10_000_000
+_MAX_NUMBERS = 10_000_000
 _EPISODES = 50  # to choose among the seeds by
 
 
 def run(
     scenario: Scenario, training: Training, session: Session
 ) -> tuple[dict[str, Array], Findings]:
-    if scenario.steps * scenario.uavs * views.features(scenario) > _MOST_NUMBERS:
+    if scenario.steps * scenario.uavs * views.features(scenario) > _MAX_NUMBERS:
         raise QloomError(
-            f"an episode shows over {_MOST_NUMBERS:,} numbers; give fewer steps, uavs or targets"
+            f"an episode shows over {_MAX_NUMBERS:,} numbers; give fewer steps, uavs or targets"
         )
     seeds = {
         method: [f"{method}_{n + 1}" for n in range(training.seeds)] for method in training.methods

@@ -10,7 +10,7 @@ import numpy as np
 
 from qloom.compiled import kernel, routine
 from qloom.stacks.uav.settings import Scenario
-from qloom.stacks.uav.sky import Sky
+from qloom.stacks.uav.simulator import Simulator
 from qloom_model.state import Array
 
 ACTIONS = 3  # ahead and to the left, in longest moves; and the mode, active if positive
@@ -21,21 +21,21 @@ def features(scenario: Scenario) -> int:
     return _OWN + _EACH * (scenario.targets + scenario.uavs - 1)
 
 
-class Views:
+class Observer:
     def __init__(self, scenario: Scenario) -> None:
         uavs, targets = np.arange(scenario.uavs), scenario.targets
         later = (uavs[:, None] + uavs[1:]) % len(uavs)
-        strangers = (later - uavs[:, None]) % targets != 0
-        self._others = np.take_along_axis(later, strangers.argsort(axis=1, kind="stable"), axis=1)
+        other_group = (later - uavs[:, None]) % targets != 0
+        self._others = np.take_along_axis(later, other_group.argsort(axis=1, kind="stable"), axis=1)
         self._targets = (uavs[:, None] + np.arange(targets)) % targets
 
-    def observations(self, sky: Sky) -> Array:
+    def observations(self, sim: Simulator) -> Array:
         """(episodes, uavs, features), each within ±4."""
-        known = sky.places, sky.active, sky.predicted, sky.jams, self._targets, self._others
-        seen, self._ahead = _observe(*known, sky.scenario.safe_km, sky.scenario.move_km)
-        return seen
+        known = sim.positions, sim.active, sim.predicted, sim.jams, self._targets, self._others
+        obs, self._ahead = _observe(*known, sim.scenario.safe_km, sim.scenario.move_km)
+        return obs
 
-    def meant(self, actions: Array) -> tuple[Array, Array]:
+    def decode(self, actions: Array) -> tuple[Array, Array]:
         """The moves and the modes, for actions on the last observations."""
         turned = (actions[..., 0] + 1j * actions[..., 1]) * self._ahead
         return turned[..., None].view(float), actions[..., 2] > 0
@@ -43,7 +43,7 @@ class Views:
 
 @routine
 def _observe(
-    places: Array,
+    positions: Array,
     active: Array,
     targets: Array,
     jams: Array,
@@ -52,26 +52,26 @@ def _observe(
     safe_km: float,
     move_km: float,
 ) -> tuple[Array, Array]:
-    (count, uavs), most = active.shape, targets.shape[1]
-    seen = np.empty((count, uavs, _OWN + _EACH * (most + uavs - 1)), np.float32)
+    (count, uavs), target_count = active.shape, targets.shape[1]
+    obs = np.empty((count, uavs, _OWN + _EACH * (target_count + uavs - 1)), np.float32)
     ahead = np.empty((count, uavs), np.complex128)
     for n in range(count):
         for uav in range(uavs):
-            row, here, own = seen[n, uav], places[n, uav], targets[n, target_order[uav, 0]]
+            row, here, own = obs[n, uav], positions[n, uav], targets[n, target_order[uav, 0]]
             distance, frame = _direction(here, own, (1.0, 0.0))
             ahead[n, uav] = move_km * complex(frame[0], frame[1])
             partner = other_order[uav, 0] if uavs > 1 else uav
-            _, (cosine, sine) = _direction(places[n, partner], own, frame)
+            _, (cosine, sine) = _direction(positions[n, partner], own, frame)
             row[0] = min(4.0, max(-4.0, math.log(distance / safe_km)))
             row[1] = min(4.0, max(-4.0, (distance - safe_km) / move_km))
             row[2], row[3], row[4] = 2 * active[n, uav] - 1, 2 * sine * cosine, 2 * cosine**2 - 1
-            for place in range(most):
+            for place in range(target_count):
                 one = target_order[uav, place]
                 _describe(row, place, here, targets[n, one], frame, jams[n, one])
             for place in range(uavs - 1):
                 one = other_order[uav, place]
-                _describe(row, most + place, here, places[n, one], frame, active[n, one])
-    return seen, ahead
+                _describe(row, target_count + place, here, positions[n, one], frame, active[n, one])
+    return obs, ahead
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from qloom.compiled import kernel, routine
 from qloom.stacks.uav import crlb
-from qloom.stacks.uav.crlb import Rules
+from qloom.stacks.uav.crlb import Params
 from qloom.stacks.uav.settings import Scenario
 from qloom_model.state import Array
 
@@ -16,22 +16,23 @@ _STARTS = (0, 0), (-2, 2), (-4, 0), (2, -2), (2, 2), (-2, -2)
 class Outcome(NamedTuple):
     rewards: Array  # (episodes, uavs)
     bound_km2: Array  # (episodes,): the mean trace of the targets' CRLB
-    offenders: Array  # (episodes, uavs): those that broke eq. 6, 7 or 8
+    violators: Array  # (episodes, uavs): those that broke eq. 6, 7 or 8
     singular: Array  # (episodes,): the targets with a direction that the prior alone bounds
 
 
-class Sky:
+class Simulator:
     """`predicted` is where the targets are expected after the next step, and `targets` where they
     are. Under one generator, neither depends on the UAVs.
     """
 
     def __init__(self, scenario: Scenario, count: int, rng: np.random.Generator) -> None:
         s, shape = scenario, (count, scenario.targets)
-        self.scenario, self.rules, self._rng = s, Rules.of(s), rng
+        self.scenario, self.params, self._rng = s, Params.of(s), rng
         more = np.arange(max(0, s.uavs - len(_STARTS)))  # in rows of six behind the paper's
         starts = np.r_[_STARTS, np.c_[2 * (more % 6) - 6, -4 - 2 * (more // 6)]][: s.uavs]
-        self.places = np.tile(starts.astype(float), (count, 1, 1))
+        self.positions = np.tile(starts.astype(float), (count, 1, 1))
         self.active = np.zeros((count, s.uavs), bool)
+        self.assigned = np.arange(s.uavs) % s.targets  # each UAV's own target
         self.jams = rng.random(shape) < s.jammer_chance
         front = rng.uniform(0, 2 * np.pi, (count, 1))
 
@@ -41,7 +42,7 @@ class Sky:
                 rng.uniform(low, high, (*shape, 1)) * np.stack([np.cos(angle), np.sin(angle)], 2)
             )
 
-        self._coming = drawn(s.nearest_km, s.farthest_km, 0)
+        self._next_targets = drawn(s.nearest_km, s.farthest_km, 0)
         self._velocities = drawn(s.slowest_km, s.fastest_km, 2)
         self._advance()
 
@@ -49,70 +50,73 @@ class Sky:
         """A move that is too long is shortened."""
         self.active = np.array(active, bool)
         self._advance()
-        self.places, *parts = _step(
-            self.rules, self.places, moves, self.active, self.targets, self.jams
+        self.positions, *parts = _step(
+            self.params, self.positions, moves, self.active, self.targets, self.jams
         )
         return Outcome(*parts)
 
     def _advance(self) -> None:
-        s, self.targets = self.scenario, self._coming
-        spreads = s.position_noise_km, s.velocity_noise_km, s.prediction_km
-        self._coming, self.predicted = _moved(self.targets, self._velocities, spreads, self._rng)
+        s, self.targets = self.scenario, self._next_targets
+        stds = s.position_noise_km, s.velocity_noise_km, s.prediction_km
+        self._next_targets, self.predicted = _move_targets(
+            self.targets, self._velocities, stds, self._rng
+        )
 
 
 @kernel
-def shortened(dx: float, dy: float, longest: float) -> tuple[float, float]:
+def clip_norm(dx: float, dy: float, longest: float) -> tuple[float, float]:
     scale = longest / max(np.sqrt(dx * dx + dy * dy), longest)
     return dx * scale, dy * scale
 
 
 @routine
-def _moved(
-    targets: Array, velocities: Array, spreads: tuple[float, float, float], rng: np.random.Generator
+def _move_targets(
+    targets: Array, velocities: Array, stds: tuple[float, float, float], rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    coming, predicted = np.empty(targets.shape), np.empty(targets.shape)
+    following, predicted = np.empty(targets.shape), np.empty(targets.shape)
     for at in np.ndindex(targets.shape):
-        coming[at] = targets[at] + velocities[at] + spreads[0] * rng.standard_normal()
-        velocities[at] += spreads[1] * rng.standard_normal()
-        predicted[at] = coming[at] + spreads[2] * rng.standard_normal()
-    return coming, predicted
+        following[at] = targets[at] + velocities[at] + stds[0] * rng.standard_normal()
+        velocities[at] += stds[1] * rng.standard_normal()
+        predicted[at] = following[at] + stds[2] * rng.standard_normal()
+    return following, predicted
 
 
 @routine
 def _step(
-    rules: Rules, before: Array, moves: Array, active: Array, targets: Array, jams: Array
+    params: Params, before: Array, moves: Array, active: Array, targets: Array, jams: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
     (count, uavs), after = active.shape, np.empty(before.shape)
     rewards, bounds = np.empty((count, uavs)), np.empty(count)
-    offenders, singular = np.zeros((count, uavs), np.bool_), np.zeros(count, np.int64)
-    parts, sums = np.empty((uavs, targets.shape[1], 3)), np.empty((targets.shape[1], 3))
+    violators, singular = np.zeros((count, uavs), np.bool_), np.zeros(count, np.int64)
+    fim, sums = np.empty((uavs, targets.shape[1], 3)), np.empty((targets.shape[1], 3))
     for n in range(count):
-        _fly(rules, before[n], moves[n], targets[n], after[n], offenders[n])
-        crlb.fill(rules, after[n], active[n], targets[n], jams[n], parts)
-        bounds[n] = crlb.mean_without(rules, parts, -1, sums)
+        _move_uavs(params, before[n], moves[n], targets[n], after[n], violators[n])
+        crlb.fill_fim(params, after[n], active[n], targets[n], jams[n], fim)
+        bounds[n] = crlb.mean_trace(params, fim, -1, sums)
         for target in range(len(sums)):
-            left = crlb.trace(rules, sums[target, 0], sums[target, 1], sums[target, 2])
-            singular[n] += left > rules.prior_km**2 / 2
+            left = crlb.trace(params, sums[target, 0], sums[target, 1], sums[target, 2])
+            singular[n] += left > params.prior_km**2 / 2
         shared = crlb.reward(bounds[n])
         for uav in range(uavs):
-            own = shared - crlb.reward(crlb.mean_without(rules, parts, uav, sums))
-            rewards[n, uav] = shared + rules.own_weight * own - rules.penalty * offenders[n, uav]
-    return after, rewards, bounds, offenders, singular
+            difference = shared - crlb.reward(crlb.mean_trace(params, fim, uav, sums))
+            penalty = params.penalty * violators[n, uav]
+            rewards[n, uav] = shared + params.own_weight * difference - penalty
+    return after, rewards, bounds, violators, singular
 
 
 @kernel
-def _fly(
-    rules: Rules, before: Array, moves: Array, targets: Array, after: Array, offenders: Array
+def _move_uavs(
+    params: Params, before: Array, moves: Array, targets: Array, after: Array, violators: Array
 ) -> None:
     for uav in range(len(before)):
-        dx, dy = shortened(moves[uav, 0], moves[uav, 1], rules.move_km)
+        dx, dy = clip_norm(moves[uav, 0], moves[uav, 1], params.move_km)
         after[uav, 0], after[uav, 1] = before[uav, 0] + dx, before[uav, 1] + dy
-        offenders[uav] = not _within(after[uav], before[uav], rules.move_km * (1 + 1e-9))
+        violators[uav] = not _within(after[uav], before[uav], params.move_km * (1 + 1e-9))
         for target in range(len(targets)):
-            offenders[uav] |= _within(after[uav], targets[target], rules.standoff_km)
+            violators[uav] |= _within(after[uav], targets[target], params.standoff_km)
         for other in range(uav):
-            if _within(after[uav], after[other], rules.apart_km):
-                offenders[uav] = offenders[other] = True
+            if _within(after[uav], after[other], params.apart_km):
+                violators[uav] = violators[other] = True
 
 
 @kernel
