@@ -179,6 +179,11 @@ def test_the_shipped_policy_meets_its_figures_over_several_seeds():
     assert found["true_myopic"]["nees"].mean() == pytest.approx(1, abs=0.05)
 
 
+def test_a_baseline_whose_tuning_loses_a_track_gets_more_process_noise():
+    report = jbspa.evaluate(methods="turn_myopic", unseen=0, seed=10)  # 899 m as first tuned
+    assert report["methods"]["turn_myopic"]["worst_rmse_m"] < 150
+
+
 def test_the_page_has_every_picture(cli):
     assert cli("jbspa", "eval", "--trials", 2, "--unseen", 0, "--out", "found")[0] == 0
     assert Path("found/report.html").read_text().count("<img") == 6

@@ -44,9 +44,9 @@ def _run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings
 
     def evaluate(suite: str, name: str) -> tuple[Method, tuple[float, ...], Runs]:
         scenes, count = suites[suite]
-        known = baselines.tuned(name, scenario, scenes, seed) if name in BASELINES else None
-        method, noise = known or (learned[name], ())
-        return method, noise, runs.run(scenario, scenes, method, count, [seed])
+        if name in BASELINES:
+            return baselines.run(name, scenario, scenes, count, seed)
+        return learned[name], (), runs.run(scenario, scenes, learned[name], count, [seed])
 
     tasks = {key: partial(evaluate, *key) for key in itertools.product(suites, methods)}
     for (suite, name), (method, noise, done) in Pool().all(tasks).items():
