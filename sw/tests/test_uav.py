@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 
 import qloom
 from qloom.stacks import uav
-from qloom.stacks.uav import Scenario, actors, flights, handover, repair, views
+from qloom.stacks.uav import Scenario, actors, handover, repair, rollouts, views
 from qloom.stacks.uav.env import Fleets, UavEnv
 from qloom.stacks.uav.settings import Handover
 from qloom.stacks.uav.simulator import Simulator
@@ -210,7 +210,7 @@ def test_the_rtl_flies_the_team_and_another_network_fails_the_check(cli):
 
 
 def test_scripts_fly_any_team():
-    found = flights.fly(Scenario(uavs=9, targets=2, steps=150), "scripted", None, 3, [0])
+    found = rollouts.fly(Scenario(uavs=9, targets=2, steps=150), "scripted", None, 3, [0])
     positions, _, targets, _ = (part[-1] for part in found.first)
     assert np.linalg.norm(positions - targets[np.arange(9) % 2], axis=1) == pytest.approx(
         0.8, abs=0.05

@@ -7,7 +7,7 @@ from torch import nn
 
 from qloom.rl import networks, ppo, td3
 from qloom.rl.learner import Learner
-from qloom.stacks.uav import flights
+from qloom.stacks.uav import rollouts
 from qloom.stacks.uav.env import ShapedFleets
 from qloom.stacks.uav.settings import Scenario, Training
 from qloom_model.state import Array
@@ -30,7 +30,7 @@ def learner(method: str, module: nn.Module, scenario: Scenario, training: Traini
     hidden, guide = [training.width] * training.depth, training.guide
     keys: dict[str, Any] = {"learning_rate": training.learning_rate, "gamma": training.gamma}
     if "mappo" in method:
-        envs = ShapedFleets(scenario, flights.annealing(method), guide)
+        envs = ShapedFleets(scenario, rollouts.annealing(method), guide)
         keys |= {"binary_actions": 1, "epochs": training.epochs}
         return ppo.PPO(envs, module, hidden, ppo.Config(training.ppo_rounds, EPISODES, **keys))
     envs = ShapedFleets(scenario, None, guide, _REWARD_SCALE)

@@ -6,7 +6,7 @@ from functools import partial
 
 from qloom.parallel import Pool
 from qloom.rl import networks
-from qloom.stacks.uav import actors, flights, training
+from qloom.stacks.uav import actors, rollouts, training
 from qloom.stacks.uav.settings import LEARNED, Evaluation, Scenario
 from qloom.study.findings import Claim, Findings, Picture, Table, raised
 from qloom.study.policies import Policy
@@ -19,18 +19,18 @@ def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:
             for name in evaluation.methods
             if name in LEARNED
         }
-        fly = partial(flights.fly, scenario, episodes=evaluation.episodes, seed=[evaluation.seed])
+        fly = partial(rollouts.fly, scenario, episodes=evaluation.episodes, seed=[evaluation.seed])
         found = Pool().all(
             {name: partial(fly, name, acts.get(name)) for name in evaluation.methods}
         )
     methods = {name: one.metrics() for name, one in found.items()}
 
     def drawn() -> Iterator[Picture]:
-        yield from flights.pictures(found, evaluation.methods[0])
+        yield from rollouts.pictures(found, evaluation.methods[0])
         yield training.learning(policy.curves)
 
     return Findings(
-        methods, drawn, claims=list(_claims(methods, policy)), flags=raised(methods, flights.FLAGS)
+        methods, drawn, claims=list(_claims(methods, policy)), flags=raised(methods, rollouts.FLAGS)
     )
 
 

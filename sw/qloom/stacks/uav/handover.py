@@ -4,7 +4,7 @@ from pathlib import Path
 
 import qloom
 from qloom.rl import networks
-from qloom.stacks.uav import actors, flights
+from qloom.stacks.uav import actors, rollouts
 from qloom.stacks.uav.settings import Handover, Scenario
 from qloom.study.findings import Findings, beside, raised
 from qloom.study.policies import Policy
@@ -20,7 +20,7 @@ def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) ->
     with networks.on_device():
         actor = actors.trained(handover.method, policy.network(handover.method))
         recorder = networks.Recorder(actor)
-        flights.fly(scenario, handover.method, recorder, _EPISODES, [handover.seed, 2])
+        rollouts.fly(scenario, handover.method, recorder, _EPISODES, [handover.seed, 2])
         rows, bits = recorder.rows(), handover.weight_bits
         qloom.export(actor, folder, name="uav", force=True, calibrate=rows, weight_bits=bits)
         return closed_loop(scenario, handover, policy, folder)
@@ -31,7 +31,7 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
     actor = actors.trained(handover.method, policy.network(handover.method))
     acts = {"float": networks.caller(actor), "rtl": qloom.load(bundle, "rtl").act}
     found = {
-        name: flights.fly(scenario, handover.method, act, handover.episodes, [handover.seed])
+        name: rollouts.fly(scenario, handover.method, act, handover.episodes, [handover.seed])
         for name, act in acts.items()
     }
     methods = {name: one.metrics() for name, one in found.items()}
@@ -41,7 +41,11 @@ def closed_loop(scenario: Scenario, handover: Handover, policy: Policy, bundle: 
     )
     if handover.method == "mappo_sa" and rtl["violations"] > floating["violations"]:
         passed, verdict = False, f"{verdict} The RTL has more violations."
-    flags = raised(methods, flights.FLAGS)
+    flags = raised(methods, rollouts.FLAGS)
     return Findings(
-        methods, lambda: flights.pictures(found, "rtl"), flags=flags, passed=passed, verdict=verdict
+        methods,
+        lambda: rollouts.pictures(found, "rtl"),
+        flags=flags,
+        passed=passed,
+        verdict=verdict,
     )

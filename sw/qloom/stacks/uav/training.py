@@ -8,7 +8,7 @@ import numpy as np
 
 from qloom.errors import QloomError
 from qloom.rl import networks
-from qloom.stacks.uav import actors, flights, views
+from qloom.stacks.uav import actors, rollouts, views
 from qloom.stacks.uav.settings import Scenario, Training
 from qloom.study import plots
 from qloom.study.findings import Findings, Picture, raised
@@ -41,7 +41,7 @@ def run(
         methods,
         lambda: [learning(curves)],
         every,
-        flags=raised(methods, flights.FLAGS),
+        flags=raised(methods, rollouts.FLAGS),
         curves=curves,
     )
 
@@ -52,7 +52,7 @@ def _train(scenario: Scenario, training: Training, session: Session, name: str) 
     with networks.on_device(training.device, session.seed(name)) as device:
         module = actors.actor(method, widths).to(device)
         curves = session.learn(name, actors.learner(method, module, scenario, training))
-        flown = flights.fly(
+        flown = rollouts.fly(
             scenario, method, networks.caller(module), _EPISODES, [training.seed, 1]
         )
     return Trained(networks.arrays(method, module), curves, flown.metrics(), [])

@@ -22,7 +22,7 @@ FLAGS = {
 }
 
 
-class Flights(NamedTuple):
+class Rollouts(NamedTuple):
     sums: dict[str, Array]  # (episodes,) of each figure
     log_bounds: Array  # (steps,): the mean of log10
     first: list[Array]  # the first episode's places, modes and targets by step, and its jammers
@@ -51,7 +51,7 @@ def fly(
     act: Callable[[Array], Array] | None,
     episodes: int,
     seed: list[int],
-) -> Flights:
+) -> Rollouts:
     """`act` takes rows of observations. A script has none."""
     fleets, rng = Fleets(scenario, annealing(method)), np.random.default_rng(seed)
     sums, logs, frames, size = [], np.zeros(scenario.steps), [], _BATCH_UAVS // scenario.uavs
@@ -72,7 +72,7 @@ def fly(
                 )
         sums.append(fleets.sums)
     joined = {name: np.concatenate([one[name] for one in sums]) for name in sums[0]}
-    return Flights(joined, logs, list(map(np.array, zip(*frames, strict=True))))
+    return Rollouts(joined, logs, list(map(np.array, zip(*frames, strict=True))))
 
 
 def _sides(sim: Simulator) -> Array:
@@ -83,7 +83,7 @@ def _sides(sim: Simulator) -> Array:
     return np.stack([np.cos(angles), np.sin(angles)], axis=2)
 
 
-def pictures(found: Mapping[str, Flights], shown: str) -> Iterator[Picture]:
+def pictures(found: Mapping[str, Rollouts], shown: str) -> Iterator[Picture]:
     positions, active, targets, jams = found[shown].first
 
     def only(points: Array, which: Array) -> Array:
