@@ -28,25 +28,35 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 
 quoted = '$(subst ','\'',$(1))'
 
+# make accepts any variable, so a misspelt one would leave a run to pass without it.
+GIVEN := $(if $(filter 0,$(MAKELEVEL)),$(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name))))
+unused = $(filter-out $(1) SHELL %PATH PYTHON% PIP_% QLOOM_% COCOTB_% LIBPYTHON_LOC,$(GIVEN))
+takes = $(if $(and $(unused),$(filter 1,$(words $(MAKECMDGOALS)))),$(error make $@ does not use $(unused); it takes $(or $(1),no variable)))
+
 .PHONY: sim regress formal mutate netlist soak test lowest bitstream lint format generate figures policies clean
 
 sim: .venv/.bench
+	$(call takes,SIM TEST SEED WAVES MODULE TOP SOURCES PARAMS)
 	@$(BIN)/python -m qloom_tb --sim '$(SIM)' --seed '$(SEED)' \
 		$(if $(TEST),--test '$(TEST)') $(if $(filter-out 0,$(WAVES)),--waves) \
 		--module $(call quoted,$(MODULE)) --top $(call quoted,$(TOP)) \
 		--sources $(call quoted,$(SOURCES)) --params $(call quoted,$(PARAMS))
 
 regress: $(if $(SCHEDULER),.venv/.dev,.venv/.bench)
+	$(call takes,SEED SEEDS SCHEDULER)
 	@$(BIN)/python -m qloom_tb.signoff.regress --seed '$(SEED)' --seeds '$(SEEDS)' \
 		$(if $(SCHEDULER),--scheduler $(call quoted,$(SCHEDULER)))
 
 formal: .venv/.dev
+	$(call takes,)
 	@$(BIN)/python -m qloom_tb.signoff.formal tb/formal
 
 mutate netlist: .venv/.bench
+	$(call takes,)
 	@$(BIN)/python -m qloom_tb.signoff.$@
 
 soak: .venv/.bench
+	$(call takes,UPDATES)
 	@$(BIN)/python -m qloom_tb.signoff.soak --updates '$(UPDATES)'
 
 test: .venv/.dev

@@ -9,7 +9,7 @@ from pathlib import Path
 from qloom.errors import QloomError
 from qloom.hw import tools
 from qloom.parallel import threads
-from qloom_tb import cover, launch, plan
+from qloom_tb import cover, launch, plan, unused
 from qloom_tb.request import Request, replay
 from qloom_tb.showcase import Showcase
 from qloom_tb.signoff import testplan
@@ -55,17 +55,23 @@ def _bench_and_train(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
 
 
 def _bench(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
+    benches = [launch.Bench(case, args.sim, args.waves) for case in cases]
+    if sources := cases[0].sources:
+        with threads() as pool:
+            unused.check_sources(sources, set().union(*pool.map(launch.Bench.elaborated, benches)))
     print(
         f"The RTL against the golden model under pyuvm, on {args.sim} with seed {args.seed}:",
         flush=True,
     )
 
-    def simulate(case: plan.Case) -> launch.Outcome:
-        return launch.Bench(case, args.sim, args.waves).run(int(args.seed), args.out / "sim")
+    def simulate(bench: launch.Bench) -> launch.Outcome:
+        return bench.run(int(args.seed), args.out / "sim")
 
     passed = True
     with threads() as pool:
-        for case, outcome in zip(cases, pool.map(simulate, cases), strict=True):
+        for case, outcome in zip(cases, pool.map(simulate, benches), strict=True):
+            for name in outcome.skipped:
+                print(f"  SKIP {name} on {case.name}")
             for name, cause in outcome.failures.items():
                 print(f"  FAIL {name} on {case.name}, seed {args.seed}: {cause}")
                 print(f"       Replay: {replay(case, name, args.sim, int(args.seed))}")
@@ -74,7 +80,8 @@ def _bench(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
                 print(f"       Log: {outcome.log}")
             else:
                 counts = ", ".join(f"{count:,} {what}" for what, count in outcome.compared.items())
-                print(f"  PASS {case.name}: compared {counts}")
+                done = f"compared {counts}" if counts else f"ran {', '.join(outcome.seconds)}"
+                print(f"  PASS {case.name}: {done}")
                 for line in _covered(outcome.log.with_name(cover.FILE)) if case.scripts else ():
                     print(f"       {line}")
             if outcome.waves:

@@ -38,6 +38,8 @@ def _record(*arguments: Any, **named: Any) -> logging.LogRecord:
     record = _plain_record(*arguments, **named)
     if record.name == "py.warnings":
         _UNAWAITED.extend(re.findall(r".*was never awaited", record.getMessage()))
+    elif record.name == "pyuvm" and "did not call self.raise_objection" in str(record.msg):
+        raise AssertionError("no run_phase raised an objection, so the test ended at once")
     elif record.levelno >= logging.ERROR and not _by_cocotb(record):
         raise AssertionError(f"an error was logged: {record.getMessage()}")
     return record
@@ -49,6 +51,18 @@ def _by_cocotb(record: logging.LogRecord) -> bool:
     )
 
 
+def watch_logs() -> None:
+    """From now on a logged error raises an exception, and lost awaits are noted afresh."""
+    logging.setLogRecordFactory(_record)
+    _UNAWAITED.clear()
+
+
+def check_awaits() -> None:
+    """Fail if a coroutine has been dropped without being awaited."""
+    if _UNAWAITED:
+        raise Mismatch(_UNAWAITED[0].replace("RuntimeWarning: ", ""))
+
+
 class BaseTest(uvm_test):
     """Runs `stimulate`. It fails on a mismatch, a logged error, a lost await or a hang."""
 
@@ -56,8 +70,7 @@ class BaseTest(uvm_test):
 
     def build_phase(self) -> None:
         self.dut: Any = cocotb.top
-        logging.setLogRecordFactory(_record)
-        _UNAWAITED.clear()
+        watch_logs()
         # By name too, so that a test draws the same whether it runs alone or among others.
         name = zlib.crc32(type(self).__name__.encode())
         self.rng = np.random.default_rng([int(os.environ["QLOOM_SEED"]), name])
@@ -86,8 +99,7 @@ class BaseTest(uvm_test):
         try:
             await self.stimulate()
         finally:  # first, since it would be the cause of any other failure
-            if _UNAWAITED:
-                raise Mismatch(_UNAWAITED[0].replace("RuntimeWarning: ", ""))
+            check_awaits()
         watchdog.cancel()
         self.drop_objection()
 

@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +13,8 @@ from qloom.errors import QloomError, users_code
 from qloom.hw import design
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
-from qloom_tb import plan
+from qloom_tb import launch, plan, unused
+from qloom_tb.outcome import EVERY_TEST
 from qloom_tb.plan import Case
 
 
@@ -35,7 +35,7 @@ class Request:
             raise QloomError("two SOURCES have the same name; rename one")
         stock = {one.stem: one.name for one in design.sources()}
         for path in paths:
-            for name in _modules(path).keys() & stock.keys():
+            for name in unused.modules(path).keys() & stock.keys():
                 if path.name != f"{name}.v":
                     raise QloomError(f"{path} holds {name}; name it {name}.v, to replace qloom's")
             if not (top or path.name in stock.values()):
@@ -44,33 +44,39 @@ class Request:
         for word in parameters.replace(",", " ").split():
             if not (found := re.fullmatch(r"(\w+)=(.+)", word)):
                 raise QloomError(f"PARAMS has {word!r}; give NAME=VALUE for each")
+            if found[1] in values:
+                raise QloomError(f"PARAMS has {found[1]} twice; give it once")
             values[found[1]] = int(found[2]) if found[2].isdecimal() else found[2]
-        return cls(dict(map(_script, _words(modules))), top, paths, values)
+        scripts: dict[str, Path] = {}
+        for name, path in map(_script, _words(modules)):
+            if scripts.setdefault(name, path) != path:
+                raise QloomError(f"two files of MODULE are named {name}; rename one")
+            unused.check_triggers(path)
+        return cls(scripts, top, paths, values)
 
     def names(self) -> dict[str, str]:
-        """All that TEST may be, and what each does, with the modules' own tests first."""
-        return self._own | plan.names() | self._own
+        """All that TEST may be, and what each does. With modules, these are their tests."""
+        return launch.user_tests(self.scripts) if self.scripts else plan.names()
 
     def cases(self, test: str | None) -> list[Case]:
         """Of one test or group, or by default of the modules' tests, or else the quick ones."""
-        own = self._own
-        name = test and plan.spelled(test, list(self.names()))
-        if name in own or (own and not name):
-            chosen = [name] if name else list(own)
-            found = [Case(design.CORE, {}, list(self.scripts), chosen)]
-        else:
-            found = plan.cases(name or ("engine" if self.top == design.ENGINE else "quick"))
+        if self.scripts:
+            # With no test named, the simulator finds them all.
+            chosen = [self._own_test(test)] if test else []
+            return [self._fitted(Case(design.CORE, {}, list(self.scripts), chosen))]
+        found = plan.cases(test or ("engine" if self.top == design.ENGINE else "quick"))
         cases = (self._fitted(case) for case in found)
         return list({case.name + case.tests[0]: case for case in cases}.values())
 
-    @cached_property
-    def _own(self) -> dict[str, str]:
-        own: dict[str, str] = {}
-        for path in self.scripts.values():
-            if not (tests := plan.declared(path)):
-                raise QloomError(f"{path} has no test; decorate a class with @pyuvm.test()")
-            own |= tests
-        return own
+    def _own_test(self, wanted: str) -> str:
+        try:
+            tests = list(self.names())
+        except QloomError:  # a module that reads the design can be imported only in a simulator
+            return wanted
+        known = list(dict.fromkeys([*(name.partition("/")[0] for name in tests), *tests]))
+        if wanted not in known and wanted in plan.names():
+            raise QloomError(f"{wanted} is qloom's own, and would not use MODULE; leave one out")
+        return wanted if wanted in known else plan.spelled(wanted, known)
 
     def _fitted(self, case: Case) -> Case:
         top, stock = self.top or case.top, case.modules != list(self.scripts)
@@ -87,18 +93,16 @@ class Request:
         return replace(case, top=top, parameters=parameters, sources=self.sources, scripts=scripts)
 
     def _check(self, top: str) -> None:
-        """Icarus would only warn of a parameter that the top lacks."""
-        found = (_modules(path).get(top) for path in (*self.sources, *design.sources()))
+        found = (unused.modules(path).get(top) for path in (*self.sources, *design.sources()))
         if not (text := next(filter(None, found), None)):
             raise QloomError(f"there is no module {top!r}; give its file in SOURCES")
         for name in self.parameters:
-            if name == "IMAGES" or not re.search(rf"\b{name}\s*=", text):
-                raise QloomError(f"{top} has no parameter {name} to set; correct PARAMS")
+            unused.check_parameter(top, text, name, self.scripts.values())
 
 
 def replay(case: Case, test: str, simulator: str, seed: int) -> str:
     """The command that runs one test of a case again, with waves."""
-    given = {"sim": simulator, "test": test, "seed": str(seed), "waves": "1"}
+    given = {"sim": simulator, "test": test * (test != EVERY_TEST), "seed": str(seed), "waves": "1"}
     given["params"] = " ".join(f"{name}={value}" for name, value in case.parameters.items())
     given["module"] = shlex.join(map(str, case.scripts))
     given["top"] = case.top * bool(case.sources or case.scripts)
@@ -109,13 +113,6 @@ def replay(case: Case, test: str, simulator: str, seed: int) -> str:
         return f"make -C {shlex.quote(str(Path.cwd()))} sim {' '.join(words)}"
     words = [f"--{n}" + f" {shlex.quote(v)}" * (n != "waves") for n, v in given.items()]
     return f"{shlex.quote(sys.executable)} -m qloom_tb {' '.join(words)}"
-
-
-def _modules(path: Path) -> dict[str, str]:
-    """The text of each module in a Verilog file."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    code = re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", text)
-    return dict(re.findall(r"(?s)\bmodule\s+(\w+)(.*?)endmodule", code))
 
 
 def _words(text: str) -> list[str]:

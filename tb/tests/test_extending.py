@@ -107,7 +107,7 @@ class Logged(learning.Frozen):
         < printed.count(" spy") + printed.count(" bus")
     )
     assert "an error was logged: my own check" in sim(*small, "--test", "logged")[1]
-    assert sim(*small, "--test", "list")[1].startswith("Watched\nLogged\nquick")
+    assert sim(*small, "--test", "list")[1] == "Watched\nLogged\n"
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,8 @@ class Logged(learning.Frozen):
         ("--test SelfLoop", "perhaps you mean SelfLoops"),
         ("--top my_top --sources absent.v", "no file"),
         ("--top my_top --sources my_top.v --params SLOTS=3", "no parameter SLOTS"),
+        ("--module my_tests --test core", "would not use MODULE"),
+        ("--params STATES=2,STATES=3", "STATES twice"),
         ("--params STATES", "NAME=VALUE"),
         ("--params STATES=x", "whole number"),
         ("--params STATES=0", "1 to 65,536 states"),

@@ -1,6 +1,9 @@
 """What is installed, for `qloom doctor`."""
 
+import os
 import platform
+import sys
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -24,6 +27,8 @@ def checkup(fetch: bool) -> dict[str, Any]:
         tool.name: _tool(tools.require(tool) if fetch else tools.find(tool)) for tool in tools.TOOLS
     }
     packages = {name: _package(name) for name in _PACKAGES}
+    if packages["cocotb"]["version"]:
+        packages["libpython"] = libpython()
     return {
         "qloom": metadata.version("qloom"),
         "python": platform.python_version(),
@@ -31,6 +36,21 @@ def checkup(fetch: bool) -> dict[str, Any]:
         "ready": all(item["version"] for item in (found | packages).values()),
         "tools": found,
         "packages": packages,
+    }
+
+
+@cache
+def libpython() -> dict[str, Any]:
+    """The shared library through which cocotb runs Python inside a simulator."""
+    from find_libpython import find_libpython  # comes with cocotb
+
+    if path := os.environ.get("LIBPYTHON_LOC") or find_libpython():
+        return {"version": platform.python_version(), "path": path}
+    package = f"libpython{sys.version_info.major}.{sys.version_info.minor}"
+    return {
+        "version": None,
+        "fix": f"on Debian or Ubuntu run `sudo apt install {package}`, or else use a Python that "
+        "was built with --enable-shared",
     }
 
 

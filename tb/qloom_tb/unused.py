@@ -1,0 +1,53 @@
+"""Refuse what a user gave that would have no effect, since the tests would pass without it."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from qloom.errors import QloomError, users_code
+from qloom.hw import design
+
+_TRIGGERS = re.compile(
+    r"(\w+\.)*(Timer|(Rising|Falling|)Edge|ValueChange|ClockCycles|Read(Only|Write)|NextTimeStep"
+    r"|NullTrigger|First|Combine)\(.*\)|.*\.((rising|falling)_edge|value_change)"
+)
+
+
+def modules(path: Path) -> dict[str, str]:
+    """The text of each module in a Verilog file."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    code = re.sub(r'(?s)"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//[^\n]*', " ", text)
+    return dict(re.findall(r"(?s)\bmodule\s+(?:automatic\s+)?(\w+)(.*?)endmodule", code))
+
+
+def check_sources(sources: Iterable[Path], elaborated: Collection[str]) -> None:
+    """Each file that holds modules, or replaces one of qloom's, must be part of some design."""
+    stock = {path.name for path in design.sources()}
+    for path in sources:
+        names = [path.stem] if path.name in stock else list(modules(path))
+        if names and not any(name in elaborated for name in names):
+            raise QloomError(
+                f"no design under test contains {names[0]}, so {path} would not be tested; choose "
+                "a TEST, TOP or PARAMS that uses it, or leave it out of SOURCES"
+            )
+
+
+def check_parameter(top: str, text: str, name: str, scripts: Iterable[Path]) -> None:
+    """The module with this text must have the parameter, and it or a test must read it."""
+    if name == "IMAGES" or not re.search(rf"\b{name}\s*=", text):
+        raise QloomError(f"{top} has no parameter {name} to set; correct PARAMS")
+    readers = "".join([text, *(path.read_text("utf-8", "replace") for path in scripts)])
+    # `.NAME(` is a parameter of an instance, and a macro could hide a use.
+    uses = re.findall(rf"(?<![\w.]){name}\b|\.{name}\b(?!\s*\()", readers)
+    if len(uses) < 2 and "`" not in text:
+        raise QloomError(f"{top} never uses its parameter {name}; pass it on, or correct PARAMS")
+
+
+def check_triggers(script: Path) -> None:
+    """Python warns of a coroutine that is never awaited, but not of a trigger."""
+    with users_code(f"cannot read {script}", "correct it"):
+        tree = ast.parse(script.read_bytes(), script.name)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and _TRIGGERS.fullmatch(text := ast.unparse(node)):
+            raise QloomError(f"{script}:{node.lineno}: {text:.60} is never awaited; add await")
