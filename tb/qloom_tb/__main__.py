@@ -41,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> bool | None:
         for name, text in request.names().items():
             print(f"{name:19} {text}".rstrip())
         return None
+    launch.require_libpython()  # before anything is fetched or started
     alone = args.test or request != Request()
     return (_bench if alone else _bench_and_train)(args, request.cases(args.test))
 

@@ -51,10 +51,7 @@ class Bench:
 
     def built(self) -> Path:
         """The build's folder."""
-        if fix := checkup.libpython().get("fix"):
-            raise QloomError(
-                f"cocotb needs Python's shared library, and {sys.executable} has none; {fix}"
-            )
+        require_libpython()
         case, tool = self.case, tools.require(SIMULATORS[self.simulator])
         homes = {design.RTL / "bus", *(path.parent for path in case.sources)}
         headers = sorted(path for home in homes for path in home.glob("*.*vh"))
@@ -161,6 +158,12 @@ class Bench:
         arguments |= {"hdl_toplevel": self.case.top, "waves": self.waves}
         words = json.dumps([self.simulator, step, arguments], default=str)
         return [sys.executable, "-m", "qloom_tb.runner", words]
+
+
+def require_libpython() -> None:
+    """Debian's and Ubuntu's Python come without it."""
+    if fix := checkup.libpython().get("fix"):
+        raise QloomError(f"cocotb needs libpython, which this Python lacks; {fix}")
 
 
 def user_tests(scripts: Mapping[str, Path]) -> dict[str, str]:

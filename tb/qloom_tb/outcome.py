@@ -80,7 +80,7 @@ def _testcases(results: Path) -> Iterator[ElementTree.Element]:
 
 
 def _hdl_errors(log: str, sources: Sequence[Path]) -> dict[str, str]:
-    """The first during each test, by its full name. One from before the first test counts against that test."""
+    """The first in each test, by its full name. The first test takes any from before it."""
     before, *parts = _TEST_BEGINS.split(log)
     texts = dict(zip(parts[::2], parts[1::2], strict=True)) or {EVERY_TEST: ""}
     first = next(iter(texts))

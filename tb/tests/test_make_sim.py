@@ -1,7 +1,9 @@
 import re
 
+import find_libpython
 import pytest
 
+from qloom.hw import checkup
 from qloom_tb.__main__ import main
 
 
@@ -22,6 +24,16 @@ def test_waves_are_written(simulator, dump, tmp_path, capsys):
     (waves,) = tmp_path.rglob(dump)
     assert waves.stat().st_size > 1000
     assert str(waves) in capsys.readouterr().out
+
+
+def test_a_python_without_its_shared_library_is_told_what_to_install(monkeypatch, capsys):
+    monkeypatch.delenv("LIBPYTHON_LOC", raising=False)
+    monkeypatch.setattr(find_libpython, "find_libpython", lambda: None)
+    monkeypatch.setattr(checkup, "libpython", checkup.libpython.__wrapped__)
+    assert main([]) == 2
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n"), "apt install libpython3." in err) == ("", 1, True)
+    assert not checkup.checkup(fetch=False)["ready"]
 
 
 def test_the_list_names_groups_core_tests_and_block_tests(capsys):

@@ -125,9 +125,14 @@ def _fetch(tool: Tool, prefix: Path) -> None:
 
     async def install() -> None:
         spec, machine = f"{tool.name} {tool.pinned}.*", rattler.VirtualPackage.detect()
-        records = await rattler.solve([CHANNEL], [spec, *tool.helpers], virtual_packages=machine)
+        # Its Python interface does not read this variable, which is set if home is read-only.
+        home = Path(given) if (given := os.environ.get("RATTLER_CACHE_DIR")) else None
+        gateway = rattler.Gateway(home and home / "repodata")
+        records = await rattler.solve(
+            [CHANNEL], [spec, *tool.helpers], gateway, virtual_packages=machine
+        )
         print(f"Fetching {tool.name} {tool.pinned} from {CHANNEL}", file=sys.stderr)
-        await rattler.install(records, prefix, show_progress=False)
+        await rattler.install(records, prefix, home and home / "pkgs", show_progress=False)
 
     try:
         # On a thread, because a notebook's own event loop may be running on this one.
