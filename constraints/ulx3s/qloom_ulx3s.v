@@ -2,17 +2,17 @@
 `default_nettype none
 
 module qloom_ulx3s #(
-    parameter STATES  = 64,  // as in qloom_core
-    parameter ACTIONS = 8,
-    parameter SLOTS   = 32,
-    parameter Q_BITS  = 24,
-    parameter COLUMNS = 1024,
-    parameter LANES   = 1,
-    parameter SHARED  = 0
+    parameter STATES  = 64,    // most states
+    parameter ACTIONS = 8,     // most actions
+    parameter SLOTS   = 32,    // learners or actors in a lane
+    parameter Q_BITS  = 24,    // width of Q values and rewards
+    parameter COLUMNS = 1024,  // room for outcomes
+    parameter LANES   = 1,     // copies of the pipeline
+    parameter SHARED  = 0      // 1 makes the slots actors
 ) (
-    input  wire clk_25mhz,
-    input  wire ftdi_txd,  // from the host
-    output wire ftdi_rxd   // to the host
+    input  wire clk_25mhz,  // the board's oscillator
+    input  wire ftdi_txd,   // the serial line from the host
+    output wire ftdi_rxd    // the serial line to the host
 );
   wire clk, locked, unused_irq;
 

@@ -9,12 +9,13 @@ The agent's random word leaps once for each action. An update and the action aft
 from qloom_model import episode, progress, q_tables, schedule
 from qloom_model.bootstrap import bootstrap
 from qloom_model.egreedy import GREEDY, egreedy
+from qloom_model.greedy import greedy
 from qloom_model.jit import index, jit
 from qloom_model.lfsr import leap
-from qloom_model.policy import greedy
 from qloom_model.q_tables import Tables
+from qloom_model.rule_decoder import decode
 from qloom_model.schedule import GUARD_BITS
-from qloom_model.state import DOUBLE, ONE, Array, Config, Learner, Value
+from qloom_model.state import ONE, Array, Config, Learner, Value
 from qloom_model.update import NEAREST, update
 
 _NOISE, _TIE, _COIN = 32, 48, 63
@@ -27,16 +28,16 @@ def act(config: Config, learner: Learner, q: Tables, allowed: Array) -> int:
     epsilon, tie = (0, 0) if config.frozen else (learner.epsilon >> GUARD_BITS, word >> _TIE)
     action = egreedy(word, epsilon, config.actions, allowed[index(state)])
     if action == GREEDY:
-        action = greedy(config.rule, q, state, tie)
+        action = greedy(decode(config.rule).double, q, state, tie)
     learner.action = action
     learner.agent_rng = leap(word)
     return action
 
 
 @jit
-def coin(config: Config, learner: Learner) -> int:
+def updated_table(config: Config, learner: Learner) -> int:
     """The table that the learner's next update is for."""
-    return int(learner.agent_rng >> _COIN) & 1 if config.rule == DOUBLE else q_tables.A
+    return int(learner.agent_rng >> _COIN) & 1 if decode(config.rule).double else q_tables.A
 
 
 @jit
@@ -50,11 +51,11 @@ def backup(
     terminated: bool,
 ) -> Value:
     """The new value of the last action's cell, which holds `old`."""
-    word, table = learner.agent_rng, coin(config, learner)
+    word, table = learner.agent_rng, updated_table(config, learner)
     value, saturated = update(
         old,
         reward,
-        0 if terminated else bootstrap(config.rule, q, state, table, word >> _TIE),
+        0 if terminated else bootstrap(decode(config.rule), q, state, table, word >> _TIE),
         learner.alpha >> GUARD_BITS,
         learner.gamma,
         NEAREST if config.nearest else (word >> _NOISE) & (ONE - 1),
@@ -68,7 +69,7 @@ def backup(
 def store(config: Config, q: Tables, table: int, state: int, action: int, value: Value) -> None:
     """Put a new value where bootstraps and actions see it."""
     q_tables.write(q, table, state, action, value)
-    if config.rule == DOUBLE:
+    if decode(config.rule).double:
         other = q_tables.read(q, 1 - table, state, action)
         q_tables.write(q, q_tables.SUM, state, action, value + other)
 

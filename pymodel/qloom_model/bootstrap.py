@@ -2,14 +2,15 @@
 
 from qloom_model.jit import jit
 from qloom_model.q_tables import A, B, Tables, best, read
-from qloom_model.state import DOUBLE, Q, Value
+from qloom_model.rules import Controls
+from qloom_model.state import Value
 
 
 @jit
-def bootstrap(rule: int, q: Tables, state: int, table: int, tie: int) -> Value:
+def bootstrap(rule: Controls, q: Tables, state: int, table: int, tie: int) -> Value:
     """V(state) for an update of `table`: one table chooses the action and one values it."""
-    if rule == DOUBLE:
+    if rule.double:
         chooser, valuer = table, 1 - table
     else:
-        chooser = valuer = A if rule == Q else B
+        chooser = valuer = B if rule.target else A
     return read(q, valuer, state, best(q, chooser, state, tie))

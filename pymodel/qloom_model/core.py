@@ -2,37 +2,38 @@
 
 import copy
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from qloom_model import actors, learners, q_tables, streams
 from qloom_model.jit import inline, jit
-from qloom_model.state import DOUBLE, TARGET, Config, Job, Q, Snapshot, Team
+from qloom_model.rules import rule_name
+from qloom_model.state import Config, Job, SharedState, Snapshot
 
 _WORTH_THREADS = 50_000  # updates for each learner
 
 
 def _train(config: Config, slots: Any, *rest: Any) -> None:
-    """An array of slots is a team of actors, and one record is a learner."""
+    """An array of slots is actors, and one record is a learner."""
     (actors if isinstance(slots, np.ndarray) else learners).run(config, slots, *rest)
 
 
 inline(_train, lambda _, slots, *rest: (actors if hasattr(slots, "ndim") else learners).run)
 
 
-@jit
-def run(config: Config, *slots_and_problem: Any) -> None:
-    """Train, in a loop compiled for the rule so that it tests neither that nor `frozen`."""
-    if config.frozen:
-        _train(config, *slots_and_problem)
-    elif config.rule == Q:
-        _train(Config(Q, 0, *config[2:]), *slots_and_problem)
-    elif config.rule == TARGET:
-        _train(Config(TARGET, 0, *config[2:]), *slots_and_problem)
-    else:
-        _train(Config(DOUBLE, 0, *config[2:]), *slots_and_problem)
+@cache
+def _loop(rule: int, frozen: int) -> Callable[..., None]:
+    """The training loop, compiled for these two settings so that it tests neither."""
+
+    def run(config: Config, *slots_and_problem: Any) -> None:
+        _train(Config(rule, frozen, *config[2:]), *slots_and_problem)
+
+    run.__qualname__ = f"run_{rule_name(rule)}_{frozen}"  # Numba names its cache files by this
+    return jit(run)
 
 
 class Core:
@@ -43,24 +44,24 @@ class Core:
         self.job, self.learners, self.log = job, start.learners, start.log
         self.learners["saturations"] = 0
         self.learners["saturations"][0] = start.saturations
-        seen = [start.team.late] if start.team else start.q
+        seen = [start.shared.stale] if start.shared else start.q
         self.q = [q_tables.pack(pair, job.allowed) for pair in seen]
-        self.shared = start.team and actors.Shared(*start.team[:2], self.q[0], start.q[0])
+        self.shared = start.shared and actors.Shared(*start.shared[:2], self.q[0], start.q[0])
 
-    def run(self, update_limit: int, answer: streams.Answer | None = None) -> None:
-        """Train until each learner, or the team, has so many updates or the limit of episodes.
+    def run(self, update_limit: int, outside: streams.Answer | None = None) -> None:
+        """Train until each learner, or the actors together, reach this or the limit of episodes.
 
-        A job with no on-chip environment needs `answer`, and has one learner or a team.
+        A job with no on-chip environment needs `outside`, and has one learner or actors.
         """
-        if answer is None:
+        if outside is None:
             self._run(update_limit, self.job.transfer)
         else:
-            with streams.calling(answer, self.log.dtype) as world:
-                self._run(update_limit, world)
+            with streams.calling(outside, self.log.dtype) as env:
+                self._run(update_limit, env)
 
-    def _run(self, update_limit: int, world: Any) -> None:
+    def _run(self, update_limit: int, env: Any) -> None:
         config = self.job.config._replace(update_limit=update_limit)
-        problem = self.job.allowed, world
+        run, problem = _loop(int(config.rule), int(config.frozen)), (self.job.allowed, env)
 
         def train(slot: int) -> None:
             # A copy, so that two threads never write one cache line.
@@ -80,9 +81,11 @@ class Core:
 
     def snapshot(self) -> Snapshot:
         """A copy of the present state."""
-        tables, team = np.stack([q_tables.unpack(q, self.job.allowed) for q in self.q]), None
+        tables, shared = np.stack([q_tables.unpack(q, self.job.allowed) for q in self.q]), None
         if self.shared:
-            team = Team(self.shared.counters.copy(), self.shared.backlog.copy(), tables[0])
+            shared = SharedState(
+                self.shared.counters.copy(), self.shared.update_queue.copy(), tables[0]
+            )
             tables = self.shared.newest[None].copy()
         saturations = int(self.learners["saturations"].sum())
-        return Snapshot(self.learners.copy(), tables, self.log.copy(), team, saturations, None)
+        return Snapshot(self.learners.copy(), tables, self.log.copy(), shared, saturations, None)

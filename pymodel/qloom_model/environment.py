@@ -7,11 +7,11 @@ from qloom_model.jit import inline
 from qloom_model.state import Learner, Transfer, Value
 
 
-def answer(world: Any, learner: Learner, slot: int, action: int) -> tuple[int, Value, bool, bool]:
+def step(env: Any, learner: Learner, slot: int, action: int) -> tuple[int, Value, bool, bool]:
     """The state, the reward, termination and truncation that follow an action, or RESET."""
-    if isinstance(world, Transfer):
-        return transfer.answer(world, learner, slot, action)
-    return streams.answer(world, learner, slot, action)
+    if isinstance(env, Transfer):
+        return transfer.step(env, learner, slot, action)
+    return streams.step(env, learner, slot, action)
 
 
-inline(answer, lambda world, *_: (transfer if world.instance_class is Transfer else streams).answer)
+inline(step, lambda env, *_: (transfer if env.instance_class is Transfer else streams).step)

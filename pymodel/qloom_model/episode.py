@@ -6,7 +6,7 @@ from qloom_model.state import Array, Learner, Value
 
 @jit
 def begin(learner: Learner, state: int) -> None:
-    """Take the answer to a reset."""
+    """Take the state that follows a reset."""
     learner.state = state
     learner.in_episode = 1
 

@@ -23,7 +23,7 @@ def learn(
 
     Returns the cell's table, the cell's value, and whether A was then copied to B.
     """
-    table = agent.coin(config, learner)
+    table = agent.updated_table(config, learner)
     value = q_tables.read(q, table, learner.state, learner.action)
     if not config.frozen:
         value = agent.backup(config, learner, q, value, state, reward, terminated)
@@ -36,12 +36,10 @@ def learn(
 
 
 @jit
-def run(
-    config: Config, learner: Learner, q: Tables, log: Array, allowed: Array, world: Any
-) -> None:
+def run(config: Config, learner: Learner, q: Tables, log: Array, allowed: Array, env: Any) -> None:
     """Train until a limit is reached."""
     while not progress.finished(config, learner):
         if not learner.in_episode:
-            episode.begin(learner, environment.answer(world, learner, 0, RESET)[0])
+            episode.begin(learner, environment.step(env, learner, 0, RESET)[0])
         action = agent.act(config, learner, q, allowed)
-        learn(config, learner, q, log, *environment.answer(world, learner, 0, action))
+        learn(config, learner, q, log, *environment.step(env, learner, 0, action))

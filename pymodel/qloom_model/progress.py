@@ -1,7 +1,8 @@
-"""A learner's or a team's counters, and the limits and target copies that they decide."""
+"""A learner's or the actors' counters, and the limits and target copies that they decide."""
 
 from qloom_model.jit import jit
-from qloom_model.state import TARGET, Config, Learner
+from qloom_model.rule_decoder import decode
+from qloom_model.state import Config, Learner
 
 
 @jit
@@ -12,9 +13,15 @@ def count(learner: Learner, ended: bool) -> None:
 
 
 @jit
+def copying(config: Config) -> bool:
+    """Whether A is copied to B every period."""
+    return decode(config.rule).target and not config.frozen
+
+
+@jit
 def copy_due(config: Config, learner: Learner) -> bool:
     """Count one update towards a copy of the target table, and say whether it is now due."""
-    if config.rule != TARGET or config.frozen:
+    if not copying(config):
         return False
     learner.since_copy += 1
     if learner.since_copy < config.target_period:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from qloom_model.rules import RULE_NAMES
+
 Array: TypeAlias = NDArray[Any]
 Learner: TypeAlias = Any  # one record of `learner_dtype`
 Value: TypeAlias = Any  # a Q value or a reward: an integer code, or a float in the reference
 
-RULES = ("q", "target", "double")
-Q, TARGET, DOUBLE = range(3)
+RULES = RULE_NAMES
 
 FRACTION_BITS = 16  # of α, γ and ε
 ONE = 1 << FRACTION_BITS
@@ -33,7 +34,7 @@ def signed(code: Value, bits: int) -> Value:
 class Config(NamedTuple):
     """The settings that all learners share."""
 
-    rule: int
+    rule: int  # its code
     frozen: int  # act greedily, and change no table or schedule
     q_bits: int
     nearest: int  # round to nearest, not stochastically
@@ -83,20 +84,22 @@ def learner_dtype(value: DTypeLike) -> np.dtype[Any]:
     )
 
 
-class Team(NamedTuple):
+class SharedState(NamedTuple):
     """What actors share, beside the newest tables."""
 
     counters: Array  # (1,) of COUNTERS
-    backlog: Array  # (LAG,) of `backlog_dtype`: update n stands at n % LAG
-    late: Array  # (2, states, actions): A and B without the backlog
+    update_queue: Array  # (LAG,) of `update_dtype`: update n stands at n % LAG
+    stale: Array  # (2, states, actions): A and B without the queued updates
 
 
-COUNTERS = np.dtype([(name, np.int64) for name in ("turn", "updates", "episodes", "since_copy")])
+COUNTERS = np.dtype(
+    [(name, np.int64) for name in ("next_slot", "updates", "episodes", "since_copy")]
+)
 
 
-def backlog_dtype(value: DTypeLike) -> np.dtype[Any]:
-    """An update that waits to reach the late tables."""
-    integers = "used", "table", "state", "action"
+def update_dtype(value: DTypeLike) -> np.dtype[Any]:
+    """An update that waits to reach the stale tables."""
+    integers = "valid", "table", "state", "action"
     return np.dtype([(name, np.int64) for name in integers] + [("value", value)])
 
 
@@ -116,9 +119,9 @@ class Job:
         q = np.zeros((1 if self.shared else count, 2, *self.allowed.shape), value)
         if tables is not None:
             q[:] = np.where(self.allowed, tables, 0)
-        team = Team(np.zeros(1, COUNTERS), np.zeros(LAG, backlog_dtype(value)), q[0].copy())
+        shared = SharedState(np.zeros(1, COUNTERS), np.zeros(LAG, update_dtype(value)), q[0].copy())
         log = np.zeros((count, LOG_DEPTH, 2), value)
-        return Snapshot(self.learners.copy(), q, log, team if self.shared else None, 0, None)
+        return Snapshot(self.learners.copy(), q, log, shared if self.shared else None, 0, None)
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,7 @@ class Snapshot:
     learners: Array  # (learners,) of `learner_dtype`
     q: Array  # (learners or 1, 2, states, actions): A and B, zero where an action is missing
     log: Array  # (learners, LOG_DEPTH, 2): return and length of episode n, at n % LOG_DEPTH
-    team: Team | None  # for actors
+    shared: SharedState | None  # for actors
     saturations: int
     cycles: int | None
 
@@ -145,14 +148,14 @@ class Snapshot:
     def _arrays(self) -> dict[str, Any]:
         arrays = _columns(self.learners) | {"q": self.q, "log": self.log}
         arrays["saturations"] = self.saturations  # the RTL counts them over all slots
-        if self.team is None:
+        if self.shared is None:
             del arrays["action"]  # a learner keeps no last action between runs
             return arrays
-        counters, backlog, late = self.team
-        arrays |= _columns(counters, "team ") | {"late": late}
-        in_use = backlog.copy()
-        in_use[backlog["used"] == 0] = 0
-        return arrays | _columns(in_use, "backlog ")
+        counters, update_queue, stale = self.shared
+        arrays |= _columns(counters, "shared ") | {"stale": stale}
+        in_use = update_queue.copy()
+        in_use[update_queue["valid"] == 0] = 0
+        return arrays | _columns(in_use, "update_queue ")
 
 
 def _columns(records: Array, prefix: str = "") -> dict[str, Any]:

@@ -21,7 +21,7 @@ _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class Outside(NamedTuple):
-    """Where the callback is, and where it leaves its answer."""
+    """Where the callback is, and where it leaves the observation."""
 
     address: int
     beat: Array
@@ -61,13 +61,11 @@ def _call(_: Any, address: Any, slot: Any, action: Any) -> Any:
 
 
 @jit
-def answer(
-    world: Outside, learner: Learner, slot: int, action: int
-) -> tuple[int, Value, bool, bool]:
+def step(env: Outside, learner: Learner, slot: int, action: int) -> tuple[int, Value, bool, bool]:
     """Ask, and wait."""
-    beat = world.beat[0]
+    beat = env.beat[0]
     beat.ready = False
-    _call(world.address, slot, action)
+    _call(env.address, slot, action)
     if not beat.ready:
         raise _UnansweredError
     return beat.state, beat.reward, beat.terminated, beat.truncated

@@ -11,21 +11,19 @@ from qloom_model.state import RESET, Learner, Transfer, Value
 
 
 @jit
-def answer(
-    world: Transfer, learner: Learner, slot: int, action: int
-) -> tuple[int, Value, bool, bool]:
-    """As `environment.answer`. After termination the state is a new start."""
+def step(env: Transfer, learner: Learner, slot: int, action: int) -> tuple[int, Value, bool, bool]:
+    """As `environment.step`. After termination the state is a new start."""
     word = learner.transfer_rng
     learner.transfer_rng = leap(word)
     if action == RESET:
-        return _start(world, word), 0, False, False
-    span = world.spans[index(learner.state), index(action)]
-    successor, reward = sample(world.outcomes, span, word)
+        return _start(env, word), 0, False, False
+    span = env.spans[index(learner.state), index(action)]
+    successor, reward = sample(env.outcomes, span, word)
     if successor & 1:
-        return _start(world, word), reward, True, False
+        return _start(env, word), reward, True, False
     return successor >> 1, reward, False, False
 
 
 @jit
-def _start(world: Transfer, word: int) -> int:
-    return sample(world.starts, world.start_span, word >> 32)[0] >> 1
+def _start(env: Transfer, word: int) -> int:
+    return sample(env.starts, env.start_span, word >> 32)[0] >> 1

@@ -7,29 +7,26 @@
 `default_nettype none
 
 module qloom_cells #(
-    parameter CELL_BITS = 8,   // of an address
-    parameter Q_BITS    = 18,
+    parameter CELL_BITS = 8,   // width of a cell's address
+    parameter Q_BITS    = 18,  // width of Q values and rewards
     parameter WRITE     = 13   // the clock of the outputs: at least 10
 ) (
-    input  wire                 clk_i,
-    input  wire                 rst_ni,
-    input  wire [CELL_BITS-1:0] cell_i,        // clock 2
-    input  wire [16:0]          alpha_i,       // clock 2
-    input  wire                 update_i,      // clock 3
-    input  wire [Q_BITS+17:0]   sum_i,         // clock WRITE - 1
-    output wire                 write_o,
-    output wire [CELL_BITS-1:0] cell_o,
-    output reg  [Q_BITS-1:0]    value_o,
-    output reg                  saturated_o,
+    input  wire                 clk_i,         // the clock
+    input  wire                 rst_ni,        // synchronous reset, active low
+    input  wire [CELL_BITS-1:0] cell_i,        // clock 2: the cell to update
+    input  wire [16:0]          alpha_i,       // clock 2: the learning rate
+    input  wire                 update_i,      // clock 3: there is an update
+    input  wire [Q_BITS+17:0]   sum_i,         // clock WRITE - 1: the update's sum for a Q of zero
+    output wire                 write_o,       // clock WRITE: an update is done
+    output wire [CELL_BITS-1:0] cell_o,        // clock WRITE: its cell
+    output reg  [Q_BITS-1:0]    value_o,       // clock WRITE: the new value
+    output reg                  saturated_o,   // clock WRITE: it saturated
 
     input  wire                 clear_i,       // zero a cell, when no update is under way
-    input  wire [CELL_BITS-1:0] clear_cell_i,
+    input  wire [CELL_BITS-1:0] clear_cell_i,  // the cell to zero
 
-    input  wire                 host_sel_i,    // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output wire [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,     // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o    // its read data
 );
   localparam READ = WRITE - 6, MERGE = WRITE - 4, MULTIPLY = WRITE - 3;
   localparam NEAREST = 2, FARTHEST = 7;  // clocks ahead, of the updates that may need forwarding
@@ -79,14 +76,29 @@ module qloom_cells #(
       if (merging_bank == bank[CELL_BITS-1:0]) stored = stored | row[bank*Q_BITS+:Q_BITS];
   end
 
+  // The bus has these values as slot 0 of both Q windows.
+  wire a_sel, b_sel, host_we;
+  wire [21:0] host_index;
+  wire [31:0] host_wdata, a_rdata, b_rdata, word;
+  wire [54:0] unused_b;
+  wire newest = !host_index[CELL_BITS-1], unused = &{1'b0, host_index};
+
+  qloom_window #(.NAME("q_a")) u_window_a (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(a_rdata), .sel_o(a_sel), .we_o(host_we),
+      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(word));
+  qloom_window #(.NAME("q_b")) u_window_b (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(b_rdata), .sel_o(b_sel), .we_o(unused_b[54]),
+      .index_o(unused_b[53:32]), .wdata_o(unused_b[31:0]), .rdata_i(word));
   qloom_table #(
       .ROWS(1 << (CELL_BITS - BANK_BITS)), .CELLS(BANKS), .CELL_BITS(BANK_BITS), .WIDTH(Q_BITS)
   ) u_table (
       .clk_i(clk_i), .raddr_i(cells[1][CELL_BITS-1:BANK_BITS]), .row_o(row),
       .we_i(write_o || clear_i ? FIRST << (written & IN_BANK) : NONE),
       .waddr_i(written[CELL_BITS-1:BANK_BITS]), .wdata_i({BANKS{value_o & {Q_BITS{!clear_i}}}}),
-      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+      .host_sel_i((a_sel || b_sel) && newest), .host_we_i(host_we), .host_wdata_i(host_wdata),
+      .host_index_i({{22 - CELL_BITS{1'b0}}, b_sel, host_index[CELL_BITS-2:0]}), .host_rdata_o(word));
+
+  assign reg_rdata_o = newest ? a_rdata | b_rdata : 32'd0;
 
   // Clock MERGE: the cell's value after all but the two nearest updates, then MULTIPLY: after all.
   reg [Q_BITS-1:0] value_5_q, value_6_q, value_7_q, old_q;

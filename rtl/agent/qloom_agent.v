@@ -1,4 +1,4 @@
-// Slots that share one pipeline, as independent learners or as actors. Each observation is answered
+// Slots that share one pipeline, as independent learners or as actors. Each observation is followed
 // by that slot's next action or by a request for a reset.
 //
 // What both kinds need is here. qloom_learners or qloom_actors decides what enters the pipeline,
@@ -7,64 +7,65 @@
 `default_nettype none
 
 module qloom_agent #(
-    parameter STATE_BITS  = 4,
-    parameter ACTIONS     = 8,
-    parameter ACTION_BITS = 3,
-    parameter SLOTS       = 32,
-    parameter SLOT_BITS   = 5,
-    parameter Q_BITS      = 18,
-    parameter SHARED      = 0,
-    parameter IMAGES      = ""
+    parameter STATE_BITS  = 4,   // width of a state
+    parameter ACTIONS     = 8,   // most actions
+    parameter ACTION_BITS = 3,   // width of an action
+    parameter SLOTS       = 32,  // learners or actors in a lane
+    parameter SLOT_BITS   = 5,   // width of a slot's number
+    parameter Q_BITS      = 18,  // width of Q values and rewards
+    parameter SHARED      = 0,   // 1 makes the slots actors
+    parameter IMAGES      = ""   // what the paths of the hex files begin with; empty for zeros
 ) (
-    input  wire                  clk_i,
-    input  wire                  rst_ni,
+    input  wire                   clk_i,              // the clock
+    input  wire                   rst_ni,             // synchronous reset, active low
 
-    input  wire                  observation_valid_i,  // always taken
-    input  wire [SLOT_BITS-1:0]  observation_slot_i,
-    input  wire [STATE_BITS-1:0] observation_state_i,
-    input  wire [Q_BITS-1:0]     observation_reward_i,
-    input  wire                  observation_terminated_i,
-    input  wire                  observation_truncated_i,
+    input  wire                   observation_valid_i,  // always taken
+    input  wire [SLOT_BITS-1:0]   observation_slot_i,  // its slot
+    input  wire [STATE_BITS-1:0]  observation_state_i,  // its state
+    input  wire [Q_BITS-1:0]      observation_reward_i,  // its reward
+    input  wire                   observation_terminated_i,  // the step ended its episode
+    input  wire                   observation_truncated_i,  // the episode was cut short
 
-    output reg                   action_valid_o,       // must be taken
-    output reg  [SLOT_BITS-1:0]  action_slot_o,
-    output reg  [STATE_BITS-1:0] action_state_o,       // zero in a reset
-    output reg  [ACTION_BITS-1:0] action_index_o,      // zero in a reset
-    output reg                   action_reset_o,
+    output reg                    action_valid_o,     // an action comes, and must be taken
+    output reg  [SLOT_BITS-1:0]   action_slot_o,      // its slot
+    output reg  [STATE_BITS-1:0]  action_state_o,     // the state that it is taken in; zero in a reset
+    output reg  [ACTION_BITS-1:0] action_index_o,     // the action; zero in a reset
+    output reg                    action_reset_o,     // it asks for a reset instead
 
-    input  wire                  start_i,              // a pulse, when idle
-    input  wire                  clear_i,              // a pulse, when idle
-    input  wire                  stopping_i,
-    output wire                  busy_o,               // from the clock after either pulse
-    output wire                  saturated_o,          // an update saturated
+    input  wire                   start_i,            // a pulse, when idle: begin a run
+    input  wire                   clear_i,            // a pulse, when idle: zero the tables
+    input  wire                   stopping_i,         // end the run early
+    output wire                   busy_o,             // high from the clock after either pulse
+    output wire                   saturated_o,        // an update saturated
 
-    input  wire [1:0]            rule_i,               // the registers of these names
-    input  wire                  nearest_i,
-    input  wire                  by_episode_i,
-    input  wire                  frozen_i,
-    input  wire [SLOT_BITS-1:0]  last_slot_i,
-    input  wire [STATE_BITS-1:0] last_state_i,
-    input  wire [ACTION_BITS:0]  actions_i,
-    input  wire [15:0]           step_limit_i,
-    input  wire [23:0]           target_period_i,
-    input  wire [23:0]           schedule_period_i,
-    input  wire [31:0]           update_limit_i,
-    input  wire [31:0]           episode_limit_i,
+    input  wire [1:0]             rule_i,             // the code of the learning rule
+    input  wire                   nearest_i,          // round to nearest, not stochastically
+    input  wire                   by_episode_i,       // the schedules count episodes, not updates
+    input  wire                   frozen_i,           // act greedily, and change no table or schedule
+    input  wire [SLOT_BITS-1:0]   last_slot_i,        // the highest slot that runs
+    input  wire [STATE_BITS-1:0]  last_state_i,       // the problem's highest state
+    input  wire [ACTION_BITS:0]   actions_i,          // how many actions the problem has
+    input  wire [15:0]            step_limit_i,       // an episode is truncated at this length
+    input  wire [23:0]            target_period_i,    // updates between copies of A to B
+    input  wire [23:0]            schedule_period_i,  // ticks between steps of the schedules
+    input  wire [31:0]            update_limit_i,     // stop at so many updates
+    input  wire [31:0]            episode_limit_i,    // stop at so many episodes
 
-    input  wire                  host_we_i,            // the windows, as in qloom_lane_regs
-    input  wire [21:0]           host_index_i,
-    input  wire [31:0]           host_wdata_i,
-    input  wire random_sel_i, schedule_sel_i, episode_sel_i, progress_sel_i,
-    input  wire log_sel_i, allowed_sel_i, q_a_sel_i, q_b_sel_i,
-    input  wire team_sel_i, backlog_sel_i, answer_sel_i, choice_sel_i,
-    output wire [31:0] random_rdata_o, schedule_rdata_o, episode_rdata_o, progress_rdata_o,
-    output wire [31:0] log_rdata_o, allowed_rdata_o, q_a_rdata_o, q_b_rdata_o,
-    output wire [31:0] team_rdata_o, backlog_rdata_o, answer_rdata_o, choice_rdata_o
+    input  wire [60:0]            reg_bus_i,          // the register bus, as in qloom_window
+    output wire [31:0]            reg_rdata_o         // its read data
 );
   localparam ROUTE = 6;
   localparam ROWS = (SHARED ? 1 : SLOTS > 1 ? SLOTS : 2) << STATE_BITS, ROW_BITS = $clog2(ROWS);
 
-  wire target = rule_i[0], double = rule_i[1], copying = target && !frozen_i;
+  wire target, double;
+  wire copying = target && !frozen_i;
+  wire [31:0] random_rdata, episode_rdata, schedule_rdata, progress_rdata, tables_rdata, actors_rdata;
+
+  assign reg_rdata_o =
+      random_rdata | episode_rdata | schedule_rdata | progress_rdata | tables_rdata | actors_rdata;
+
+  qloom_rule_decoder #(.CONTROL("target")) u_target (.clk_i(clk_i), .rule_i(rule_i), .control_o(target));
+  qloom_rule_decoder #(.CONTROL("double")) u_double (.clk_i(clk_i), .rule_i(rule_i), .control_o(double));
 
   // Clocks 0 to 2: the pass, which observes, copies a row of A to B, clears a row, or only acts.
   wire [SLOT_BITS-1:0] slot_0;
@@ -84,8 +85,7 @@ module qloom_agent #(
 
   qloom_random #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .LEAP(ROUTE)) u_random (
       .clk_i(clk_i), .slot_i(slot_0), .word_o(word_2), .leap_i(act_6),
-      .host_sel_i(random_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(random_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(random_rdata));
 
   qloom_episode #(
       .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .STATE_BITS(STATE_BITS), .Q_BITS(Q_BITS)
@@ -95,24 +95,19 @@ module qloom_agent #(
       .terminated_i(terminated_2), .truncated_i(truncated_2), .previous_o(previous_2),
       .step_o(learn_2), .learn_o(learn_3), .ended_o(ended_3),
       .state_o(state_3), .in_episode_o(in_episode_3), .entry_i(entry_3),
-      .host_sel_i(episode_sel_i), .log_sel_i(log_sel_i), .host_we_i(host_we_i),
-      .host_index_i(host_index_i), .host_wdata_i(host_wdata_i), .host_rdata_o(episode_rdata_o),
-      .log_rdata_o(log_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(episode_rdata));
 
   qloom_schedule #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_schedule (
       .clk_i(clk_i), .rst_ni(rst_ni), .period_i(schedule_period_i), .slot_i(slot_0),
       .alpha_o(alpha_2), .gamma_o(gamma_2), .epsilon_o(epsilon_3),
       .frozen_i(frozen_i), .tick_i(by_episode_i ? ended_3 : learn_3),
-      .host_sel_i(schedule_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(schedule_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(schedule_rdata));
 
   qloom_progress #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_progress (
       .clk_i(clk_i), .rst_ni(rst_ni), .target_i(copying && !SHARED), .target_period_i(target_period_i),
       .update_limit_i(update_limit_i), .episode_limit_i(episode_limit_i), .slot_i(slot_1),
       .learn_i(learn_3), .ended_i(ended_3), .entry_o(entry_3), .finished_o(finished_5),
-      .copy_o(copy_5),
-      .host_sel_i(progress_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(progress_rdata_o));
+      .copy_o(copy_5), .reg_bus_i(reg_bus_i), .reg_rdata_o(progress_rdata));
 
   // Clock 4 on: the rows, the actions to choose from, and the update.
   wire [ACTIONS*Q_BITS-1:0] row_a_4, row_b_4;
@@ -121,7 +116,6 @@ module qloom_agent #(
   wire [ROW_BITS-1:0] write_row;
   wire [Q_BITS-1:0] old_2, value, write_value;
   wire [Q_BITS+17:0] sum;
-  wire [31:0] rows_a_rdata, rows_b_rdata;
   wire double_4, write, write_b, clipped;
   wire in_b_2 = double && word_2[63];
   wire unused = &{1'b0, word_2[62:48]};
@@ -133,21 +127,19 @@ module qloom_agent #(
 
   qloom_q_tables #(
       .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS),
-      .ROWS(ROWS), .TRANSPARENT(SHARED), .IMAGES(IMAGES)
+      .ROWS(ROWS), .SHARED(SHARED), .IMAGES(IMAGES)
   ) u_tables (
       .clk_i(clk_i), .rst_ni(rst_ni), .row_i(row_2), .copy_i(copy_2), .clear_i(clear_2),
       .row_a_o(row_a_4), .row_b_o(row_b_4), .allowed_o(allowed_4), .we_i(write), .in_b_i(write_b),
       .wrow_i(write_row), .waction_i(write_action), .value_i(write_value),
-      .q_a_sel_i(q_a_sel_i), .q_b_sel_i(q_b_sel_i), .allowed_sel_i(allowed_sel_i),
-      .host_we_i(host_we_i), .host_index_i(host_index_i), .host_wdata_i(host_wdata_i),
-      .q_a_rdata_o(rows_a_rdata), .q_b_rdata_o(rows_b_rdata), .allowed_rdata_o(allowed_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(tables_rdata));
 
   qloom_egreedy #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS)) u_egreedy (
       .clk_i(clk_i), .frozen_i(frozen_i), .actions_i(actions_i), .draw_i(word_2[31:0]),
       .epsilon_i(epsilon_3), .allowed_i(allowed_4), .candidates_o(candidates_5));
 
   qloom_backup #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_backup (
-      .clk_i(clk_i), .target_i(target), .double_i(double), .in_b_i(in_b_2), .q_i(old_2),
+      .clk_i(clk_i), .rule_i(rule_i), .in_b_i(in_b_2), .q_i(old_2),
       .reward_i(reward_2), .alpha_i(alpha_2), .gamma_i(terminated_2 ? 17'd0 : gamma_2),
       .noise_i(nearest_i ? 16'h8000 : word_2[47:32]), .row_a_i(row_a_4), .row_b_i(row_b_4),
       .allowed_i(allowed_4), .tie_i(tie_4), .sum_o(sum), .value_o(value), .saturated_o(clipped));
@@ -162,8 +154,6 @@ module qloom_agent #(
 
   generate
     if (SHARED) begin : g_actors
-      wire late = host_index_i[STATE_BITS+ACTION_BITS];
-      wire [31:0] newest_rdata;
       wire unused_by_actors = &{1'b0, finished_5, copy_5, value, clipped};
 
       qloom_actors #(
@@ -177,28 +167,20 @@ module qloom_agent #(
           .episode_limit_i(episode_limit_i),
           .observation_valid_i(observation_valid_i), .observation_slot_i(observation_slot_i),
           .observation_state_i(observation_state_i), .observation_data_i(observation_data),
-          .slot_0_o(slot_0), .observe_2_o(observe_2), .copy_2_o(copy_2), .clear_2_o(clear_2),
-          .row_2_o(row_2), .data_2_o({reward_2, terminated_2, truncated_2}),
-          .previous_2_i(previous_2), .state_3_i(state_3), .alpha_2_i(alpha_2), .in_b_2_i(in_b_2),
-          .learn_2_i(learn_2), .learn_3_i(learn_3), .ended_3_i(ended_3),
-          .in_episode_3_i(in_episode_3), .double_4_i(double_4), .row_a_4_i(row_a_4),
-          .row_b_4_i(row_b_4), .tie_4_i(tie_4), .candidates_5_i(candidates_5), .act_6_o(act_6),
+          .pass_slot_o(slot_0), .observe_o(observe_2), .copy_o(copy_2), .clear_o(clear_2),
+          .row_o(row_2), .data_o({reward_2, terminated_2, truncated_2}),
+          .previous_i(previous_2), .state_i(state_3), .alpha_i(alpha_2), .in_b_i(in_b_2),
+          .step_i(learn_2), .learn_i(learn_3), .ended_i(ended_3),
+          .in_episode_i(in_episode_3), .double_i(double_4), .row_a_i(row_a_4),
+          .row_b_i(row_b_4), .tie_i(tie_4), .candidates_i(candidates_5), .will_act_o(act_6),
           .sum_i(sum), .write_o(write), .write_b_o(write_b), .write_row_o(write_row),
           .write_action_o(write_action), .write_value_o(write_value),
           .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action),
-          .host_we_i(host_we_i), .host_index_i(host_index_i), .host_wdata_i(host_wdata_i),
-          .team_sel_i(team_sel_i), .team_rdata_o(team_rdata_o), .backlog_sel_i(backlog_sel_i),
-          .backlog_rdata_o(backlog_rdata_o), .answer_sel_i(answer_sel_i),
-          .answer_rdata_o(answer_rdata_o), .choice_sel_i(choice_sel_i),
-          .choice_rdata_o(choice_rdata_o), .newest_sel_i((q_a_sel_i || q_b_sel_i) && !late),
-          .newest_b_i(q_b_sel_i), .newest_rdata_o(newest_rdata));
+          .reg_bus_i(reg_bus_i), .reg_rdata_o(actors_rdata));
 
       assign old_2 = 0;
-      assign q_a_rdata_o = late ? rows_a_rdata : newest_rdata;
-      assign q_b_rdata_o = late ? rows_b_rdata : newest_rdata;
     end else begin : g_learners
-      wire unused_by_learners =
-          &{1'b0, learn_2, sum, team_sel_i, backlog_sel_i, answer_sel_i, choice_sel_i};
+      wire unused_by_learners = &{1'b0, learn_2, sum};
 
       qloom_learners #(
           .STATE_BITS(STATE_BITS), .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .SLOTS(SLOTS),
@@ -209,19 +191,18 @@ module qloom_agent #(
           .last_slot_i(last_slot_i), .last_state_i(last_state_i),
           .observation_valid_i(observation_valid_i), .observation_slot_i(observation_slot_i),
           .observation_state_i(observation_state_i), .observation_data_i(observation_data),
-          .slot_0_o(slot_0), .observe_2_o(observe_2), .copy_2_o(copy_2), .clear_2_o(clear_2),
-          .row_2_o(row_2), .data_2_o({reward_2, terminated_2, truncated_2}), .old_2_o(old_2),
-          .previous_2_i(previous_2), .state_3_i(state_3), .in_b_2_i(in_b_2), .learn_3_i(learn_3),
-          .in_episode_3_i(in_episode_3), .double_4_i(double_4), .row_a_4_i(row_a_4),
-          .row_b_4_i(row_b_4), .tie_4_i(tie_4), .candidates_5_i(candidates_5),
-          .finished_5_i(finished_5), .copy_5_i(copy_5), .act_6_o(act_6),
+          .pass_slot_o(slot_0), .observe_o(observe_2), .copy_o(copy_2), .clear_o(clear_2),
+          .row_o(row_2), .data_o({reward_2, terminated_2, truncated_2}), .old_value_o(old_2),
+          .previous_i(previous_2), .state_i(state_3), .in_b_i(in_b_2), .learn_i(learn_3),
+          .in_episode_i(in_episode_3), .double_i(double_4), .row_a_i(row_a_4),
+          .row_b_i(row_b_4), .tie_i(tie_4), .candidates_i(candidates_5),
+          .finished_i(finished_5), .copy_due_i(copy_5), .will_act_o(act_6),
           .value_i(value), .clipped_i(clipped), .write_o(write), .write_b_o(write_b),
           .write_row_o(write_row), .write_action_o(write_action),
           .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action));
 
       assign write_value = value;
-      assign {q_a_rdata_o, q_b_rdata_o} = {rows_a_rdata, rows_b_rdata};
-      assign {team_rdata_o, backlog_rdata_o, answer_rdata_o, choice_rdata_o} = 0;
+      assign actors_rdata = 0;
     end
   endgenerate
 

@@ -2,35 +2,36 @@
 `default_nettype none
 
 module qloom_backup #(
-    parameter ACTIONS     = 8,
-    parameter ACTION_BITS = 3,
-    parameter Q_BITS      = 18,
-    parameter WRITE       = 10 + ACTION_BITS  // the clock of the new value; not a choice
+    parameter ACTIONS     = 8,   // most actions
+    parameter ACTION_BITS = 3,   // width of an action
+    parameter Q_BITS      = 18,  // width of Q values and rewards
+    parameter WRITE       = 10 + ACTION_BITS  // the clock of the new value; derived
 ) (
-    input  wire                      clk_i,
-    input  wire                      target_i,    // the rule
-    input  wire                      double_i,
+    input  wire                      clk_i,       // the clock
+    input  wire [1:0]                rule_i,      // the code of the learning rule
     input  wire                      in_b_i,      // clock 2: the cell is in B
-    input  wire [Q_BITS-1:0]         q_i,         // clock 2
-    input  wire [Q_BITS-1:0]         reward_i,    // clock 2
-    input  wire [16:0]               alpha_i,     // clock 2
-    input  wire [16:0]               gamma_i,     // clock 2: zero after termination
-    input  wire [15:0]               noise_i,     // clock 2
-    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,     // clock 4
-    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,     // clock 4
-    input  wire [ACTIONS-1:0]        allowed_i,   // clock 4
-    input  wire [ACTION_BITS-1:0]    tie_i,       // clock 4
-    output wire [Q_BITS+17:0]        sum_o,       // clock WRITE - 1: before it is floored
-    output wire [Q_BITS-1:0]         value_o,     // clock WRITE
-    output wire                      saturated_o  // clock WRITE
+    input  wire [Q_BITS-1:0]         q_i,         // clock 2: the cell's old value
+    input  wire [Q_BITS-1:0]         reward_i,    // clock 2: the reward
+    input  wire [16:0]               alpha_i,     // clock 2: the learning rate
+    input  wire [16:0]               gamma_i,     // clock 2: the discount, or zero after termination
+    input  wire [15:0]               noise_i,     // clock 2: added before the sum is floored
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,     // clock 4: the next state's row of table A
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,     // clock 4: its row of table B
+    input  wire [ACTIONS-1:0]        allowed_i,   // clock 4: the actions that the state has
+    input  wire [ACTION_BITS-1:0]    tie_i,       // clock 4: breaks ties, as in qloom_max_tree
+    output wire [Q_BITS+17:0]        sum_o,       // clock WRITE - 1: the new value before it is floored
+    output wire [Q_BITS-1:0]         value_o,     // clock WRITE: the new value
+    output wire                      saturated_o  // clock WRITE: it saturated
 );
   localparam ROWS = 4, UPDATE = WRITE - 8;  // the clocks at which these take their inputs
 
   wire [Q_BITS-1:0] q, reward, boot;
   wire [16:0] alpha, gamma;
   wire [15:0] noise;
-  wire choose_b, value_b;
+  wire target, double, choose_b, value_b;
 
+  qloom_rule_decoder #(.CONTROL("target")) u_target (.clk_i(clk_i), .rule_i(rule_i), .control_o(target));
+  qloom_rule_decoder #(.CONTROL("double")) u_double (.clk_i(clk_i), .rule_i(rule_i), .control_o(double));
   qloom_delay #(.WIDTH(2 * Q_BITS), .DEPTH(UPDATE - 2)) u_values (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i({q_i, reward_i}), .data_o({q, reward}));
   qloom_delay #(.WIDTH(50), .DEPTH(UPDATE - 2)) u_fractions (
@@ -38,7 +39,7 @@ module qloom_backup #(
       .data_i({alpha_i, gamma_i, noise_i}), .data_o({alpha, gamma, noise}));
   qloom_delay #(.WIDTH(2), .DEPTH(ROWS - 2)) u_tables (
       .clk_i(clk_i), .rst_ni(1'b1),
-      .data_i({target_i || in_b_i, target_i || double_i && !in_b_i}), .data_o({choose_b, value_b}));
+      .data_i({target || in_b_i, target || double && !in_b_i}), .data_o({choose_b, value_b}));
 
   qloom_bootstrap #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_bootstrap (
       .clk_i(clk_i), .row_a_i(row_a_i), .row_b_i(row_b_i), .allowed_i(allowed_i),

@@ -5,18 +5,18 @@
 `default_nettype none
 
 module qloom_bootstrap #(
-    parameter ACTIONS     = 8,
-    parameter ACTION_BITS = 3,
-    parameter Q_BITS      = 18
+    parameter ACTIONS     = 8,  // most actions
+    parameter ACTION_BITS = 3,  // width of an action
+    parameter Q_BITS      = 18  // width of Q values and rewards
 ) (
-    input  wire                      clk_i,
-    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,
-    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,
-    input  wire [ACTIONS-1:0]        allowed_i,
+    input  wire                      clk_i,       // the clock
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,     // the state's row of table A
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,     // its row of table B
+    input  wire [ACTIONS-1:0]        allowed_i,   // the actions that the state has
     input  wire                      choose_b_i,  // B chooses, not A
     input  wire                      value_b_i,   // B values, not A
-    input  wire [ACTION_BITS-1:0]    tie_i,
-    output wire [Q_BITS-1:0]         value_o
+    input  wire [ACTION_BITS-1:0]    tie_i,       // breaks ties, as in qloom_max_tree
+    output wire [Q_BITS-1:0]         value_o      // the value of the action chosen
 );
   reg [ACTIONS*Q_BITS-1:0] chooser_q, valuer_q;
   reg [ACTIONS-1:0] allowed_q;

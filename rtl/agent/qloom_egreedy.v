@@ -6,16 +6,16 @@
 `default_nettype none
 
 module qloom_egreedy #(
-    parameter ACTIONS     = 8,
-    parameter ACTION_BITS = 3
+    parameter ACTIONS     = 8,  // most actions
+    parameter ACTION_BITS = 3   // width of an action
 ) (
-    input  wire                 clk_i,
+    input  wire                 clk_i,        // the clock
     input  wire                 frozen_i,     // clock 2: never explore
-    input  wire [ACTION_BITS:0] actions_i,    // clock 0: how many the problem has
-    input  wire [31:0]          draw_i,       // clock 0: the action's 16 bits, then epsilon's
-    input  wire [16:0]          epsilon_i,    // clock 1: 16 fraction bits
-    input  wire [ACTIONS-1:0]   allowed_i,    // clock 2
-    output reg  [ACTIONS-1:0]   candidates_o  // clock 3
+    input  wire [ACTION_BITS:0] actions_i,    // clock 0: how many actions the problem has
+    input  wire [31:0]          draw_i,       // clock 0: 16 random bits for the action, above 16 for epsilon
+    input  wire [16:0]          epsilon_i,    // clock 1: the chance to explore, with 16 fraction bits
+    input  wire [ACTIONS-1:0]   allowed_i,    // clock 2: the actions that the state has
+    output reg  [ACTIONS-1:0]   candidates_o  // clock 3: the actions to choose from
 );
   localparam [ACTIONS-1:0] FIRST = 1;
 

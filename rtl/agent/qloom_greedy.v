@@ -2,19 +2,19 @@
 `default_nettype none
 
 module qloom_greedy #(
-    parameter ACTIONS     = 8,
-    parameter ACTION_BITS = 3,
-    parameter Q_BITS      = 18
+    parameter ACTIONS     = 8,  // most actions
+    parameter ACTION_BITS = 3,  // width of an action
+    parameter Q_BITS      = 18  // width of Q values and rewards
 ) (
-    input  wire                      clk_i,
-    input  wire                      double_i,      // clock 0
-    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,       // clock 0
-    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,       // clock 0
-    input  wire [ACTION_BITS-1:0]    tie_i,         // clock 0
-    input  wire [ACTIONS-1:0]        candidates_i,  // clock 1
+    input  wire                      clk_i,         // the clock
+    input  wire                      double_i,      // clock 0: act on the sum of A and B
+    input  wire [ACTIONS*Q_BITS-1:0] row_a_i,       // clock 0: the state's row of table A
+    input  wire [ACTIONS*Q_BITS-1:0] row_b_i,       // clock 0: its row of table B
+    input  wire [ACTION_BITS-1:0]    tie_i,         // clock 0: breaks ties, as in qloom_max_tree
+    input  wire [ACTIONS-1:0]        candidates_i,  // clock 1: the actions to choose from
     output wire                      found_o,       // there was a candidate
-    output wire [ACTION_BITS-1:0]    action_o,
-    output wire [Q_BITS:0]           key_o,         // what it won with
+    output wire [ACTION_BITS-1:0]    action_o,      // the best candidate
+    output wire [Q_BITS:0]           key_o,         // the value that it won with
     output wire [Q_BITS-1:0]         a_o            // its cell in A
 );
   localparam KEY_BITS = Q_BITS + 1;

@@ -3,27 +3,24 @@
 `default_nettype none
 
 module qloom_progress #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5    // width of a slot's number
 ) (
-    input  wire                 clk_i,
-    input  wire                 rst_ni,
-    input  wire                 target_i,         // the rule is `target`
-    input  wire [23:0]          target_period_i,
-    input  wire [31:0]          update_limit_i,
-    input  wire [31:0]          episode_limit_i,
-    input  wire [SLOT_BITS-1:0] slot_i,           // clock 1
+    input  wire                 clk_i,            // the clock
+    input  wire                 rst_ni,           // synchronous reset, active low
+    input  wire                 target_i,         // the rule has a target table
+    input  wire [23:0]          target_period_i,  // updates between copies of A to B
+    input  wire [31:0]          update_limit_i,   // stop at so many updates
+    input  wire [31:0]          episode_limit_i,  // stop at so many episodes
+    input  wire [SLOT_BITS-1:0] slot_i,           // clock 1: the slot to read
     input  wire                 learn_i,          // clock 3: count an update
-    input  wire                 ended_i,          // clock 3: and an episode
+    input  wire                 ended_i,          // clock 3: count an episode too
     output wire [3:0]           entry_o,          // clock 3: episodes ended before, modulo 16
-    output wire                 finished_o,       // clock 5
-    output reg                  copy_o,           // clock 5
+    output wire                 finished_o,       // clock 5: the learner has reached a limit
+    output reg                  copy_o,           // clock 5: its target table is due a copy
 
-    input  wire                 host_sel_i,       // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output wire [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,        // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o       // its read data
 );
   wire [31:0] updates, episodes;
   wire [23:0] since_copy;
@@ -58,8 +55,7 @@ module qloom_progress #(
       .since_copy_o(since_copy),
       .we_i(learn_q), .wslot_i(wslot), .updates_i(updates_q), .episodes_i(episodes_q),
       .since_copy_i(copy_q ? 24'd0 : since_copy_q),
-      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o));
 endmodule
 
 `default_nettype wire

@@ -2,11 +2,11 @@
 `default_nettype none
 
 module qloom_saturate #(
-    parameter Q_BITS = 18
+    parameter Q_BITS = 18  // width of Q values and rewards
 ) (
-    input  wire [Q_BITS+17:0] sum_i,
-    output wire [Q_BITS-1:0]  value_o,
-    output wire               saturated_o
+    input  wire [Q_BITS+17:0] sum_i,       // signed, with 16 fraction bits
+    output wire [Q_BITS-1:0]  value_o,     // the floor, or the nearer end of the range
+    output wire               saturated_o  // the floor was out of range
 );
   wire negative = sum_i[Q_BITS+17];
   wire unused = &{1'b0, sum_i[15:0]};

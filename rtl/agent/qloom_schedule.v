@@ -6,24 +6,21 @@
 `default_nettype none
 
 module qloom_schedule #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5    // width of a slot's number
 ) (
-    input  wire                 clk_i,
-    input  wire                 rst_ni,
-    input  wire [23:0]          period_i,
-    input  wire                 frozen_i,   // ticks do not count
-    input  wire [SLOT_BITS-1:0] slot_i,     // clock 0
-    output wire [16:0]          alpha_o,    // clock 2
-    output wire [16:0]          gamma_o,    // clock 2
-    input  wire                 tick_i,     // clock 3
-    output wire [16:0]          epsilon_o,  // clock 3
+    input  wire                 clk_i,       // the clock
+    input  wire                 rst_ni,      // synchronous reset, active low
+    input  wire [23:0]          period_i,    // ticks between steps
+    input  wire                 frozen_i,    // ticks do not count
+    input  wire [SLOT_BITS-1:0] slot_i,      // clock 0: the slot to read
+    output wire [16:0]          alpha_o,     // clock 2: the learning rate
+    output wire [16:0]          gamma_o,     // clock 2: the discount
+    input  wire                 tick_i,      // clock 3: count a tick
+    output wire [16:0]          epsilon_o,   // clock 3: the chance to explore
 
-    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output wire [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o  // its read data
 );
   localparam WRITE = 6;
 
@@ -91,8 +88,7 @@ module qloom_schedule #(
       .steps_left_o(steps_left), .gamma_o(gamma_o),
       .we_i(we), .wslot_i(wslot), .alpha_i(alpha_q), .epsilon_i(new_epsilon),
       .countdown_i(new_countdown), .steps_left_i(new_steps_left),
-      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o));
 endmodule
 
 `default_nettype wire

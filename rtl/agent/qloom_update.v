@@ -6,18 +6,18 @@
 `default_nettype none
 
 module qloom_update #(
-    parameter Q_BITS = 18  // 2 to 32
+    parameter Q_BITS = 18  // width of Q values and rewards: 2 to 32
 ) (
-    input  wire               clk_i,
-    input  wire [Q_BITS-1:0]  q_i,         // clock 0
-    input  wire [Q_BITS-1:0]  reward_i,    // clock 0
-    input  wire [16:0]        alpha_i,     // clock 0
-    input  wire [16:0]        gamma_i,     // clock 0
-    input  wire [15:0]        noise_i,     // clock 0
-    input  wire [Q_BITS-1:0]  boot_i,      // clock 3: V
-    output reg  [Q_BITS+17:0] sum_o,       // clock 7: before it is floored
-    output reg  [Q_BITS-1:0]  q_o,         // clock 8
-    output reg                saturated_o  // clock 8
+    input  wire               clk_i,       // the clock
+    input  wire [Q_BITS-1:0]  q_i,         // clock 0: the cell's old value
+    input  wire [Q_BITS-1:0]  reward_i,    // clock 0: the reward
+    input  wire [16:0]        alpha_i,     // clock 0: the learning rate
+    input  wire [16:0]        gamma_i,     // clock 0: the discount
+    input  wire [15:0]        noise_i,     // clock 0: added before the sum is floored
+    input  wire [Q_BITS-1:0]  boot_i,      // clock 3: V, the value of the next state
+    output reg  [Q_BITS+17:0] sum_o,       // clock 7: the new value before it is floored
+    output reg  [Q_BITS-1:0]  q_o,         // clock 8: the new value
+    output reg                saturated_o  // clock 8: it saturated
 );
   localparam SUM_BITS = Q_BITS + 18;  // 16 fraction bits, and room for twice the range and a carry
 

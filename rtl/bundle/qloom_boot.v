@@ -4,31 +4,31 @@
 `default_nettype none
 
 module qloom_boot #(
-    parameter                 WRITES = 1,  // 1 to 64
+    parameter WRITES                 = 1,  // in the script: 1 to 64
     parameter [58*WRITES-1:0] SCRIPT = 0   // each {address, data}, the first in the top bits
 ) (
-    input  wire        aclk,
-    input  wire        aresetn,
+    input  wire        aclk,           // the clock
+    input  wire        aresetn,        // synchronous reset, active low
 
-    input  wire [25:0] s_axi_awaddr,
-    input  wire        s_axi_awvalid,
-    output wire        s_axi_awready,
-    input  wire [31:0] s_axi_wdata,
-    input  wire [3:0]  s_axi_wstrb,
-    input  wire        s_axi_wvalid,
-    output wire        s_axi_wready,
-    output wire        s_axi_bvalid,
-    input  wire        s_axi_bready,
+    input  wire [25:0] s_axi_awaddr,   // write address, from the master
+    input  wire        s_axi_awvalid,  // it is offered
+    output wire        s_axi_awready,  // it is taken
+    input  wire [31:0] s_axi_wdata,    // write data
+    input  wire [3:0]  s_axi_wstrb,    // its byte strobes
+    input  wire        s_axi_wvalid,   // it is offered
+    output wire        s_axi_wready,   // it is taken
+    output wire        s_axi_bvalid,   // a write response is offered
+    input  wire        s_axi_bready,   // it is taken
 
-    output wire [25:0] m_axi_awaddr,  // to a slave that takes an address and its data together
-    output wire        m_axi_awvalid,
-    input  wire        m_axi_awready,
-    output wire [31:0] m_axi_wdata,
-    output wire [3:0]  m_axi_wstrb,
-    output wire        m_axi_wvalid,
-    input  wire        m_axi_wready,
-    input  wire        m_axi_bvalid,
-    output wire        m_axi_bready
+    output wire [25:0] m_axi_awaddr,   // write address, to a slave that takes it with its data
+    output wire        m_axi_awvalid,  // it is offered
+    input  wire        m_axi_awready,  // it is taken
+    output wire [31:0] m_axi_wdata,    // write data
+    output wire [3:0]  m_axi_wstrb,    // its byte strobes
+    output wire        m_axi_wvalid,   // it is offered
+    input  wire        m_axi_wready,   // it is taken
+    input  wire        m_axi_bvalid,   // a write response is offered
+    output wire        m_axi_bready    // it is taken
 );
   localparam LAST = WRITES - 1;
 

@@ -9,19 +9,19 @@
 `default_nettype none
 
 module qloom_lookup #(
-    parameter STATES  = 16,
-    parameter ACTIONS = 8,   // 1 to 256
-    parameter Q_BITS  = 8,   // 2 to 32
-    parameter IMAGES  = ""
+    parameter STATES  = 16,  // rows of the table
+    parameter ACTIONS = 8,   // cells in a row: 1 to 256
+    parameter Q_BITS  = 8,   // width of a cell: 2 to 32
+    parameter IMAGES  = ""   // what the path of the hex file begins with
 ) (
-    input  wire        aclk,
-    input  wire        aresetn,
-    input  wire [31:0] s_axis_tdata,
-    input  wire        s_axis_tvalid,
-    output reg         s_axis_tready,
-    output wire [63:0] m_axis_tdata,
-    output wire        m_axis_tvalid,
-    input  wire        m_axis_tready
+    input  wire        aclk,           // the clock
+    input  wire        aresetn,        // synchronous reset, active low
+    input  wire [31:0] s_axis_tdata,   // a state
+    input  wire        s_axis_tvalid,  // an input beat is offered
+    output reg         s_axis_tready,  // it is taken
+    output wire [63:0] m_axis_tdata,   // its best action
+    output wire        m_axis_tvalid,  // an output beat is offered
+    input  wire        m_axis_tready   // it is taken
 );
   localparam ROWS = STATES > 1 ? STATES : 2, STATE_BITS = $clog2(ROWS);
   localparam ACTION_BITS = ACTIONS > 1 ? $clog2(ACTIONS) : 1;
@@ -48,8 +48,8 @@ module qloom_lookup #(
   qloom_rom #(
       .ROWS(ROWS), .CELLS(ACTIONS), .CELL_BITS(0), .WIDTH(Q_BITS), .IMAGES(IMAGES), .IMAGE("q.hex")
   ) u_table (
-      .clk_i(aclk), .raddr_i(s_axis_tdata[STATE_BITS-1:0]), .row_o(row), .host_sel_i(1'b0),
-      .host_we_i(1'b0), .host_index_i(22'd0), .host_wdata_i(32'd0), .host_rdata_o(unused_rdata));
+      .clk_i(aclk), .raddr_i(s_axis_tdata[STATE_BITS-1:0]), .row_o(row),
+      .reg_bus_i(61'd0), .reg_rdata_o(unused_rdata));
 
   qloom_max_tree #(.N(ACTIONS), .KEY_BITS(Q_BITS), .DATA_BITS(1)) u_tree (
       .clk_i(aclk), .valid_i({ACTIONS{1'b1}}), .keys_i(row), .data_i({ACTIONS{1'b0}}),

@@ -5,34 +5,34 @@
 `default_nettype none
 
 module qloom_axil (
-    input  wire        aclk,
-    input  wire        aresetn,
-    input  wire [25:0] s_axi_awaddr,
-    input  wire        s_axi_awvalid,
-    output wire        s_axi_awready,
-    input  wire [31:0] s_axi_wdata,
-    input  wire [3:0]  s_axi_wstrb,
-    input  wire        s_axi_wvalid,
-    output reg         s_axi_wready,
-    output wire [1:0]  s_axi_bresp,
-    output reg         s_axi_bvalid,
-    input  wire        s_axi_bready,
-    input  wire [25:0] s_axi_araddr,
-    input  wire        s_axi_arvalid,
-    output reg         s_axi_arready,
-    output wire [31:0] s_axi_rdata,
-    output wire [1:0]  s_axi_rresp,
-    output reg         s_axi_rvalid,
-    input  wire        s_axi_rready,
+    input  wire        aclk,           // the clock
+    input  wire        aresetn,        // synchronous reset, active low
+    input  wire [25:0] s_axi_awaddr,   // write address
+    input  wire        s_axi_awvalid,  // it is offered
+    output wire        s_axi_awready,  // it is taken
+    input  wire [31:0] s_axi_wdata,    // write data
+    input  wire [3:0]  s_axi_wstrb,    // its byte strobes
+    input  wire        s_axi_wvalid,   // it is offered
+    output reg         s_axi_wready,   // it is taken
+    output wire [1:0]  s_axi_bresp,    // write response
+    output reg         s_axi_bvalid,   // it is offered
+    input  wire        s_axi_bready,   // it is taken
+    input  wire [25:0] s_axi_araddr,   // read address
+    input  wire        s_axi_arvalid,  // it is offered
+    output reg         s_axi_arready,  // it is taken
+    output wire [31:0] s_axi_rdata,    // read data
+    output wire [1:0]  s_axi_rresp,    // its response
+    output reg         s_axi_rvalid,   // it is offered
+    input  wire        s_axi_rready,   // it is taken
 
-    output reg         request_o,  // the access, as in qloom_regs
-    output reg         write_o,
-    output reg         partial_o,
-    output reg  [23:0] word_o,
-    output reg  [31:0] wdata_o,
-    input  wire        ack_i,
-    input  wire        refused_i,
-    input  wire [31:0] rdata_i
+    output reg         request_o,      // a pulse: an access begins, as in qloom_regs
+    output reg         write_o,        // it is a write
+    output reg         partial_o,      // it is a write with a strobe low
+    output reg  [23:0] word_o,         // its address, in words
+    output reg  [31:0] wdata_o,        // the word to write
+    input  wire        ack_i,          // a pulse: the access is over
+    input  wire        refused_i,      // it was refused
+    input  wire [31:0] rdata_i         // the word read
 );
   reg engaged_q;
 

@@ -4,20 +4,20 @@
 `default_nettype none
 
 module qloom_control (
-    input  wire        clk_i,
-    input  wire        rst_ni,
-    input  wire        start_i,      // the three commands, as pulses
-    input  wire        stop_i,
-    input  wire        clear_i,
-    output reg         start_o,      // to the first lane: the commands that were not ignored
-    output reg         clear_o,
-    output reg         stopping_o,
-    input  wire        working_i,    // from the last lane: some lane is busy,
-    input  wire [5:0]  saturated_i,  // and so many updates saturated
-    output reg         busy_o,
-    output wire        done_o,
-    output reg  [47:0] cycles_o,
-    output reg  [39:0] saturations_o
+    input  wire        clk_i,         // the clock
+    input  wire        rst_ni,        // synchronous reset, active low
+    input  wire        start_i,       // a pulse: the command to start
+    input  wire        stop_i,        // a pulse: the command to stop
+    input  wire        clear_i,       // a pulse: the command to clear
+    output reg         start_o,       // to the first lane: a start that was not ignored
+    output reg         clear_o,       // to the first lane: a clear that was not ignored
+    output reg         stopping_o,    // to the first lane: end the run early
+    input  wire        working_i,     // from the last lane: some lane is busy
+    input  wire [5:0]  saturated_i,   // from the last lane: so many updates saturated
+    output reg         busy_o,        // a run or a clear is under way
+    output wire        done_o,        // a pulse: the run or the clear has ended
+    output reg  [47:0] cycles_o,      // clocks spent in runs
+    output reg  [39:0] saturations_o  // updates that saturated
 );
   localparam DRAIN = 5;  // clocks from the end of a lane's work to its last write
 

@@ -17,7 +17,6 @@
 #define QLOOM_ENGINE_OBSERVATIONS 0x30u
 #define QLOOM_ENGINE_SATURATED_INPUTS 0x34u
 #define QLOOM_ENGINE_SATURATIONS 0x38u
-
 #define QLOOM_ENGINE_SHAPES(index) (0x100u + 4u * (index))
 #define QLOOM_ENGINE_BIASES(index) (0x40000u + 4u * (index))
 #define QLOOM_ENGINE_WEIGHTS(index) (0x1000000u + 4u * (index))

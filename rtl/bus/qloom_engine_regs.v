@@ -5,42 +5,42 @@
 `default_nettype none
 
 module qloom_engine_regs #(
-    parameter WIDTH     = 256,  // as in qloom_engine
-    parameter STEPS     = 1024,
-    parameter TILES     = 512,
-    parameter ROW_BITS  = 3,
-    parameter CELL_BITS = 2,
-    parameter LOADED    = 1'b0  // the tables start as images
+    parameter WIDTH       = 256,   // the most inputs or outputs of a layer
+    parameter STEPS       = 1024,  // room for weights, in steps
+    parameter TILES       = 512,   // room for biases, in tiles
+    parameter ROW_BITS    = 3,     // of a bus index, which choose the row
+    parameter CELL_BITS   = 2,     // of a bus index, which choose a word of weights
+    parameter LOADED      = 1'b0   // the tables start as images
 ) (
-    input  wire        clk_i,
-    input  wire        rst_ni,
-    input  wire        busy_i,     // refuse what is not safe during a run
+    input  wire        clk_i,          // the clock
+    input  wire        rst_ni,         // synchronous reset, active low
+    input  wire        busy_i,         // refuse what is not safe during a run
 
-    input  wire        request_i,  // a pulse; the next four hold until `ack_o`
-    input  wire        write_i,
-    input  wire        partial_i,  // a write with a strobe low
-    input  wire [23:0] word_i,     // the address in words
-    input  wire [31:0] wdata_i,
-    output reg         ack_o,      // a pulse; the next two hold until the next request
-    output reg         refused_o,
-    output reg  [31:0] rdata_o,
+    input  wire        request_i,      // a pulse: an access begins, and holds until `ack_o`
+    input  wire        write_i,        // it is a write
+    input  wire        partial_i,      // a write with a strobe low
+    input  wire [23:0] word_i,         // the address in words
+    input  wire [31:0] wdata_i,        // the word to write
+    output reg         ack_o,          // a pulse: it is over, and its response holds until the next
+    output reg         refused_o,      // it was refused
+    output reg  [31:0] rdata_o,        // the word read
 
-    input  wire [31:0] id_i,
-    input  wire [31:0] rows_i,
-    input  wire [31:0] columns_i,
-    input  wire [31:0] weight_bits_i,
-    input  wire [31:0] width_i,
-    input  wire [31:0] steps_i,
-    input  wire [31:0] tiles_i,
-    output wire        enable_o,
-    input  wire        status_i,
-    output reg         clear_o,
-    input  wire [31:0] observations_i,
-    input  wire [31:0] saturated_inputs_i,
-    input  wire [31:0] saturations_i,
+    input  wire [31:0] id_i,             // is read as `id`
+    input  wire [31:0] rows_i,           // is read as `rows`
+    input  wire [31:0] columns_i,        // is read as `columns`
+    input  wire [31:0] weight_bits_i,    // is read as `weight_bits`
+    input  wire [31:0] width_i,          // is read as `width`
+    input  wire [31:0] steps_i,          // is read as `steps`
+    input  wire [31:0] tiles_i,          // is read as `tiles`
+    output wire        enable_o,         // the setting `enable`
+    input  wire        status_i,         // is read as `status`
+    output reg         clear_o,          // the pulse `clear`
+    input  wire [31:0] observations_i,   // is read as `observations`
+    input  wire [31:0] saturated_inputs_i,  // is read as `saturated_inputs`
+    input  wire [31:0] saturations_i,    // is read as `saturations`
 
-    output wire [60:0] access_o,        // {store, write, window from 1, index[21:0], data}
-    input  wire [31:0] window_rdata_i   // seven clocks later
+    output wire [60:0] access_o,       // {store, write, window from 1, index[21:0], data}
+    input  wire [31:0] window_rdata_i  // seven clocks later
 );
   localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = 9, GATHERED = RETURNED + 1;
   reg [GATHERED:0] stage_q;  // one bit follows the access
@@ -56,45 +56,31 @@ module qloom_engine_regs #(
   // Decode the address and check the data.
   wire [31:0] wdata = wdata_i;
   wire unused = &{1'b0, wdata};
-  reg [0:0] id_hit_q;
-  reg [0:0] rows_hit_q;
-  reg [0:0] columns_hit_q;
-  reg [0:0] weight_bits_hit_q;
-  reg [0:0] width_hit_q;
-  reg [0:0] steps_hit_q;
-  reg [0:0] tiles_hit_q;
-  reg [0:0] enable_hit_q;
-  reg [0:0] status_hit_q;
-  reg [0:0] clear_hit_q;
-  reg [0:0] observations_hit_q;
-  reg [0:0] saturated_inputs_hit_q;
-  reg [0:0] saturations_hit_q;
-  reg shapes_hit_q;
-  reg biases_hit_q;
-  reg weights_hit_q;
+  reg [12:0] hit_q;  // a bit for each word of a register
+  reg [3:1] window_hit_q;
 
   always @(posedge clk_i)
     if (request_i) begin
-      id_hit_q[0] <= word_i == 24'h0;
-      rows_hit_q[0] <= word_i == 24'h1;
-      columns_hit_q[0] <= word_i == 24'h2;
-      weight_bits_hit_q[0] <= word_i == 24'h3;
-      width_hit_q[0] <= word_i == 24'h4;
-      steps_hit_q[0] <= word_i == 24'h5;
-      tiles_hit_q[0] <= word_i == 24'h6;
-      enable_hit_q[0] <= word_i == 24'h8;
-      status_hit_q[0] <= word_i == 24'h9;
-      clear_hit_q[0] <= word_i == 24'ha;
-      observations_hit_q[0] <= word_i == 24'hc;
-      saturated_inputs_hit_q[0] <= word_i == 24'hd;
-      saturations_hit_q[0] <= word_i == 24'he;
-      shapes_hit_q <= word_i[23:4] == 20'h4
+      hit_q[0] <= word_i == 24'h0;  // id
+      hit_q[1] <= word_i == 24'h1;  // rows
+      hit_q[2] <= word_i == 24'h2;  // columns
+      hit_q[3] <= word_i == 24'h3;  // weight_bits
+      hit_q[4] <= word_i == 24'h4;  // width
+      hit_q[5] <= word_i == 24'h5;  // steps
+      hit_q[6] <= word_i == 24'h6;  // tiles
+      hit_q[7] <= word_i == 24'h8;  // enable
+      hit_q[8] <= word_i == 24'h9;  // status
+      hit_q[9] <= word_i == 24'ha;  // clear
+      hit_q[10] <= word_i == 24'hc;  // observations
+      hit_q[11] <= word_i == 24'hd;  // saturated_inputs
+      hit_q[12] <= word_i == 24'he;  // saturations
+      window_hit_q[1] <= word_i[23:4] == 20'h4
           && {28'd0, word_i[3:0]} < (16)
-          && (!write_i || wdata[12:0] <= WIDTH[12:0] && wdata[25:13] <= WIDTH[12:0]);
-      biases_hit_q <= word_i[23:16] == 8'h1
-          && {16'd0, word_i[15:0]} < (TILES << ROW_BITS);
-      weights_hit_q <= word_i[23:22] == 2'h1
-          && {10'd0, word_i[21:0]} < (STEPS << ROW_BITS + CELL_BITS);
+          && (!write_i || wdata[12:0] <= WIDTH[12:0] && wdata[25:13] <= WIDTH[12:0]);  // shapes
+      window_hit_q[2] <= word_i[23:16] == 8'h1
+          && {16'd0, word_i[15:0]} < (TILES << ROW_BITS);  // biases
+      window_hit_q[3] <= word_i[23:22] == 2'h1
+          && {10'd0, word_i[21:0]} < (STEPS << ROW_BITS + CELL_BITS);  // weights
     end
 
   // Judge the access.
@@ -102,34 +88,24 @@ module qloom_engine_regs #(
 
   always @(posedge clk_i)
     if (stage_q[DECODED]) begin
-      register_ok_q <= !write_i ? |{
-          id_hit_q,
-          rows_hit_q,
-          columns_hit_q,
-          weight_bits_hit_q,
-          width_hit_q,
-          steps_hit_q,
-          tiles_hit_q,
-          enable_hit_q,
-          status_hit_q,
-          clear_hit_q,
-          observations_hit_q,
-          saturated_inputs_hit_q,
-          saturations_hit_q
-      } : !partial_i && |{
-          enable_hit_q,
-          clear_hit_q
+      register_ok_q <= !write_i ? |hit_q : !partial_i && |{
+          hit_q[7],
+          hit_q[9]
       };
-      window_ok_q <= !busy_i && !(write_i && partial_i) && |{
-          shapes_hit_q,
-          biases_hit_q,
-          weights_hit_q
-      };
+      window_ok_q <= !busy_i && !(write_i && partial_i) && |window_hit_q;
       index_q <= word_i[21:0];
       wdata_q <= wdata_i;
     end
 
   // Carry it out.
+  reg [4:0] window;
+  integer n;
+
+  always @* begin
+    window = 0;
+    for (n = 1; n <= 3; n = n + 1) window = window | n[4:0] & {5{window_hit_q[n]}};
+  end
+
   always @(posedge clk_i) begin
     stage_q <= {stage_q[GATHERED-1:0], request_i};
     ack_o   <= write_i ? stage_q[SELECTED] : stage_q[GATHERED];
@@ -138,18 +114,14 @@ module qloom_engine_regs #(
     if (stage_q[SELECTED] && write_i) stage_q <= 0;
     if (stage_q[JUDGED]) begin
       refused_o <= !register_ok_q && !window_ok_q;
-      window_q  <= {5{window_ok_q}} & (5'd0
-          | {5{shapes_hit_q}} & 5'd1
-          | {5{biases_hit_q}} & 5'd2
-          | {5{weights_hit_q}} & 5'd3
-          );
+      window_q  <= window_ok_q ? window : 5'd0;
     end
     if (!rst_ni) {stage_q, ack_o, we_q, store_q, window_q} <= 0;
   end
 
   always @(posedge clk_i) begin
-    if (store_q && enable_hit_q) enable_q <= wdata_q[0:0];
-    clear_o <= store_q && clear_hit_q && wdata_q[0];
+    if (store_q && hit_q[7]) enable_q <= wdata_q[0:0];
+    clear_o <= store_q && hit_q[9] && wdata_q[0];
     if (!rst_ni) begin
       enable_q <= LOADED;
       clear_o <= 1'd0;
@@ -162,18 +134,18 @@ module qloom_engine_regs #(
   always @(posedge clk_i) begin
     if (stage_q[RETURNED]) begin
       register_rdata_q <= 32'd0
-          | {32{id_hit_q[0]}} & {id_i}
-          | {32{rows_hit_q[0]}} & {rows_i}
-          | {32{columns_hit_q[0]}} & {columns_i}
-          | {32{weight_bits_hit_q[0]}} & {weight_bits_i}
-          | {32{width_hit_q[0]}} & {width_i}
-          | {32{steps_hit_q[0]}} & {steps_i}
-          | {32{tiles_hit_q[0]}} & {tiles_i}
-          | {32{enable_hit_q[0]}} & {31'd0, enable_q}
-          | {32{status_hit_q[0]}} & {31'd0, status_i}
-          | {32{observations_hit_q[0]}} & {observations_i}
-          | {32{saturated_inputs_hit_q[0]}} & {saturated_inputs_i}
-          | {32{saturations_hit_q[0]}} & {saturations_i}
+          | {32{hit_q[0]}} & {id_i}
+          | {32{hit_q[1]}} & {rows_i}
+          | {32{hit_q[2]}} & {columns_i}
+          | {32{hit_q[3]}} & {weight_bits_i}
+          | {32{hit_q[4]}} & {width_i}
+          | {32{hit_q[5]}} & {steps_i}
+          | {32{hit_q[6]}} & {tiles_i}
+          | {32{hit_q[7]}} & {31'd0, enable_q}
+          | {32{hit_q[8]}} & {31'd0, status_i}
+          | {32{hit_q[10]}} & {observations_i}
+          | {32{hit_q[11]}} & {saturated_inputs_i}
+          | {32{hit_q[12]}} & {saturations_i}
           ;
       window_rdata_q <= window_rdata_i;
     end

@@ -14,7 +14,6 @@
 `define QLOOM_ENGINE_OBSERVATIONS 26'h30
 `define QLOOM_ENGINE_SATURATED_INPUTS 26'h34
 `define QLOOM_ENGINE_SATURATIONS 26'h38
-
 `define QLOOM_ENGINE_SHAPES(index) (26'h100 + 4 * (index))
 `define QLOOM_ENGINE_BIASES(index) (26'h40000 + 4 * (index))
 `define QLOOM_ENGINE_WEIGHTS(index) (26'h1000000 + 4 * (index))

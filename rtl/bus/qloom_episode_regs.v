@@ -7,73 +7,79 @@
 `default_nettype none
 
 module qloom_episode_regs #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5
+    parameter WINDOW    = "episode",  // its name in the register map
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5    // width of a slot's number
 ) (
-    input  wire                 clk_i,
-    input  wire [SLOT_BITS-1:0] slot_i,
-    output wire [15:0]          state_o,
-    output wire                 in_episode_o,
-    output wire [15:0]          length_o,
-    output wire [47:0]          total_o,
+    input  wire                 clk_i,       // the clock
+    input  wire [SLOT_BITS-1:0] slot_i,      // the slot to read
+    output wire [15:0]          state_o,  // the register `state`
+    output wire                 in_episode_o,  // the register `in_episode`
+    output wire [15:0]          length_o,  // the register `length`
+    output wire [47:0]          total_o,  // the register `total`
 
-    input  wire                 we_i,
-    input  wire [SLOT_BITS-1:0] wslot_i,
-    input  wire [15:0]          state_i,
-    input  wire                 in_episode_i,
-    input  wire [15:0]          length_i,
-    input  wire [47:0]          total_i,
+    input  wire                 we_i,        // write the slot's registers
+    input  wire [SLOT_BITS-1:0] wslot_i,     // the slot to write
+    input  wire [15:0]          state_i,  // its new `state`
+    input  wire                 in_episode_i,  // its new `in_episode`
+    input  wire [15:0]          length_i,  // its new `length`
+    input  wire [47:0]          total_i,  // its new `total`
 
-    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output reg  [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire [SLOT_BITS-1:0] host_slot = host_index_i[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index_i[2:0] & 3'd7;
-  wire unused = &{1'b0, host_index_i, host_wdata_i};
+  wire host_sel, host_we;
+  wire [21:0] host_index;
+  wire [31:0] host_wdata;
+  wire [SLOT_BITS-1:0] host_slot = host_index[3+:SLOT_BITS];
+  wire [2:0] host_word = host_index[2:0] & 3'd7;
+  wire unused = &{1'b0, host_index, host_wdata};
   reg [SLOT_BITS-1:0] slot_q, wslot_q;
+  reg [31:0] rdata_q;
+
+  qloom_window #(.NAME(WINDOW)) u_window (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
+      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
 
   always @(posedge clk_i) begin
-    slot_q  <= host_sel_i ? host_slot : slot_i;
-    wslot_q <= host_sel_i ? host_slot : wslot_i;
+    slot_q  <= host_sel ? host_slot : slot_i;
+    wslot_q <= host_sel ? host_slot : wslot_i;
   end
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_state (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(state_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 0),
-      .data_i(host_sel_i ? host_wdata_i[15:0] : state_i));
+      .we_i(we_i || host_sel && host_we && host_word == 0),
+      .data_i(host_sel ? host_wdata[15:0] : state_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(1)) u_in_episode (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(in_episode_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 1),
-      .data_i(host_sel_i ? host_wdata_i[0:0] : in_episode_i));
+      .we_i(we_i || host_sel && host_we && host_word == 1),
+      .data_i(host_sel ? host_wdata[0:0] : in_episode_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_length (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(length_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 2),
-      .data_i(host_sel_i ? host_wdata_i[15:0] : length_i));
+      .we_i(we_i || host_sel && host_we && host_word == 2),
+      .data_i(host_sel ? host_wdata[15:0] : length_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_total_low (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(total_o[31:0]),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 4),
-      .data_i(host_sel_i ? host_wdata_i[31:0] : total_i[31:0]));
+      .we_i(we_i || host_sel && host_we && host_word == 4),
+      .data_i(host_sel ? host_wdata[31:0] : total_i[31:0]));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_total_high (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(total_o[47:32]),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 5),
-      .data_i(host_sel_i ? host_wdata_i[15:0] : total_i[47:32]));
+      .we_i(we_i || host_sel && host_we && host_word == 5),
+      .data_i(host_sel ? host_wdata[15:0] : total_i[47:32]));
 
   always @(posedge clk_i)
-    if (host_sel_i)
+    if (host_sel)
       case (host_word)
-        0: host_rdata_o <= {16'd0, state_o};
-        1: host_rdata_o <= {31'd0, in_episode_o};
-        2: host_rdata_o <= {16'd0, length_o};
-        4: host_rdata_o <= {total_o[31:0]};
-        5: host_rdata_o <= {16'd0, total_o[47:32]};
-        default: host_rdata_o <= 32'd0;
+        0: rdata_q <= {16'd0, state_o};
+        1: rdata_q <= {31'd0, in_episode_o};
+        2: rdata_q <= {16'd0, length_o};
+        4: rdata_q <= {total_o[31:0]};
+        5: rdata_q <= {16'd0, total_o[47:32]};
+        default: rdata_q <= 32'd0;
       endcase
 endmodule
 

@@ -7,59 +7,65 @@
 `default_nettype none
 
 module qloom_progress_regs #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5
+    parameter WINDOW    = "progress",  // its name in the register map
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5    // width of a slot's number
 ) (
-    input  wire                 clk_i,
-    input  wire [SLOT_BITS-1:0] slot_i,
-    output wire [31:0]          updates_o,
-    output wire [31:0]          episodes_o,
-    output wire [23:0]          since_copy_o,
+    input  wire                 clk_i,       // the clock
+    input  wire [SLOT_BITS-1:0] slot_i,      // the slot to read
+    output wire [31:0]          updates_o,  // the register `updates`
+    output wire [31:0]          episodes_o,  // the register `episodes`
+    output wire [23:0]          since_copy_o,  // the register `since_copy`
 
-    input  wire                 we_i,
-    input  wire [SLOT_BITS-1:0] wslot_i,
-    input  wire [31:0]          updates_i,
-    input  wire [31:0]          episodes_i,
-    input  wire [23:0]          since_copy_i,
+    input  wire                 we_i,        // write the slot's registers
+    input  wire [SLOT_BITS-1:0] wslot_i,     // the slot to write
+    input  wire [31:0]          updates_i,  // its new `updates`
+    input  wire [31:0]          episodes_i,  // its new `episodes`
+    input  wire [23:0]          since_copy_i,  // its new `since_copy`
 
-    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output reg  [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire [SLOT_BITS-1:0] host_slot = host_index_i[2+:SLOT_BITS];
-  wire [2:0] host_word = host_index_i[2:0] & 3'd3;
-  wire unused = &{1'b0, host_index_i, host_wdata_i};
+  wire host_sel, host_we;
+  wire [21:0] host_index;
+  wire [31:0] host_wdata;
+  wire [SLOT_BITS-1:0] host_slot = host_index[2+:SLOT_BITS];
+  wire [2:0] host_word = host_index[2:0] & 3'd3;
+  wire unused = &{1'b0, host_index, host_wdata};
   reg [SLOT_BITS-1:0] slot_q, wslot_q;
+  reg [31:0] rdata_q;
+
+  qloom_window #(.NAME(WINDOW)) u_window (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
+      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
 
   always @(posedge clk_i) begin
-    slot_q  <= host_sel_i ? host_slot : slot_i;
-    wslot_q <= host_sel_i ? host_slot : wslot_i;
+    slot_q  <= host_sel ? host_slot : slot_i;
+    wslot_q <= host_sel ? host_slot : wslot_i;
   end
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_updates (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(updates_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 0),
-      .data_i(host_sel_i ? host_wdata_i[31:0] : updates_i));
+      .we_i(we_i || host_sel && host_we && host_word == 0),
+      .data_i(host_sel ? host_wdata[31:0] : updates_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_episodes (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(episodes_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 1),
-      .data_i(host_sel_i ? host_wdata_i[31:0] : episodes_i));
+      .we_i(we_i || host_sel && host_we && host_word == 1),
+      .data_i(host_sel ? host_wdata[31:0] : episodes_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(24)) u_since_copy (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(since_copy_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 2),
-      .data_i(host_sel_i ? host_wdata_i[23:0] : since_copy_i));
+      .we_i(we_i || host_sel && host_we && host_word == 2),
+      .data_i(host_sel ? host_wdata[23:0] : since_copy_i));
 
   always @(posedge clk_i)
-    if (host_sel_i)
+    if (host_sel)
       case (host_word)
-        0: host_rdata_o <= {updates_o};
-        1: host_rdata_o <= {episodes_o};
-        2: host_rdata_o <= {8'd0, since_copy_o};
-        default: host_rdata_o <= 32'd0;
+        0: rdata_q <= {updates_o};
+        1: rdata_q <= {episodes_o};
+        2: rdata_q <= {8'd0, since_copy_o};
+        default: rdata_q <= 32'd0;
       endcase
 endmodule
 

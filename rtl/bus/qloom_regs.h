@@ -37,7 +37,6 @@
 #define QLOOM_UPDATE_LIMIT 0x6Cu
 #define QLOOM_EPISODE_LIMIT 0x70u
 #define QLOOM_START_BITS 0x74u
-
 #define QLOOM_CHOICE_ACTION(slot) (0x1000u + 4u * (slot))
 #define QLOOM_AGENT_RANDOM_RNG(slot) (0x2000u + 8u * (slot))
 #define QLOOM_TRANSFER_RANDOM_RNG(slot) (0x4000u + 8u * (slot))
@@ -60,7 +59,6 @@
 #define QLOOM_PROGRESS_UPDATES(slot) (0x20000u + 16u * (slot))
 #define QLOOM_PROGRESS_EPISODES(slot) (0x20004u + 16u * (slot))
 #define QLOOM_PROGRESS_SINCE_COPY(slot) (0x20008u + 16u * (slot))
-
 #define QLOOM_TEAM(index) (0x100u + 4u * (index))
 #define QLOOM_BACKLOG(index) (0x200u + 4u * (index))
 #define QLOOM_START_THRESHOLD(index) (0x40000u + 4u * (index))

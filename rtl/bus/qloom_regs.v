@@ -8,51 +8,51 @@
 `default_nettype none
 
 module qloom_regs #(
-    parameter STATES      = 16,  // as in qloom_core
-    parameter ACTIONS     = 8,
-    parameter SLOTS       = 32,
-    parameter COLUMNS     = 512,
-    parameter LANES       = 1,
-    parameter SHARED      = 0,
-    parameter STATE_BITS  = 4,
-    parameter ACTION_BITS = 3
+    parameter STATES      = 16,    // most states
+    parameter ACTIONS     = 8,     // most actions
+    parameter SLOTS       = 32,    // learners or actors in a lane
+    parameter COLUMNS     = 512,   // room for outcomes
+    parameter LANES       = 1,     // copies of the pipeline
+    parameter SHARED      = 0,     // 1 makes the slots actors
+    parameter STATE_BITS  = 4,     // width of a state
+    parameter ACTION_BITS = 3      // width of an action
 ) (
-    input  wire        clk_i,
-    input  wire        rst_ni,
-    input  wire        busy_i,     // refuse what is not safe during a run
+    input  wire        clk_i,          // the clock
+    input  wire        rst_ni,         // synchronous reset, active low
+    input  wire        busy_i,         // refuse what is not safe during a run
 
-    input  wire        request_i,  // a pulse; the next four hold until `ack_o`
-    input  wire        write_i,
-    input  wire        partial_i,  // a write with a strobe low
-    input  wire [23:0] word_i,     // the address in words
-    input  wire [31:0] wdata_i,
-    output reg         ack_o,      // a pulse; the next two hold until the next request
-    output reg         refused_o,
-    output reg  [31:0] rdata_o,
+    input  wire        request_i,      // a pulse: an access begins, and holds until `ack_o`
+    input  wire        write_i,        // it is a write
+    input  wire        partial_i,      // a write with a strobe low
+    input  wire [23:0] word_i,         // the address in words
+    input  wire [31:0] wdata_i,        // the word to write
+    output reg         ack_o,          // a pulse: it is over, and its response holds until the next
+    output reg         refused_o,      // it was refused
+    output reg  [31:0] rdata_o,        // the word read
 
-    input  wire [31:0] id_i,
-    input  wire [31:0] max_states_i,
-    input  wire [31:0] max_actions_i,
-    input  wire [31:0] slots_i,
-    input  wire [31:0] q_bits_i,
-    input  wire [31:0] columns_i,
-    input  wire [31:0] lanes_i,
-    input  wire [31:0] shared_i,
-    output reg         start_o,
-    output reg         stop_o,
-    output reg         clear_o,
-    input  wire        status_i,
-    input  wire        done_i,
-    output reg         done_o,
-    input  wire        bus_error_i,
-    output reg         bus_error_o,
-    input  wire        stream_error_i,
-    output reg         stream_error_o,
-    input  wire [47:0] cycles_i,
-    input  wire [39:0] saturations_i,
+    input  wire [31:0] id_i,             // is read as `id`
+    input  wire [31:0] max_states_i,     // is read as `max_states`
+    input  wire [31:0] max_actions_i,    // is read as `max_actions`
+    input  wire [31:0] slots_i,          // is read as `slots`
+    input  wire [31:0] q_bits_i,         // is read as `q_bits`
+    input  wire [31:0] columns_i,        // is read as `columns`
+    input  wire [31:0] lanes_i,          // is read as `lanes`
+    input  wire [31:0] shared_i,         // is read as `shared`
+    output reg         start_o,          // the pulse `start`
+    output reg         stop_o,           // the pulse `stop`
+    output reg         clear_o,          // the pulse `clear`
+    input  wire        status_i,         // is read as `status`
+    input  wire        done_i,           // sets `done`
+    output reg         done_o,           // the event `done`
+    input  wire        bus_error_i,      // sets `bus_error`
+    output reg         bus_error_o,      // the event `bus_error`
+    input  wire        stream_error_i,   // sets `stream_error`
+    output reg         stream_error_o,   // the event `stream_error`
+    input  wire [47:0] cycles_i,         // is read as `cycles`
+    input  wire [39:0] saturations_i,    // is read as `saturations`
 
-    output wire [60:0] access_o,        // to the first lane
-    input  wire [31:0] window_rdata_i   // from the last, LANES + 5 clocks later
+    output wire [60:0] access_o,       // to the first lane
+    input  wire [31:0] window_rdata_i  // from the last, LANES + 5 clocks later
 );
   localparam DECODED = 0, JUDGED = 1, SELECTED = 2, RETURNED = LANES + 7, GATHERED = RETURNED + 1;
   reg [GATHERED:0] stage_q;  // one bit follows the access
@@ -79,132 +79,88 @@ module qloom_regs #(
 
   // Decode the address and check the data.
   wire [31:0] wdata = wdata_i;
-  reg [0:0] id_hit_q;
-  reg [0:0] max_states_hit_q;
-  reg [0:0] max_actions_hit_q;
-  reg [0:0] slots_hit_q;
-  reg [0:0] q_bits_hit_q;
-  reg [0:0] columns_hit_q;
-  reg [0:0] lanes_hit_q;
-  reg [0:0] shared_hit_q;
-  reg [0:0] command_hit_q;
-  reg [0:0] status_hit_q;
-  reg [0:0] events_hit_q;
-  reg [1:0] cycles_hit_q;
-  reg [1:0] saturations_hit_q;
-  reg [0:0] rule_hit_q;
+  reg [28:0] hit_q;  // a bit for each word of a register
+  reg [19:1] window_hit_q;
   reg rule_accepts_q;
-  reg [0:0] nearest_hit_q;
-  reg [0:0] by_episode_hit_q;
-  reg [0:0] frozen_hit_q;
-  reg [0:0] outside_hit_q;
   reg outside_accepts_q;
-  reg [0:0] learners_hit_q;
   reg learners_accepts_q;
-  reg [0:0] states_hit_q;
   reg states_accepts_q;
-  reg [0:0] actions_hit_q;
   reg actions_accepts_q;
-  reg [0:0] step_limit_hit_q;
-  reg [0:0] target_period_hit_q;
-  reg [0:0] schedule_period_hit_q;
-  reg [0:0] update_limit_hit_q;
-  reg [0:0] episode_limit_hit_q;
-  reg [0:0] start_bits_hit_q;
-  reg choice_hit_q;
-  reg agent_random_hit_q;
-  reg transfer_random_hit_q;
-  reg answer_hit_q;
-  reg schedule_hit_q;
-  reg episode_hit_q;
-  reg progress_hit_q;
-  reg team_hit_q;
-  reg backlog_hit_q;
-  reg start_threshold_hit_q;
-  reg start_successor_hit_q;
-  reg log_hit_q;
-  reg allowed_hit_q;
-  reg spans_hit_q;
-  reg outcome_threshold_hit_q;
-  reg outcome_successor_hit_q;
-  reg outcome_reward_hit_q;
-  reg q_a_hit_q;
-  reg q_b_hit_q;
 
   always @(posedge clk_i)
     if (request_i) begin
-      id_hit_q[0] <= word_i == 24'h0;
-      max_states_hit_q[0] <= word_i == 24'h1;
-      max_actions_hit_q[0] <= word_i == 24'h2;
-      slots_hit_q[0] <= word_i == 24'h3;
-      q_bits_hit_q[0] <= word_i == 24'h4;
-      columns_hit_q[0] <= word_i == 24'h5;
-      lanes_hit_q[0] <= word_i == 24'h6;
-      shared_hit_q[0] <= word_i == 24'h7;
-      command_hit_q[0] <= word_i == 24'h8;
-      status_hit_q[0] <= word_i == 24'h9;
-      events_hit_q[0] <= word_i == 24'ha;
-      cycles_hit_q[0] <= word_i == 24'hc;
-      cycles_hit_q[1] <= word_i == 24'hd;
-      saturations_hit_q[0] <= word_i == 24'he;
-      saturations_hit_q[1] <= word_i == 24'hf;
-      rule_hit_q[0] <= word_i == 24'h10;
-      rule_accepts_q <= wdata <= 2;
-      nearest_hit_q[0] <= word_i == 24'h11;
-      by_episode_hit_q[0] <= word_i == 24'h12;
-      frozen_hit_q[0] <= word_i == 24'h13;
-      outside_hit_q[0] <= word_i == 24'h14;
+      hit_q[0] <= word_i == 24'h0;  // id
+      hit_q[1] <= word_i == 24'h1;  // max_states
+      hit_q[2] <= word_i == 24'h2;  // max_actions
+      hit_q[3] <= word_i == 24'h3;  // slots
+      hit_q[4] <= word_i == 24'h4;  // q_bits
+      hit_q[5] <= word_i == 24'h5;  // columns
+      hit_q[6] <= word_i == 24'h6;  // lanes
+      hit_q[7] <= word_i == 24'h7;  // shared
+      hit_q[8] <= word_i == 24'h8;  // command
+      hit_q[9] <= word_i == 24'h9;  // status
+      hit_q[10] <= word_i == 24'ha;  // events
+      hit_q[11] <= word_i == 24'hc;  // cycles
+      hit_q[12] <= word_i == 24'hd;  // cycles
+      hit_q[13] <= word_i == 24'he;  // saturations
+      hit_q[14] <= word_i == 24'hf;  // saturations
+      hit_q[15] <= word_i == 24'h10;  // rule
+      rule_accepts_q <= wdata == 0 || wdata == 1 || wdata == 2;
+      hit_q[16] <= word_i == 24'h11;  // nearest
+      hit_q[17] <= word_i == 24'h12;  // by_episode
+      hit_q[18] <= word_i == 24'h13;  // frozen
+      hit_q[19] <= word_i == 24'h14;  // outside
       outside_accepts_q <= wdata <= (LANES == 1 ? 1 : 0);
-      learners_hit_q[0] <= word_i == 24'h15;
+      hit_q[20] <= word_i == 24'h15;  // learners
       learners_accepts_q <= wdata >= 1 && wdata <= LANES * SLOTS;
-      states_hit_q[0] <= word_i == 24'h16;
+      hit_q[21] <= word_i == 24'h16;  // states
       states_accepts_q <= wdata >= 1 && wdata <= STATES;
-      actions_hit_q[0] <= word_i == 24'h17;
+      hit_q[22] <= word_i == 24'h17;  // actions
       actions_accepts_q <= wdata >= 1 && wdata <= ACTIONS;
-      step_limit_hit_q[0] <= word_i == 24'h18;
-      target_period_hit_q[0] <= word_i == 24'h19;
-      schedule_period_hit_q[0] <= word_i == 24'h1a;
-      update_limit_hit_q[0] <= word_i == 24'h1b;
-      episode_limit_hit_q[0] <= word_i == 24'h1c;
-      start_bits_hit_q[0] <= word_i == 24'h1d;
-      choice_hit_q <= word_i[23:10] == 14'h1 && SHARED == 1
-          && {22'd0, word_i[9:0]} < (LANES * SLOTS * 1);
-      agent_random_hit_q <= word_i[23:11] == 13'h1
-          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);
-      transfer_random_hit_q <= word_i[23:11] == 13'h2
-          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);
-      answer_hit_q <= word_i[23:13] == 11'h1 && SHARED == 1
-          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
-      schedule_hit_q <= word_i[23:13] == 11'h2
-          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
-      episode_hit_q <= word_i[23:13] == 11'h3
-          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);
-      progress_hit_q <= word_i[23:12] == 12'h8
-          && {20'd0, word_i[11:0]} < (LANES * SLOTS * 4);
-      team_hit_q <= word_i[23:2] == 22'h10 && SHARED == 1
-          && {30'd0, word_i[1:0]} < (4);
-      backlog_hit_q <= word_i[23:5] == 19'h4 && SHARED == 1
-          && {27'd0, word_i[4:0]} < (32);
-      start_threshold_hit_q <= word_i[23:16] == 8'h1
-          && {16'd0, word_i[15:0]} < (1 << STATE_BITS);
-      start_successor_hit_q <= word_i[23:17] == 7'h1
-          && {15'd0, word_i[16:0]} < (2 << STATE_BITS);
-      log_hit_q <= word_i[23:15] == 9'h8
-          && {17'd0, word_i[14:0]} < (LANES * SLOTS * 32);
-      allowed_hit_q <= word_i[23:20] == 4'h1
-          && {12'd0, word_i[19:0]} < (STATES << ACTION_BITS);
-      spans_hit_q <= word_i[23:20] == 4'h2
-          && {12'd0, word_i[19:0]} < (STATES << ACTION_BITS);
-      outcome_threshold_hit_q <= word_i[23:20] == 4'h3
-          && {12'd0, word_i[19:0]} < (COLUMNS);
-      outcome_successor_hit_q <= word_i[23:21] == 3'h2
-          && {11'd0, word_i[20:0]} < (2 * COLUMNS);
-      outcome_reward_hit_q <= word_i[23:21] == 3'h3
-          && {11'd0, word_i[20:0]} < (2 * COLUMNS);
-      q_a_hit_q <= word_i[23:22] == 2'h2
-          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));
-      q_b_hit_q <= word_i[23:22] == 2'h3
-          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));
+      hit_q[23] <= word_i == 24'h18;  // step_limit
+      hit_q[24] <= word_i == 24'h19;  // target_period
+      hit_q[25] <= word_i == 24'h1a;  // schedule_period
+      hit_q[26] <= word_i == 24'h1b;  // update_limit
+      hit_q[27] <= word_i == 24'h1c;  // episode_limit
+      hit_q[28] <= word_i == 24'h1d;  // start_bits
+      window_hit_q[1] <= word_i[23:10] == 14'h1 && SHARED == 1
+          && {22'd0, word_i[9:0]} < (LANES * SLOTS * 1);  // choice
+      window_hit_q[2] <= word_i[23:11] == 13'h1
+          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);  // agent_random
+      window_hit_q[3] <= word_i[23:11] == 13'h2
+          && {21'd0, word_i[10:0]} < (LANES * SLOTS * 2);  // transfer_random
+      window_hit_q[4] <= word_i[23:13] == 11'h1 && SHARED == 1
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);  // answer
+      window_hit_q[5] <= word_i[23:13] == 11'h2
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);  // schedule
+      window_hit_q[6] <= word_i[23:13] == 11'h3
+          && {19'd0, word_i[12:0]} < (LANES * SLOTS * 8);  // episode
+      window_hit_q[7] <= word_i[23:12] == 12'h8
+          && {20'd0, word_i[11:0]} < (LANES * SLOTS * 4);  // progress
+      window_hit_q[8] <= word_i[23:2] == 22'h10 && SHARED == 1
+          && {30'd0, word_i[1:0]} < (4);  // team
+      window_hit_q[9] <= word_i[23:5] == 19'h4 && SHARED == 1
+          && {27'd0, word_i[4:0]} < (32);  // backlog
+      window_hit_q[10] <= word_i[23:16] == 8'h1
+          && {16'd0, word_i[15:0]} < (1 << STATE_BITS);  // start_threshold
+      window_hit_q[11] <= word_i[23:17] == 7'h1
+          && {15'd0, word_i[16:0]} < (2 << STATE_BITS);  // start_successor
+      window_hit_q[12] <= word_i[23:15] == 9'h8
+          && {17'd0, word_i[14:0]} < (LANES * SLOTS * 32);  // log
+      window_hit_q[13] <= word_i[23:20] == 4'h1
+          && {12'd0, word_i[19:0]} < (STATES << ACTION_BITS);  // allowed
+      window_hit_q[14] <= word_i[23:20] == 4'h2
+          && {12'd0, word_i[19:0]} < (STATES << ACTION_BITS);  // spans
+      window_hit_q[15] <= word_i[23:20] == 4'h3
+          && {12'd0, word_i[19:0]} < (COLUMNS);  // outcome_threshold
+      window_hit_q[16] <= word_i[23:21] == 3'h2
+          && {11'd0, word_i[20:0]} < (2 * COLUMNS);  // outcome_successor
+      window_hit_q[17] <= word_i[23:21] == 3'h3
+          && {11'd0, word_i[20:0]} < (2 * COLUMNS);  // outcome_reward
+      window_hit_q[18] <= word_i[23:22] == 2'h2
+          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));  // q_a
+      window_hit_q[19] <= word_i[23:22] == 2'h3
+          && {10'd0, word_i[21:0]} < ((SHARED == 1 ? 2 : LANES * SLOTS) << (STATE_BITS + ACTION_BITS));  // q_b
     end
 
   // Judge the access.
@@ -212,78 +168,38 @@ module qloom_regs #(
 
   always @(posedge clk_i)
     if (stage_q[DECODED]) begin
-      register_ok_q <= !write_i ? |{
-          id_hit_q,
-          max_states_hit_q,
-          max_actions_hit_q,
-          slots_hit_q,
-          q_bits_hit_q,
-          columns_hit_q,
-          lanes_hit_q,
-          shared_hit_q,
-          command_hit_q,
-          status_hit_q,
-          events_hit_q,
-          cycles_hit_q,
-          saturations_hit_q,
-          rule_hit_q,
-          nearest_hit_q,
-          by_episode_hit_q,
-          frozen_hit_q,
-          outside_hit_q,
-          learners_hit_q,
-          states_hit_q,
-          actions_hit_q,
-          step_limit_hit_q,
-          target_period_hit_q,
-          schedule_period_hit_q,
-          update_limit_hit_q,
-          episode_limit_hit_q,
-          start_bits_hit_q
-      } : !partial_i && |{
-          command_hit_q,
-          events_hit_q,
-          rule_hit_q && rule_accepts_q && !busy_i,
-          nearest_hit_q && !busy_i,
-          by_episode_hit_q && !busy_i,
-          frozen_hit_q && !busy_i,
-          outside_hit_q && outside_accepts_q && !busy_i,
-          learners_hit_q && learners_accepts_q && !busy_i,
-          states_hit_q && states_accepts_q && !busy_i,
-          actions_hit_q && actions_accepts_q && !busy_i,
-          step_limit_hit_q && !busy_i,
-          target_period_hit_q && !busy_i,
-          schedule_period_hit_q && !busy_i,
-          update_limit_hit_q && !busy_i,
-          episode_limit_hit_q && !busy_i,
-          start_bits_hit_q && !busy_i
+      register_ok_q <= !write_i ? |hit_q : !partial_i && |{
+          hit_q[8],
+          hit_q[10],
+          hit_q[15] && rule_accepts_q && !busy_i,
+          hit_q[16] && !busy_i,
+          hit_q[17] && !busy_i,
+          hit_q[18] && !busy_i,
+          hit_q[19] && outside_accepts_q && !busy_i,
+          hit_q[20] && learners_accepts_q && !busy_i,
+          hit_q[21] && states_accepts_q && !busy_i,
+          hit_q[22] && actions_accepts_q && !busy_i,
+          hit_q[23] && !busy_i,
+          hit_q[24] && !busy_i,
+          hit_q[25] && !busy_i,
+          hit_q[26] && !busy_i,
+          hit_q[27] && !busy_i,
+          hit_q[28] && !busy_i
       };
-      window_ok_q <= !busy_i && !(write_i && partial_i) && |{
-          choice_hit_q,
-          agent_random_hit_q,
-          transfer_random_hit_q,
-          answer_hit_q,
-          schedule_hit_q,
-          episode_hit_q,
-          progress_hit_q,
-          team_hit_q,
-          backlog_hit_q,
-          start_threshold_hit_q,
-          start_successor_hit_q,
-          log_hit_q,
-          allowed_hit_q,
-          spans_hit_q,
-          outcome_threshold_hit_q,
-          outcome_successor_hit_q,
-          outcome_reward_hit_q,
-          q_a_hit_q,
-          q_b_hit_q
-      };
+      window_ok_q <= !busy_i && !(write_i && partial_i) && |window_hit_q;
       index_q <= word_i[21:0];
       wdata_q <= wdata_i;
     end
 
   // Carry it out.
+  reg [4:0] window;
+  integer n;
+
+  always @* begin
+    window = 0;
+    for (n = 1; n <= 19; n = n + 1) window = window | n[4:0] & {5{window_hit_q[n]}};
+  end
+
   always @(posedge clk_i) begin
     stage_q <= {stage_q[GATHERED-1:0], request_i};
     ack_o   <= write_i ? stage_q[SELECTED] : stage_q[GATHERED];
@@ -292,52 +208,32 @@ module qloom_regs #(
     if (stage_q[SELECTED] && write_i) stage_q <= 0;
     if (stage_q[JUDGED]) begin
       refused_o <= !register_ok_q && !window_ok_q;
-      window_q  <= {5{window_ok_q}} & (5'd0
-          | {5{choice_hit_q}} & 5'd1
-          | {5{agent_random_hit_q}} & 5'd2
-          | {5{transfer_random_hit_q}} & 5'd3
-          | {5{answer_hit_q}} & 5'd4
-          | {5{schedule_hit_q}} & 5'd5
-          | {5{episode_hit_q}} & 5'd6
-          | {5{progress_hit_q}} & 5'd7
-          | {5{team_hit_q}} & 5'd8
-          | {5{backlog_hit_q}} & 5'd9
-          | {5{start_threshold_hit_q}} & 5'd10
-          | {5{start_successor_hit_q}} & 5'd11
-          | {5{log_hit_q}} & 5'd12
-          | {5{allowed_hit_q}} & 5'd13
-          | {5{spans_hit_q}} & 5'd14
-          | {5{outcome_threshold_hit_q}} & 5'd15
-          | {5{outcome_successor_hit_q}} & 5'd16
-          | {5{outcome_reward_hit_q}} & 5'd17
-          | {5{q_a_hit_q}} & 5'd18
-          | {5{q_b_hit_q}} & 5'd19
-          );
+      window_q  <= window_ok_q ? window : 5'd0;
     end
     if (!rst_ni) {stage_q, ack_o, we_q, store_q, window_q} <= 0;
   end
 
   always @(posedge clk_i) begin
-    start_o <= store_q && command_hit_q && wdata_q[0];
-    stop_o <= store_q && command_hit_q && wdata_q[1];
-    clear_o <= store_q && command_hit_q && wdata_q[2];
-    done_o <= done_i || done_o && !(store_q && events_hit_q && wdata_q[0]);
-    bus_error_o <= bus_error_i || bus_error_o && !(store_q && events_hit_q && wdata_q[1]);
-    stream_error_o <= stream_error_i || stream_error_o && !(store_q && events_hit_q && wdata_q[2]);
-    if (store_q && rule_hit_q) rule_q <= wdata_q[1:0];
-    if (store_q && nearest_hit_q) nearest_q <= wdata_q[0:0];
-    if (store_q && by_episode_hit_q) by_episode_q <= wdata_q[0:0];
-    if (store_q && frozen_hit_q) frozen_q <= wdata_q[0:0];
-    if (store_q && outside_hit_q) outside_q <= wdata_q[0:0];
-    if (store_q && learners_hit_q) learners_q <= wdata_q[10:0];
-    if (store_q && states_hit_q) states_q <= wdata_q[16:0];
-    if (store_q && actions_hit_q) actions_q <= wdata_q[6:0];
-    if (store_q && step_limit_hit_q) step_limit_q <= wdata_q[15:0];
-    if (store_q && target_period_hit_q) target_period_q <= wdata_q[23:0];
-    if (store_q && schedule_period_hit_q) schedule_period_q <= wdata_q[23:0];
-    if (store_q && update_limit_hit_q) update_limit_q <= wdata_q[31:0];
-    if (store_q && episode_limit_hit_q) episode_limit_q <= wdata_q[31:0];
-    if (store_q && start_bits_hit_q) start_bits_q <= wdata_q[4:0];
+    start_o <= store_q && hit_q[8] && wdata_q[0];
+    stop_o <= store_q && hit_q[8] && wdata_q[1];
+    clear_o <= store_q && hit_q[8] && wdata_q[2];
+    done_o <= done_i || done_o && !(store_q && hit_q[10] && wdata_q[0]);
+    bus_error_o <= bus_error_i || bus_error_o && !(store_q && hit_q[10] && wdata_q[1]);
+    stream_error_o <= stream_error_i || stream_error_o && !(store_q && hit_q[10] && wdata_q[2]);
+    if (store_q && hit_q[15]) rule_q <= wdata_q[1:0];
+    if (store_q && hit_q[16]) nearest_q <= wdata_q[0:0];
+    if (store_q && hit_q[17]) by_episode_q <= wdata_q[0:0];
+    if (store_q && hit_q[18]) frozen_q <= wdata_q[0:0];
+    if (store_q && hit_q[19]) outside_q <= wdata_q[0:0];
+    if (store_q && hit_q[20]) learners_q <= wdata_q[10:0];
+    if (store_q && hit_q[21]) states_q <= wdata_q[16:0];
+    if (store_q && hit_q[22]) actions_q <= wdata_q[6:0];
+    if (store_q && hit_q[23]) step_limit_q <= wdata_q[15:0];
+    if (store_q && hit_q[24]) target_period_q <= wdata_q[23:0];
+    if (store_q && hit_q[25]) schedule_period_q <= wdata_q[23:0];
+    if (store_q && hit_q[26]) update_limit_q <= wdata_q[31:0];
+    if (store_q && hit_q[27]) episode_limit_q <= wdata_q[31:0];
+    if (store_q && hit_q[28]) start_bits_q <= wdata_q[4:0];
     if (!rst_ni) begin
       start_o <= 1'd0;
       stop_o <= 1'd0;
@@ -368,34 +264,34 @@ module qloom_regs #(
   always @(posedge clk_i) begin
     if (stage_q[RETURNED]) begin
       register_rdata_q <= 32'd0
-          | {32{id_hit_q[0]}} & {id_i}
-          | {32{max_states_hit_q[0]}} & {max_states_i}
-          | {32{max_actions_hit_q[0]}} & {max_actions_i}
-          | {32{slots_hit_q[0]}} & {slots_i}
-          | {32{q_bits_hit_q[0]}} & {q_bits_i}
-          | {32{columns_hit_q[0]}} & {columns_i}
-          | {32{lanes_hit_q[0]}} & {lanes_i}
-          | {32{shared_hit_q[0]}} & {shared_i}
-          | {32{status_hit_q[0]}} & {31'd0, status_i}
-          | {32{events_hit_q[0]}} & {29'd0, stream_error_o, bus_error_o, done_o}
-          | {32{cycles_hit_q[0]}} & {cycles_i[31:0]}
-          | {32{cycles_hit_q[1]}} & {16'd0, cycles_i[47:32]}
-          | {32{saturations_hit_q[0]}} & {saturations_i[31:0]}
-          | {32{saturations_hit_q[1]}} & {24'd0, saturations_i[39:32]}
-          | {32{rule_hit_q[0]}} & {30'd0, rule_q}
-          | {32{nearest_hit_q[0]}} & {31'd0, nearest_q}
-          | {32{by_episode_hit_q[0]}} & {31'd0, by_episode_q}
-          | {32{frozen_hit_q[0]}} & {31'd0, frozen_q}
-          | {32{outside_hit_q[0]}} & {31'd0, outside_q}
-          | {32{learners_hit_q[0]}} & {21'd0, learners_q}
-          | {32{states_hit_q[0]}} & {15'd0, states_q}
-          | {32{actions_hit_q[0]}} & {25'd0, actions_q}
-          | {32{step_limit_hit_q[0]}} & {16'd0, step_limit_q}
-          | {32{target_period_hit_q[0]}} & {8'd0, target_period_q}
-          | {32{schedule_period_hit_q[0]}} & {8'd0, schedule_period_q}
-          | {32{update_limit_hit_q[0]}} & {update_limit_q}
-          | {32{episode_limit_hit_q[0]}} & {episode_limit_q}
-          | {32{start_bits_hit_q[0]}} & {27'd0, start_bits_q}
+          | {32{hit_q[0]}} & {id_i}
+          | {32{hit_q[1]}} & {max_states_i}
+          | {32{hit_q[2]}} & {max_actions_i}
+          | {32{hit_q[3]}} & {slots_i}
+          | {32{hit_q[4]}} & {q_bits_i}
+          | {32{hit_q[5]}} & {columns_i}
+          | {32{hit_q[6]}} & {lanes_i}
+          | {32{hit_q[7]}} & {shared_i}
+          | {32{hit_q[9]}} & {31'd0, status_i}
+          | {32{hit_q[10]}} & {29'd0, stream_error_o, bus_error_o, done_o}
+          | {32{hit_q[11]}} & {cycles_i[31:0]}
+          | {32{hit_q[12]}} & {16'd0, cycles_i[47:32]}
+          | {32{hit_q[13]}} & {saturations_i[31:0]}
+          | {32{hit_q[14]}} & {24'd0, saturations_i[39:32]}
+          | {32{hit_q[15]}} & {30'd0, rule_q}
+          | {32{hit_q[16]}} & {31'd0, nearest_q}
+          | {32{hit_q[17]}} & {31'd0, by_episode_q}
+          | {32{hit_q[18]}} & {31'd0, frozen_q}
+          | {32{hit_q[19]}} & {31'd0, outside_q}
+          | {32{hit_q[20]}} & {21'd0, learners_q}
+          | {32{hit_q[21]}} & {15'd0, states_q}
+          | {32{hit_q[22]}} & {25'd0, actions_q}
+          | {32{hit_q[23]}} & {16'd0, step_limit_q}
+          | {32{hit_q[24]}} & {8'd0, target_period_q}
+          | {32{hit_q[25]}} & {8'd0, schedule_period_q}
+          | {32{hit_q[26]}} & {update_limit_q}
+          | {32{hit_q[27]}} & {episode_limit_q}
+          | {32{hit_q[28]}} & {27'd0, start_bits_q}
           ;
       window_rdata_q <= window_rdata_i;
     end

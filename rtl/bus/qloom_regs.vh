@@ -34,7 +34,6 @@
 `define QLOOM_UPDATE_LIMIT 26'h6C
 `define QLOOM_EPISODE_LIMIT 26'h70
 `define QLOOM_START_BITS 26'h74
-
 `define QLOOM_CHOICE_ACTION(slot) (26'h1000 + 4 * (slot))
 `define QLOOM_AGENT_RANDOM_RNG(slot) (26'h2000 + 8 * (slot))
 `define QLOOM_TRANSFER_RANDOM_RNG(slot) (26'h4000 + 8 * (slot))
@@ -57,7 +56,6 @@
 `define QLOOM_PROGRESS_UPDATES(slot) (26'h20000 + 16 * (slot))
 `define QLOOM_PROGRESS_EPISODES(slot) (26'h20004 + 16 * (slot))
 `define QLOOM_PROGRESS_SINCE_COPY(slot) (26'h20008 + 16 * (slot))
-
 `define QLOOM_TEAM(index) (26'h100 + 4 * (index))
 `define QLOOM_BACKLOG(index) (26'h200 + 4 * (index))
 `define QLOOM_START_THRESHOLD(index) (26'h40000 + 4 * (index))

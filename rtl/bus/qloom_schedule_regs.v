@@ -7,88 +7,94 @@
 `default_nettype none
 
 module qloom_schedule_regs #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5
+    parameter WINDOW    = "schedule",  // its name in the register map
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5    // width of a slot's number
 ) (
-    input  wire                 clk_i,
-    input  wire [SLOT_BITS-1:0] slot_i,
-    output wire [24:0]          alpha_o,
-    output wire [15:0]          alpha_decay_o,
-    output wire [24:0]          epsilon_o,
-    output wire [24:0]          epsilon_step_o,
-    output wire [23:0]          countdown_o,
-    output wire [8:0]           steps_left_o,
-    output wire [16:0]          gamma_o,
+    input  wire                 clk_i,       // the clock
+    input  wire [SLOT_BITS-1:0] slot_i,      // the slot to read
+    output wire [24:0]          alpha_o,  // the register `alpha`
+    output wire [15:0]          alpha_decay_o,  // the register `alpha_decay`
+    output wire [24:0]          epsilon_o,  // the register `epsilon`
+    output wire [24:0]          epsilon_step_o,  // the register `epsilon_step`
+    output wire [23:0]          countdown_o,  // the register `countdown`
+    output wire [8:0]           steps_left_o,  // the register `steps_left`
+    output wire [16:0]          gamma_o,  // the register `gamma`
 
-    input  wire                 we_i,
-    input  wire [SLOT_BITS-1:0] wslot_i,
-    input  wire [24:0]          alpha_i,
-    input  wire [24:0]          epsilon_i,
-    input  wire [23:0]          countdown_i,
-    input  wire [8:0]           steps_left_i,
+    input  wire                 we_i,        // write the slot's registers
+    input  wire [SLOT_BITS-1:0] wslot_i,     // the slot to write
+    input  wire [24:0]          alpha_i,  // its new `alpha`
+    input  wire [24:0]          epsilon_i,  // its new `epsilon`
+    input  wire [23:0]          countdown_i,  // its new `countdown`
+    input  wire [8:0]           steps_left_i,  // its new `steps_left`
 
-    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output reg  [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire [SLOT_BITS-1:0] host_slot = host_index_i[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index_i[2:0] & 3'd7;
-  wire unused = &{1'b0, host_index_i, host_wdata_i};
+  wire host_sel, host_we;
+  wire [21:0] host_index;
+  wire [31:0] host_wdata;
+  wire [SLOT_BITS-1:0] host_slot = host_index[3+:SLOT_BITS];
+  wire [2:0] host_word = host_index[2:0] & 3'd7;
+  wire unused = &{1'b0, host_index, host_wdata};
   reg [SLOT_BITS-1:0] slot_q, wslot_q;
+  reg [31:0] rdata_q;
+
+  qloom_window #(.NAME(WINDOW)) u_window (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
+      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
 
   always @(posedge clk_i) begin
-    slot_q  <= host_sel_i ? host_slot : slot_i;
-    wslot_q <= host_sel_i ? host_slot : wslot_i;
+    slot_q  <= host_sel ? host_slot : slot_i;
+    wslot_q <= host_sel ? host_slot : wslot_i;
   end
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_alpha (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(alpha_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 0),
-      .data_i(host_sel_i ? host_wdata_i[24:0] : alpha_i));
+      .we_i(we_i || host_sel && host_we && host_word == 0),
+      .data_i(host_sel ? host_wdata[24:0] : alpha_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_alpha_decay (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(alpha_decay_o),
-      .we_i(host_sel_i && host_we_i && host_word == 1),
-      .data_i(host_wdata_i[15:0]));
+      .we_i(host_sel && host_we && host_word == 1),
+      .data_i(host_wdata[15:0]));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_epsilon (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(epsilon_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 2),
-      .data_i(host_sel_i ? host_wdata_i[24:0] : epsilon_i));
+      .we_i(we_i || host_sel && host_we && host_word == 2),
+      .data_i(host_sel ? host_wdata[24:0] : epsilon_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_epsilon_step (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(epsilon_step_o),
-      .we_i(host_sel_i && host_we_i && host_word == 3),
-      .data_i(host_wdata_i[24:0]));
+      .we_i(host_sel && host_we && host_word == 3),
+      .data_i(host_wdata[24:0]));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(24)) u_countdown (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(countdown_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 4),
-      .data_i(host_sel_i ? host_wdata_i[23:0] : countdown_i));
+      .we_i(we_i || host_sel && host_we && host_word == 4),
+      .data_i(host_sel ? host_wdata[23:0] : countdown_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(9)) u_steps_left (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(steps_left_o),
-      .we_i(we_i || host_sel_i && host_we_i && host_word == 5),
-      .data_i(host_sel_i ? host_wdata_i[8:0] : steps_left_i));
+      .we_i(we_i || host_sel && host_we && host_word == 5),
+      .data_i(host_sel ? host_wdata[8:0] : steps_left_i));
 
   qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(17)) u_gamma (
       .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(gamma_o),
-      .we_i(host_sel_i && host_we_i && host_word == 6),
-      .data_i(host_wdata_i[16:0]));
+      .we_i(host_sel && host_we && host_word == 6),
+      .data_i(host_wdata[16:0]));
 
   always @(posedge clk_i)
-    if (host_sel_i)
+    if (host_sel)
       case (host_word)
-        0: host_rdata_o <= {7'd0, alpha_o};
-        1: host_rdata_o <= {16'd0, alpha_decay_o};
-        2: host_rdata_o <= {7'd0, epsilon_o};
-        3: host_rdata_o <= {7'd0, epsilon_step_o};
-        4: host_rdata_o <= {8'd0, countdown_o};
-        5: host_rdata_o <= {23'd0, steps_left_o};
-        6: host_rdata_o <= {15'd0, gamma_o};
-        default: host_rdata_o <= 32'd0;
+        0: rdata_q <= {7'd0, alpha_o};
+        1: rdata_q <= {16'd0, alpha_decay_o};
+        2: rdata_q <= {7'd0, epsilon_o};
+        3: rdata_q <= {7'd0, epsilon_step_o};
+        4: rdata_q <= {8'd0, countdown_o};
+        5: rdata_q <= {23'd0, steps_left_o};
+        6: rdata_q <= {15'd0, gamma_o};
+        default: rdata_q <= 32'd0;
       endcase
 endmodule
 

@@ -4,40 +4,40 @@
 //   s_axis_tdata  [63:32] reward    [25] truncated  [24] terminated  [23:0] state
 //
 // Every observation is taken at once. One is dropped, with a pulse on `error_o`, if its slot awaits
-// no answer, its state is past the problem's last, or its reward does not fit in Q_BITS.
+// none, its state is past the problem's last, or its reward does not fit in Q_BITS.
 `default_nettype none
 
 module qloom_streams #(
-    parameter STATE_BITS  = 4,
-    parameter ACTION_BITS = 3,
-    parameter SLOT_BITS   = 5,
-    parameter Q_BITS      = 18
+    parameter STATE_BITS  = 4,  // width of a state
+    parameter ACTION_BITS = 3,  // width of an action
+    parameter SLOT_BITS   = 5,  // width of a slot's number
+    parameter Q_BITS      = 18  // width of Q values and rewards
 ) (
-    input  wire                   aclk,
-    input  wire                   aresetn,
-    input  wire [STATE_BITS-1:0]  last_state_i,
+    input  wire                   aclk,            // the clock
+    input  wire                   aresetn,         // synchronous reset, active low
+    input  wire [STATE_BITS-1:0]  last_state_i,    // the problem's highest state
 
     input  wire                   action_valid_i,  // always taken: actions wait in a queue
-    input  wire [SLOT_BITS-1:0]   action_slot_i,
-    input  wire [STATE_BITS-1:0]  action_state_i,
-    input  wire [ACTION_BITS-1:0] action_index_i,
-    input  wire                   action_reset_i,
-    output reg  [31:0]            m_axis_tdata,
-    output reg  [7:0]             m_axis_tid,
-    output wire                   m_axis_tvalid,
-    input  wire                   m_axis_tready,
+    input  wire [SLOT_BITS-1:0]   action_slot_i,   // its slot
+    input  wire [STATE_BITS-1:0]  action_state_i,  // the state that it is taken in
+    input  wire [ACTION_BITS-1:0] action_index_i,  // the action
+    input  wire                   action_reset_i,  // it asks for a reset instead
+    output reg  [31:0]            m_axis_tdata,    // an action
+    output reg  [7:0]             m_axis_tid,      // its slot
+    output wire                   m_axis_tvalid,   // an output beat is offered
+    input  wire                   m_axis_tready,   // it is taken
 
-    input  wire [63:0]            s_axis_tdata,
-    input  wire [7:0]             s_axis_tid,
-    input  wire                   s_axis_tvalid,
-    output wire                   s_axis_tready,
-    output wire                   observation_valid_o,
-    output wire [SLOT_BITS-1:0]   observation_slot_o,
-    output wire [STATE_BITS-1:0]  observation_state_o,
-    output wire [Q_BITS-1:0]      observation_reward_o,
-    output wire                   observation_terminated_o,
-    output wire                   observation_truncated_o,
-    output wire                   error_o
+    input  wire [63:0]            s_axis_tdata,    // an observation
+    input  wire [7:0]             s_axis_tid,      // its slot
+    input  wire                   s_axis_tvalid,   // an input beat is offered
+    output wire                   s_axis_tready,   // it is taken
+    output wire                   observation_valid_o,  // an observation comes, and must be taken
+    output wire [SLOT_BITS-1:0]   observation_slot_o,  // its slot
+    output wire [STATE_BITS-1:0]  observation_state_o,  // its state
+    output wire [Q_BITS-1:0]      observation_reward_o,  // its reward
+    output wire                   observation_terminated_o,  // the step ended its episode
+    output wire                   observation_truncated_o,  // the episode was cut short
+    output wire                   error_o          // an observation was dropped
 );
   localparam SLOTS = 1 << SLOT_BITS;
   localparam [SLOTS-1:0] NONE = 0, FIRST = 1;

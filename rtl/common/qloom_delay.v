@@ -7,10 +7,10 @@ module qloom_delay #(
     parameter WIDTH = 1,  // of the value
     parameter DEPTH = 1   // in clocks
 ) (
-    input  wire             clk_i,
+    input  wire             clk_i,   // the clock
     input  wire             rst_ni,  // zeroes every stage
-    input  wire [WIDTH-1:0] data_i,
-    output wire [WIDTH-1:0] data_o
+    input  wire [WIDTH-1:0] data_i,  // the value
+    output wire [WIDTH-1:0] data_o   // the same, DEPTH clocks later
 );
   wire unused = &{1'b0, clk_i, rst_ni};
 

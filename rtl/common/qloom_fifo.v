@@ -6,15 +6,15 @@
 
 module qloom_fifo #(
     parameter WIDTH      = 8,  // of an item
-    parameter DEPTH_BITS = 5   // at least 1
+    parameter DEPTH_BITS = 5   // log2 of the items that it holds: at least 1
 ) (
-    input  wire             clk_i,
-    input  wire             rst_ni,
-    input  wire             push_i,
-    input  wire [WIDTH-1:0] data_i,
-    output reg              valid_o,  // holds, with `data_o`, until `ready_i`
-    input  wire             ready_i,
-    output reg  [WIDTH-1:0] data_o
+    input  wire             clk_i,    // the clock
+    input  wire             rst_ni,   // synchronous reset, active low
+    input  wire             push_i,   // put an item in
+    input  wire [WIDTH-1:0] data_i,   // that item
+    output reg              valid_o,  // an item is offered, and holds until it is taken
+    input  wire             ready_i,  // it is taken
+    output reg  [WIDTH-1:0] data_o    // the oldest item
 );
   (* ram_style = "distributed", no_rw_check *)
   reg [WIDTH-1:0] items[0:(1<<DEPTH_BITS)-1];

@@ -5,8 +5,8 @@
 `default_nettype none
 
 module qloom_lfsr (
-    input  wire [63:0] word_i,
-    output wire [63:0] word_o
+    input  wire [63:0] word_i,  // the present word
+    output wire [63:0] word_o   // the word 64 steps on
 );
   wire [31:0] low = word_i[0+:32] ^ word_i[11+:32] ^ word_i[21+:32] ^ word_i[28+:32];
   wire [59:0] half = {low[27:0], word_i[63:32]};

@@ -6,19 +6,19 @@
 
 module qloom_max_tree #(
     parameter N         = 8,   // inputs: 1 or more, not only a power of two
-    parameter KEY_BITS  = 18,
+    parameter KEY_BITS  = 18,  // width of a key
     parameter DATA_BITS = 18,  // of a value that travels with each key
-    parameter LEVELS    = N > 1 ? $clog2(N) : 1
+    parameter LEVELS    = N > 1 ? $clog2(N) : 1  // of the tree; derived
 ) (
-    input  wire                   clk_i,
-    input  wire [N-1:0]           valid_i,
-    input  wire [N*KEY_BITS-1:0]  keys_i,
-    input  wire [N*DATA_BITS-1:0] data_i,
-    input  wire [LEVELS-1:0]      tie_i,
-    output wire                   valid_o,
-    output wire [LEVELS-1:0]      index_o,
-    output wire [KEY_BITS-1:0]    key_o,
-    output wire [DATA_BITS-1:0]   data_o
+    input  wire                   clk_i,    // the clock
+    input  wire [N-1:0]           valid_i,  // the inputs that take part
+    input  wire [N*KEY_BITS-1:0]  keys_i,   // their keys, the first lowest
+    input  wire [N*DATA_BITS-1:0] data_i,   // their values
+    input  wire [LEVELS-1:0]      tie_i,    // orders equal keys
+    output wire                   valid_o,  // some input was valid
+    output wire [LEVELS-1:0]      index_o,  // the winner
+    output wire [KEY_BITS-1:0]    key_o,    // its key
+    output wire [DATA_BITS-1:0]   data_o    // its value
 );
   localparam [KEY_BITS-1:0] SIGN = {1'b1, {KEY_BITS - 1{1'b0}}};
 

@@ -5,14 +5,14 @@
 `default_nettype none
 
 module qloom_multiply #(
-    parameter A_BITS = 18,  // 2 to 35
-    parameter B_BITS = 18,  // 2 to 35
-    parameter CLOCKS = 3    // or 2
+    parameter A_BITS = 18,  // width of `a_i`: 2 to 35
+    parameter B_BITS = 18,  // width of `b_i`: 2 to 35
+    parameter CLOCKS = 3    // the latency: 3 or 2
 ) (
-    input  wire                            clk_i,
-    input  wire signed [A_BITS-1:0]        a_i,
-    input  wire signed [B_BITS-1:0]        b_i,
-    output wire signed [A_BITS+B_BITS-1:0] product_o
+    input  wire                            clk_i,     // the clock
+    input  wire signed [A_BITS-1:0]        a_i,       // one factor
+    input  wire signed [B_BITS-1:0]        b_i,       // the other
+    output wire signed [A_BITS+B_BITS-1:0] product_o  // the exact product
 );
   localparam BITS = A_BITS + B_BITS;
   localparam CUT = 17;  // the low part is unsigned, and needs a zero sign bit

@@ -3,28 +3,25 @@
 `default_nettype none
 
 module qloom_random #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5,
-    parameter LEAP      = 3    // at least 3
+    parameter WINDOW    = "agent_random",  // its name in the register map
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5,   // width of a slot's number
+    parameter LEAP      = 3    // the clock of `leap_i`: at least 3
 ) (
-    input  wire                 clk_i,
-    input  wire [SLOT_BITS-1:0] slot_i,
-    output wire [63:0]          word_o,
-    input  wire                 leap_i,
+    input  wire                 clk_i,       // the clock
+    input  wire [SLOT_BITS-1:0] slot_i,      // clock 0: the slot to read
+    output wire [63:0]          word_o,      // clock 2: its random word
+    input  wire                 leap_i,      // clock LEAP: move the word on
 
-    input  wire                 host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                 host_we_i,
-    input  wire [21:0]          host_index_i,
-    input  wire [31:0]          host_wdata_i,
-    output wire [31:0]          host_rdata_o
+    input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
+    output wire [31:0]          reg_rdata_o  // its read data
 );
   wire [63:0] leapt, next;
   wire [SLOT_BITS-1:0] wslot;
 
-  qloom_random_regs #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_regs (
+  qloom_random_regs #(.WINDOW(WINDOW), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS)) u_regs (
       .clk_i(clk_i), .slot_i(slot_i), .rng_o(word_o), .we_i(leap_i), .wslot_i(wslot), .rng_i(next),
-      .host_sel_i(host_sel_i), .host_we_i(host_we_i), .host_index_i(host_index_i),
-      .host_wdata_i(host_wdata_i), .host_rdata_o(host_rdata_o));
+      .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o));
 
   qloom_lfsr u_lfsr (.word_i(word_o), .word_o(leapt));
 

@@ -5,16 +5,16 @@
 `default_nettype none
 
 module qloom_slot_word #(
-    parameter SLOTS     = 32,
-    parameter SLOT_BITS = 5,
-    parameter WIDTH     = 32
+    parameter SLOTS     = 32,  // learners or actors in a lane
+    parameter SLOT_BITS = 5,   // width of a slot's number
+    parameter WIDTH     = 32   // of a register
 ) (
-    input  wire                 clk_i,
-    input  wire [SLOT_BITS-1:0] slot_i,
-    output reg  [WIDTH-1:0]     data_o,
-    input  wire                 we_i,
-    input  wire [WIDTH-1:0]     data_i,
-    input  wire [SLOT_BITS-1:0] wslot_i
+    input  wire                 clk_i,   // the clock
+    input  wire [SLOT_BITS-1:0] slot_i,  // the slot to read
+    output reg  [WIDTH-1:0]     data_o,  // its register, a clock later
+    input  wire                 we_i,    // write a register
+    input  wire [WIDTH-1:0]     data_i,  // the value to write
+    input  wire [SLOT_BITS-1:0] wslot_i  // a clock after `we_i`: the slot to write
 );
   (* ram_style = "distributed", no_rw_check *)
   reg [WIDTH-1:0] words[0:SLOTS-1];

@@ -2,13 +2,13 @@
 `default_nettype none
 
 module qloom_sum #(
-    parameter N      = 8,  // 1 or more, not only a power of two
-    parameter BITS   = 18,
-    parameter LEVELS = $clog2(N)
+    parameter N      = 8,         // terms: 1 or more, not only a power of two
+    parameter BITS   = 18,        // width of a term
+    parameter LEVELS = $clog2(N)  // of the tree; derived
 ) (
-    input  wire                   clk_i,
-    input  wire [N*BITS-1:0]      terms_i,
-    output wire [BITS+LEVELS-1:0] sum_o
+    input  wire                   clk_i,    // the clock
+    input  wire [N*BITS-1:0]      terms_i,  // the terms, the first lowest
+    output wire [BITS+LEVELS-1:0] sum_o     // their exact sum
 );
   wire unused = clk_i;
 

@@ -12,22 +12,22 @@ module qloom_table #(
     parameter WIDTH       = 18,   // of a cell, at most 32
     parameter TRANSPARENT = 0,    // 1: a write is seen a clock sooner, for a RAM to each cell
     parameter IMAGES      = "",   // if not empty, the rows start as the hex file {IMAGES, IMAGE}
-    parameter IMAGE       = "",
-    parameter ROW_BITS    = $clog2(ROWS)
+    parameter IMAGE       = "",   // the end of the hex file's name
+    parameter ROW_BITS    = $clog2(ROWS)  // width of a row's address; derived
 ) (
-    input  wire                   clk_i,
-    input  wire [ROW_BITS-1:0]    raddr_i,
-    output wire [CELLS*WIDTH-1:0] row_o,
+    input  wire                   clk_i,         // the clock
+    input  wire [ROW_BITS-1:0]    raddr_i,       // the row to read
+    output wire [CELLS*WIDTH-1:0] row_o,         // that row, two clocks later
 
-    input  wire [CELLS-1:0]       we_i,
-    input  wire [ROW_BITS-1:0]    waddr_i,
-    input  wire [CELLS*WIDTH-1:0] wdata_i,
+    input  wire [CELLS-1:0]       we_i,          // the cells to write
+    input  wire [ROW_BITS-1:0]    waddr_i,       // their row
+    input  wire [CELLS*WIDTH-1:0] wdata_i,       // their values
 
-    input  wire                   host_sel_i,  // the window, as in qloom_lane_regs
-    input  wire                   host_we_i,
-    input  wire [21:0]            host_index_i,
-    input  wire [31:0]            host_wdata_i,
-    output reg  [31:0]            host_rdata_o  // zero for a cell past the row's end
+    input  wire                   host_sel_i,    // the bus has the table, as qloom_window says
+    input  wire                   host_we_i,     // the bus writes
+    input  wire [21:0]            host_index_i,  // the bus's {row, cell}
+    input  wire [31:0]            host_wdata_i,  // the word that it writes
+    output reg  [31:0]            host_rdata_o   // the cell that it reads; zero past the row's end
 );
   reg [CELLS*WIDTH-1:0] wdata_q;
   reg [CELLS-1:0] we_q, host_cell_q;

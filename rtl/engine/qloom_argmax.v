@@ -2,16 +2,16 @@
 `default_nettype none
 
 module qloom_argmax #(
-    parameter ROWS = 8
+    parameter ROWS = 8  // outputs in a tile
 ) (
-    input  wire               clk_i,
-    input  wire               rst_ni,
-    input  wire               load_i,     // before the first tile
-    input  wire [12:0]        outputs_i,  // with `load_i`
-    input  wire               tile_i,
-    input  wire [ROWS*18-1:0] values_i,
+    input  wire               clk_i,      // the clock
+    input  wire               rst_ni,     // synchronous reset, active low
+    input  wire               load_i,     // a layer begins, before its first tile
+    input  wire [12:0]        outputs_i,  // with `load_i`: how many outputs it has
+    input  wire               tile_i,     // a tile's results come
+    input  wire [ROWS*18-1:0] values_i,   // those results
     output reg                valid_o,    // a pulse, 1 + LEVELS clocks after the last tile
-    output reg  [12:0]        index_o     // holds
+    output reg  [12:0]        index_o     // the index of the largest, which holds
 );
   localparam LEVELS = ROWS > 1 ? $clog2(ROWS) : 1;
 

@@ -5,39 +5,35 @@
 `default_nettype none
 
 module qloom_array #(
-    parameter ROWS        = 8,  // as in qloom_engine
-    parameter COLUMNS     = 16,
-    parameter WEIGHT_BITS = 8,
-    parameter WIDTH       = 256,
-    parameter STEPS       = 1024,
-    parameter TILES       = 512,
-    parameter IMAGES      = "",
-    parameter ROW_BITS    = 3,
-    parameter CELL_BITS   = 2
+    parameter ROWS        = 8,     // outputs in a tile
+    parameter COLUMNS     = 16,    // inputs in a step
+    parameter WEIGHT_BITS = 8,     // width of a weight
+    parameter WIDTH       = 256,   // the most inputs or outputs of a layer
+    parameter STEPS       = 1024,  // room for weights, in steps
+    parameter TILES       = 512,   // room for biases, in tiles
+    parameter IMAGES      = "",    // what the paths of the hex files begin with; empty for zeros
+    parameter ROW_BITS    = 3,     // of a bus index, which choose the row
+    parameter CELL_BITS   = 2      // of a bus index, which choose a word of weights
 ) (
-    input  wire                     clk_i,
-    input  wire                     rst_ni,
-    input  wire                     issue_i,       // a step, as in qloom_steps
-    input  wire [$clog2(STEPS)-1:0] step_i,
-    input  wire                     first_i,
-    input  wire                     last_i,
-    input  wire                     last_tile_i,
-    input  wire                     last_layer_i,
-    input  wire [1:0]               activation_i,
-    input  wire [COLUMNS*18-1:0]    inputs_i,      // three clocks after it
+    input  wire                     clk_i,         // the clock
+    input  wire                     rst_ni,        // synchronous reset, active low
+    input  wire                     issue_i,       // a step is issued
+    input  wire [$clog2(STEPS)-1:0] step_i,        // its address among the weights
+    input  wire                     first_i,       // it is its tile's first
+    input  wire                     last_i,        // it is its tile's last
+    input  wire                     last_tile_i,   // the tile is its layer's last
+    input  wire                     last_layer_i,  // the layer is the network's last
+    input  wire [1:0]               activation_i,  // the code of the layer's activation
+    input  wire [COLUMNS*18-1:0]    inputs_i,      // the step's inputs, three clocks after it
 
-    output wire                     tile_o,        // a tile's results; the next three describe it
-    output wire                     last_tile_o,
-    output wire                     last_layer_o,
-    output wire [ROWS*18-1:0]       results_o,
+    output wire                     tile_o,        // a tile's results come
+    output wire                     last_tile_o,   // the tile is its layer's last
+    output wire                     last_layer_o,  // the layer is the network's last
+    output wire [ROWS*18-1:0]       results_o,     // the results
     output wire [ROWS-1:0]          saturated_o,   // pulses, for a layer with ReLU or no activation
 
-    input  wire                     weights_sel_i,  // the two windows, as in qloom_engine_regs
-    input  wire                     biases_sel_i,
-    input  wire                     host_we_i,
-    input  wire [21:0]              host_index_i,
-    input  wire [31:0]              host_wdata_i,
-    output reg  [31:0]              host_rdata_o    // six clocks later
+    input  wire [60:0]              reg_bus_i,     // the register bus, as in qloom_row
+    output reg  [31:0]              reg_rdata_o    // its read data, six clocks later
 );
   localparam [1:0] RELU = 1, TANH = 2;
   localparam LEVELS = $clog2(COLUMNS), GROWTH = $clog2(WIDTH) > LEVELS ? $clog2(WIDTH) : LEVELS + 1;
@@ -89,8 +85,7 @@ module qloom_array #(
       ) u_row (
           .clk_i(clk_i), .step_i(step_i), .first_i(first), .inputs_i(inputs_i), .tile_i(tile_q),
           .relu_i(activation == RELU), .value_o(value), .saturated_o(saturated), .tanh_o(tanh),
-          .weights_sel_i(weights_sel_i), .biases_sel_i(biases_sel_i), .host_we_i(host_we_i),
-          .host_index_i(host_index_i), .host_wdata_i(host_wdata_i), .host_rdata_o(rdata[r*32+:32]));
+          .reg_bus_i(reg_bus_i), .reg_rdata_o(rdata[r*32+:32]));
 
       assign results_o[r*18+:18] = curved_q ? tanh : value;
       assign saturated_o[r] = saturated && counted_q;
@@ -105,7 +100,7 @@ module qloom_array #(
     end
   endfunction
 
-  always @(posedge clk_i) host_rdata_o <= gathered(rdata);
+  always @(posedge clk_i) reg_rdata_o <= gathered(rdata);
 endmodule
 
 `default_nettype wire

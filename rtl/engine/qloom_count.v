@@ -2,12 +2,12 @@
 `default_nettype none
 
 module qloom_count #(
-    parameter N = 8
+    parameter N = 8  // flags
 ) (
-    input  wire         clk_i,
-    input  wire         clear_i,  // also forgets the flags that are on their way
-    input  wire [N-1:0] flags_i,
-    output reg  [31:0]  count_o
+    input  wire         clk_i,    // the clock
+    input  wire         clear_i,  // zero the count, and forget the flags on their way
+    input  wire [N-1:0] flags_i,  // each adds one
+    output reg  [31:0]  count_o   // the total
 );
   localparam LEVELS = $clog2(N);
 

@@ -2,14 +2,14 @@
 `default_nettype none
 
 module qloom_countdown #(
-    parameter STRIDE = 1
+    parameter STRIDE = 1  // things in a step
 ) (
-    input  wire        clk_i,
-    input  wire        load_i,  // wins over `step_i`
-    input  wire [12:0] count_i,
-    input  wire        step_i,
-    output reg  [12:0] left_o,  // with those of the present stride
-    output reg         last_o
+    input  wire        clk_i,    // the clock
+    input  wire        load_i,   // begin again; wins over `step_i`
+    input  wire [12:0] count_i,  // with `load_i`: how many things there are
+    input  wire        step_i,   // take one stride
+    output reg  [12:0] left_o,   // things left, with those of the present stride
+    output reg         last_o    // the present stride is the last
 );
   localparam [12:0] ONE = STRIDE[12:0], TWO = 2 * ONE;
 

@@ -4,15 +4,15 @@
 `default_nettype none
 
 module qloom_dot #(
-    parameter COLUMNS     = 16,
-    parameter WEIGHT_BITS = 8,
+    parameter COLUMNS     = 16,  // inputs in a step
+    parameter WEIGHT_BITS = 8,   // width of a weight
     parameter SUM_BITS    = 34   // more than 18 + WEIGHT_BITS + log2(COLUMNS)
 ) (
-    input  wire                           clk_i,
-    input  wire                           first_i,  // this step begins a new sum
-    input  wire [COLUMNS*18-1:0]          inputs_i,
-    input  wire [COLUMNS*WEIGHT_BITS-1:0] weights_i,
-    output reg  [SUM_BITS-1:0]            sum_o
+    input  wire                           clk_i,      // the clock
+    input  wire                           first_i,    // this step begins a new sum
+    input  wire [COLUMNS*18-1:0]          inputs_i,   // the step's inputs
+    input  wire [COLUMNS*WEIGHT_BITS-1:0] weights_i,  // their weights
+    output reg  [SUM_BITS-1:0]            sum_o       // the sum so far
 );
   localparam BITS = 18 + WEIGHT_BITS, LEVELS = $clog2(COLUMNS), STEP_BITS = BITS + LEVELS;
 

@@ -2,47 +2,42 @@
 `default_nettype none
 
 module qloom_host #(
-    parameter ROWS        = 8,  // as in qloom_engine
-    parameter COLUMNS     = 16,
-    parameter WEIGHT_BITS = 8,
-    parameter WIDTH       = 256,
-    parameter STEPS       = 1024,
-    parameter TILES       = 512,
-    parameter IMAGES      = "",
-    parameter ROW_BITS    = 3,
-    parameter CELL_BITS   = 2
+    parameter ROWS        = 8,     // outputs in a tile
+    parameter COLUMNS     = 16,    // inputs in a step
+    parameter WEIGHT_BITS = 8,     // width of a weight
+    parameter WIDTH       = 256,   // the most inputs or outputs of a layer
+    parameter STEPS       = 1024,  // room for weights, in steps
+    parameter TILES       = 512,   // room for biases, in tiles
+    parameter IMAGES      = "",    // what the paths of the hex files begin with; empty for zeros
+    parameter ROW_BITS    = 3,     // of a bus index, which choose the row
+    parameter CELL_BITS   = 2      // of a bus index, which choose a word of weights
 ) (
-    input  wire                  clk_i,
-    input  wire                  rst_ni,
-    input  wire                  request_i,      // the access, as in qloom_engine_regs
-    input  wire                  write_i,
-    input  wire                  partial_i,
-    input  wire [23:0]           word_i,
-    input  wire [31:0]           wdata_i,
-    output wire                  ack_o,
-    output wire                  refused_o,
-    output wire [31:0]           rdata_o,
+    input  wire                  clk_i,          // the clock
+    input  wire                  rst_ni,         // synchronous reset, active low
+    input  wire                  request_i,      // a pulse: an access begins, as in qloom_engine_regs
+    input  wire                  write_i,        // it is a write
+    input  wire                  partial_i,      // it is a write with a strobe low
+    input  wire [23:0]           word_i,         // its address, in words
+    input  wire [31:0]           wdata_i,        // the word to write
+    output wire                  ack_o,          // a pulse: the access is over
+    output wire                  refused_o,      // it was refused
+    output wire [31:0]           rdata_o,        // the word read
 
-    output wire                  enable_o,
-    input  wire                  busy_i,
-    input  wire [3:0]            layer_i,
-    output wire [29:0]           shape_o,        // two clocks later
+    output wire                  enable_o,       // the engine may take observations
+    input  wire                  busy_i,         // an observation is under way
+    input  wire [3:0]            layer_i,        // the layer to look up
+    output wire [29:0]           shape_o,        // its shape, two clocks later
 
-    input  wire                  beat_i,         // what the counters count
-    input  wire [COLUMNS*16-1:0] observation_i,
-    input  wire [ROWS-1:0]       saturated_i,
-    input  wire                  done_i,
+    input  wire                  beat_i,         // a beat of an observation is taken
+    input  wire [COLUMNS*16-1:0] observation_i,  // the inputs in that beat
+    input  wire [ROWS-1:0]       saturated_i,    // the results that saturated
+    input  wire                  done_i,         // the last result has left
 
-    output reg                   weights_sel_o,  // the windows onto the rows
-    output reg                   biases_sel_o,
-    output reg                   host_we_o,
-    output reg  [21:0]           host_index_o,
-    output reg  [31:0]           host_wdata_o,
-    input  wire [31:0]           host_rdata_i    // six clocks later
+    output wire [60:0]           reg_bus_o,      // the register bus, as in qloom_row
+    input  wire [31:0]           reg_rdata_i     // its read data, six clocks later
 );
-  localparam [4:0] SHAPES = 1, BIASES = 2, WEIGHTS = 3;
-
-  reg shapes_sel_q, clear_q;
+  reg clear_q;
+  reg [59:0] bus_q;  // {window, write, index, data}
   wire [60:0] access;
   wire [31:0] observations, saturated_inputs, saturations, shapes_rdata;
   wire [COLUMNS-1:0] clipped;
@@ -59,20 +54,18 @@ module qloom_host #(
       .columns_i(COLUMNS), .weight_bits_i(WEIGHT_BITS), .width_i(WIDTH), .steps_i(STEPS),
       .tiles_i(TILES), .enable_o(enable_o), .status_i(busy_i), .clear_o(clear),
       .observations_i(observations), .saturated_inputs_i(saturated_inputs), .saturations_i(saturations),
-      .access_o(access), .window_rdata_i(host_rdata_i | shapes_rdata & {32{shapes_sel_q}}));
+      .access_o(access), .window_rdata_i(reg_rdata_i | shapes_rdata));
 
   always @(posedge clk_i) begin
-    {host_we_o, host_index_o, host_wdata_o} <= {access[59], access[53:0]};
-    shapes_sel_q  <= rst_ni && access[58:54] == SHAPES;
-    biases_sel_o  <= rst_ni && access[58:54] == BIASES;
-    weights_sel_o <= rst_ni && access[58:54] == WEIGHTS;
-    clear_q       <= !rst_ni || clear;
+    bus_q   <= {access[58:54] & {5{rst_ni}}, access[59], access[53:0]};
+    clear_q <= !rst_ni || clear;
   end
 
-  qloom_rom #(.ROWS(16), .WIDTH(30), .IMAGES(IMAGES), .IMAGE("shapes.hex")) u_shapes (
-      .clk_i(clk_i), .raddr_i(layer_i), .row_o(shape_o), .host_sel_i(shapes_sel_q),
-      .host_we_i(host_we_o), .host_index_i(host_index_o), .host_wdata_i(host_wdata_o),
-      .host_rdata_o(shapes_rdata));
+  assign reg_bus_o = {1'b1, bus_q};
+
+  qloom_rom #(.WINDOW("shapes"), .ROWS(16), .WIDTH(30), .IMAGES(IMAGES), .IMAGE("shapes.hex")) u_shapes (
+      .clk_i(clk_i), .raddr_i(layer_i), .row_o(shape_o), .reg_rdata_o(shapes_rdata),
+      .reg_bus_i({1'b1, access[58:54], bus_q[54:0]}));
 
   genvar c;
   generate

@@ -4,15 +4,15 @@
 `default_nettype none
 
 module qloom_requantise #(
-    parameter SUM_BITS = 34  // at least 25
+    parameter SUM_BITS = 34  // width of a dot product: at least 25
 ) (
-    input  wire                       clk_i,
-    input  wire signed [SUM_BITS-1:0] sum_i,
-    input  wire        [5:0]          shift_i,
-    input  wire        [25:0]         bias_i,
-    input  wire                       relu_i,  // a negative value is zero, and has not saturated
-    output reg         [17:0]         value_o,
-    output reg                        saturated_o
+    input  wire                       clk_i,       // the clock
+    input  wire signed [SUM_BITS-1:0] sum_i,       // the dot product
+    input  wire [5:0]                 shift_i,     // how far to shift it right
+    input  wire [25:0]                bias_i,      // signed, with two fraction bits
+    input  wire                       relu_i,      // a negative value is zero, and has not saturated
+    output reg  [17:0]                value_o,     // the neuron's value
+    output reg                        saturated_o  // it saturated
 );
   localparam BITS = SUM_BITS + 3;
 

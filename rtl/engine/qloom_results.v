@@ -4,21 +4,21 @@
 `default_nettype none
 
 module qloom_results #(
-    parameter ROWS  = 8,
-    parameter WIDTH = 256
+    parameter ROWS  = 8,   // outputs in a tile
+    parameter WIDTH = 256  // the most inputs or outputs of a layer
 ) (
-    input  wire               clk_i,
-    input  wire               rst_ni,
-    input  wire               load_i,     // before the first tile; the next two then hold
-    input  wire [12:0]        outputs_i,
-    input  wire               argmax_i,
-    input  wire               tile_i,
-    input  wire [ROWS*18-1:0] values_i,
+    input  wire               clk_i,      // the clock
+    input  wire               rst_ni,     // synchronous reset, active low
+    input  wire               load_i,     // a layer begins, before its first tile
+    input  wire [12:0]        outputs_i,  // how many outputs it has, held from `load_i`
+    input  wire               argmax_i,   // send only the largest's index, held likewise
+    input  wire               tile_i,     // a tile's results come
+    input  wire [ROWS*18-1:0] values_i,   // those results
 
-    output reg                valid_o,    // the output stream
-    input  wire               ready_i,
-    output reg  [17:0]        data_o,
-    output reg                last_o
+    output reg                valid_o,    // a result is offered
+    input  wire               ready_i,    // it is taken
+    output reg  [17:0]        data_o,     // the result
+    output reg                last_o      // it is the last
 );
   localparam TILES = (WIDTH + ROWS - 1) / ROWS, ROW_BITS = ROWS > 1 ? $clog2(ROWS) : 1;
   localparam LAST_ROW = ROWS - 1;

@@ -4,32 +4,28 @@
 `default_nettype none
 
 module qloom_row #(
-    parameter NUMBER      = 0,    // among the rows
-    parameter COLUMNS     = 16,   // these as in qloom_engine
-    parameter WEIGHT_BITS = 8,
-    parameter STEPS       = 1024,
-    parameter TILES       = 512,
-    parameter IMAGES      = "",
-    parameter SUM_BITS    = 34,
-    parameter ROW_BITS    = 3,
-    parameter CELL_BITS   = 2
+    parameter NUMBER      = 0,     // this row's number
+    parameter COLUMNS     = 16,    // inputs in a step
+    parameter WEIGHT_BITS = 8,     // width of a weight
+    parameter STEPS       = 1024,  // room for weights, in steps
+    parameter TILES       = 512,   // room for biases, in tiles
+    parameter IMAGES      = "",    // what the paths of the hex files begin with; empty for zeros
+    parameter SUM_BITS    = 34,    // width of a dot product
+    parameter ROW_BITS    = 3,     // of a bus index, which choose the row
+    parameter CELL_BITS   = 2      // of a bus index, which choose a word of weights
 ) (
-    input  wire                     clk_i,
-    input  wire [$clog2(STEPS)-1:0] step_i,        // at 0
-    input  wire                     first_i,       // at 3: the step is its tile's first
-    input  wire [COLUMNS*18-1:0]    inputs_i,      // at 3
-    input  wire [$clog2(TILES)-1:0] tile_i,        // at SUMMED - 3
-    input  wire                     relu_i,        // at SUMMED - 1
-    output wire [17:0]              value_o,       // at SUMMED + 4
-    output wire                     saturated_o,   // likewise
-    output wire [17:0]              tanh_o,        // of the value, at SUMMED + 10
+    input  wire                     clk_i,        // the clock
+    input  wire [$clog2(STEPS)-1:0] step_i,       // at 0: the step's address among the weights
+    input  wire                     first_i,      // at 3: the step is its tile's first
+    input  wire [COLUMNS*18-1:0]    inputs_i,     // at 3: its inputs
+    input  wire [$clog2(TILES)-1:0] tile_i,       // at SUMMED - 3: the tile's address among the biases
+    input  wire                     relu_i,       // at SUMMED - 1: the layer has ReLU
+    output wire [17:0]              value_o,      // at SUMMED + 4: the neuron's value
+    output wire                     saturated_o,  // at SUMMED + 4: it saturated
+    output wire [17:0]              tanh_o,       // at SUMMED + 10: its tanh
 
-    input  wire                     weights_sel_i,  // the two windows, as in qloom_engine_regs
-    input  wire                     biases_sel_i,
-    input  wire                     host_we_i,
-    input  wire [21:0]              host_index_i,
-    input  wire [31:0]              host_wdata_i,
-    output reg  [31:0]              host_rdata_o    // five clocks later; zero for another row
+    input  wire [60:0]              reg_bus_i,    // the register bus, but with its window no earlier than the rest
+    output reg  [31:0]              reg_rdata_o   // its read data, five clocks later; zero for another row
 );
   localparam CELLS = (COLUMNS * WEIGHT_BITS + 31) / 32;
   localparam STEP_BITS = $clog2(STEPS), TILE_BITS = $clog2(TILES);
@@ -42,28 +38,29 @@ module qloom_row #(
   wire [SUM_BITS-1:0] sum;
   wire [31:0] bias, wdata, weights_rdata, biases_rdata;
   wire [21:0] index;
-  wire relu, weights_sel, biases_sel, we;
+  wire relu, we;
   wire unused = &{1'b0, weights};
 
-  qloom_copy #(.WIDTH(STEP_BITS + TILE_BITS + 58)) u_near (
-      .clk_i(clk_i),
-      .data_i({step_i, tile_i, relu_i,
-               weights_sel_i && (host_index_i >> CELL_BITS & ROW_MASK) == NUMBER[21:0],
-               biases_sel_i && (host_index_i & ROW_MASK) == NUMBER[21:0],
-               host_we_i, host_index_i, host_wdata_i}),
-      .data_o({step, tile, relu, weights_sel, biases_sel, we, index, wdata}));
+  // Each table sees the window's number only if the index is in this row.
+  wire [5:0] weights_window = (reg_bus_i[53:32] >> CELL_BITS & ROW_MASK) == NUMBER[21:0] ? reg_bus_i[60:55] : 6'h20;
+  wire [5:0] biases_window = (reg_bus_i[53:32] & ROW_MASK) == NUMBER[21:0] ? reg_bus_i[60:55] : 6'h20;
+
+  qloom_copy #(.WIDTH(STEP_BITS + TILE_BITS + 56)) u_near (
+      .clk_i(clk_i), .data_i({step_i, tile_i, relu_i, reg_bus_i[54:0]}),
+      .data_o({step, tile, relu, we, index, wdata}));
 
   qloom_rom #(
       .ROWS(STEPS), .CELLS(CELLS), .CELL_BITS(CELL_BITS), .WIDTH(32), .IMAGES(IMAGES),
-      .IMAGE({"weights_", DIGIT, ".hex"})
+      .IMAGE({"weights_", DIGIT, ".hex"}), .WINDOW("weights")
   ) u_weights (
-      .clk_i(clk_i), .raddr_i(step), .row_o(weights), .host_sel_i(weights_sel), .host_we_i(we),
-      .host_index_i(index >> ROW_BITS & ~CELL_MASK | index & CELL_MASK), .host_wdata_i(wdata),
-      .host_rdata_o(weights_rdata));
+      .clk_i(clk_i), .raddr_i(step), .row_o(weights), .reg_rdata_o(weights_rdata),
+      .reg_bus_i({weights_window, we, index >> ROW_BITS & ~CELL_MASK | index & CELL_MASK, wdata}));
 
-  qloom_rom #(.ROWS(TILES), .WIDTH(32), .IMAGES(IMAGES), .IMAGE({"biases_", DIGIT, ".hex"})) u_biases (
-      .clk_i(clk_i), .raddr_i(tile), .row_o(bias), .host_sel_i(biases_sel), .host_we_i(we),
-      .host_index_i(index >> ROW_BITS), .host_wdata_i(wdata), .host_rdata_o(biases_rdata));
+  qloom_rom #(
+      .ROWS(TILES), .WIDTH(32), .IMAGES(IMAGES), .IMAGE({"biases_", DIGIT, ".hex"}), .WINDOW("biases")
+  ) u_biases (
+      .clk_i(clk_i), .raddr_i(tile), .row_o(bias), .reg_rdata_o(biases_rdata),
+      .reg_bus_i({biases_window, we, index >> ROW_BITS, wdata}));
 
   qloom_dot #(.COLUMNS(COLUMNS), .WEIGHT_BITS(WEIGHT_BITS), .SUM_BITS(SUM_BITS)) u_dot (
       .clk_i(clk_i), .first_i(first_i), .inputs_i(inputs_i),
@@ -75,8 +72,7 @@ module qloom_row #(
 
   qloom_tanh u_tanh (.clk_i(clk_i), .value_i(value_o), .tanh_o(tanh_o));
 
-  always @(posedge clk_i)
-    host_rdata_o <= weights_rdata & {32{weights_sel}} | biases_rdata & {32{biases_sel}};
+  always @(posedge clk_i) reg_rdata_o <= weights_rdata | biases_rdata;
 endmodule
 
 `default_nettype wire

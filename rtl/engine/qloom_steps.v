@@ -5,34 +5,34 @@
 `default_nettype none
 
 module qloom_steps #(
-    parameter ROWS      = 8,
-    parameter COLUMNS   = 16,
-    parameter STEP_BITS = 10
+    parameter ROWS      = 8,   // outputs in a tile
+    parameter COLUMNS   = 16,  // inputs in a step
+    parameter STEP_BITS = 10   // width of a step's address
 ) (
-    input  wire                 clk_i,
-    input  wire                 rst_ni,
-    input  wire                 enable_i,
-    input  wire                 done_i,       // the last result has left
-    output reg                  busy_o,
+    input  wire                 clk_i,         // the clock
+    input  wire                 rst_ni,        // synchronous reset, active low
+    input  wire                 enable_i,      // take observations
+    input  wire                 done_i,        // the last result has left
+    output reg                  busy_o,        // an observation is under way
 
-    input  wire                 offered_i,    // the input stream's `tvalid`
-    output reg                  ready_o,      // its `tready`
-    output wire                 last_beat_o,
-    input  wire                 stored_i,     // one more word of inputs can be read
+    input  wire                 offered_i,     // the input stream's `tvalid`
+    output reg                  ready_o,       // the input stream's `tready`
+    output wire                 last_beat_o,   // the next beat is the observation's last
+    input  wire                 stored_i,      // one more word of inputs can be read
 
-    output reg  [3:0]           layer_o,
-    input  wire [29:0]          shape_i,      // that layer's word, two clocks later
-    output reg                  loaded_o,     // a pulse: the next two are those of a new layer
-    output reg  [12:0]          outputs_o,
-    output reg                  argmax_o,
+    output reg  [3:0]           layer_o,       // the layer to look up
+    input  wire [29:0]          shape_i,       // that layer's word, two clocks later
+    output reg                  loaded_o,      // a pulse: a new layer begins
+    output reg  [12:0]          outputs_o,     // how many outputs it has
+    output reg                  argmax_o,      // only the largest's index is wanted
 
-    output reg                  issue_o,      // a step; the rest describe it
-    output reg  [STEP_BITS-1:0] step_o,
-    output reg                  first_o,      // of its tile
-    output reg                  last_o,       // of its tile
-    output reg                  last_tile_o,
-    output reg                  last_layer_o,
-    output reg  [1:0]           activation_o
+    output reg                  issue_o,       // a step is issued
+    output reg  [STEP_BITS-1:0] step_o,        // its address among the weights
+    output reg                  first_o,       // it is its tile's first
+    output reg                  last_o,        // it is its tile's last
+    output reg                  last_tile_o,   // the tile is its layer's last
+    output reg                  last_layer_o,  // the layer is the network's last
+    output reg  [1:0]           activation_o   // the code of the layer's activation
 );
   reg [STEP_BITS-1:0] step_q;
   reg [12:0] inputs_q, stored_q;

@@ -4,9 +4,9 @@
 `default_nettype none
 
 module qloom_tanh (
-    input  wire        clk_i,
-    input  wire [17:0] value_i,
-    output wire [17:0] tanh_o
+    input  wire        clk_i,    // the clock
+    input  wire [17:0] value_i,  // signed, with 14 fraction bits
+    output wire [17:0] tanh_o    // signed, with 17 fraction bits
 );
   // round(2^17 * tanh(n / 64)), but at most 2^17 - 1. In integers, as not every tool has $tanh.
   function [17:0] point(input integer n);

@@ -5,24 +5,24 @@
 `default_nettype none
 
 module qloom_values #(
-    parameter ROWS    = 8,
-    parameter COLUMNS = 16,  // a multiple of ROWS
-    parameter WIDTH   = 256
+    parameter ROWS    = 8,   // outputs in a tile
+    parameter COLUMNS = 16,  // values in a word: a multiple of ROWS
+    parameter WIDTH   = 256  // the most inputs or outputs of a layer
 ) (
-    input  wire                  clk_i,
-    input  wire                  rst_ni,
-    input  wire                  beat_i,
-    input  wire                  last_beat_i,
-    input  wire [COLUMNS*16-1:0] observation_i,
-    input  wire                  tile_i,
-    input  wire                  last_tile_i,
-    input  wire [ROWS*18-1:0]    results_i,
-    output wire                  stored_o,      // a word is whole, and a `read_i` after this sees it
+    input  wire                  clk_i,          // the clock
+    input  wire                  rst_ni,         // synchronous reset, active low
+    input  wire                  beat_i,         // a beat of an observation is taken
+    input  wire                  last_beat_i,    // it is the observation's last
+    input  wire [COLUMNS*16-1:0] observation_i,  // the inputs in that beat
+    input  wire                  tile_i,         // a tile's results come
+    input  wire                  last_tile_i,    // the tile is its layer's last
+    input  wire [ROWS*18-1:0]    results_i,      // the tile's results
+    output wire                  stored_o,       // a word is whole, and a `read_i` after this sees it
 
-    input  wire                  read_i,
-    input  wire                  last_word_i,   // the next read is of the first word again,
-    input  wire                  last_pass_i,   // and with this too, in the other half
-    output wire [COLUMNS*18-1:0] inputs_o       // three clocks later; zeros if there was no read
+    input  wire                  read_i,         // read the next word
+    input  wire                  last_word_i,    // the next read is of the first word again
+    input  wire                  last_pass_i,    // with `last_word_i`: and in the other half
+    output wire [COLUMNS*18-1:0] inputs_o        // the word, three clocks later; zeros if there was no read
 );
   localparam GROUPS = COLUMNS / ROWS, WORDS = (WIDTH + COLUMNS - 1) / COLUMNS;
   localparam BITS = WORDS > 1 ? $clog2(WORDS) : 1;

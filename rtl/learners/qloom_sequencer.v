@@ -1,8 +1,8 @@
 // Decides what enters the pipeline each clock. A pass is one of:
 //
-//   wake     at the start of a run: find where a learner stands, and send it to `again`
+//   wake     at the start of a run: find where a learner stands, and requeue it
 //   observe  take an observation: learn from it, then act
-//   resume   act with nothing to learn, for a learner that came through `again`
+//   resume   act with nothing to learn, for a learner that was requeued
 //   copy     copy one row of A to B; a learner that asked for it gets one a state, then resumes
 //   clear    zero one row
 //
@@ -10,38 +10,38 @@
 `default_nettype none
 
 module qloom_sequencer #(
-    parameter STATE_BITS = 4,
-    parameter SLOTS      = 32,
-    parameter SLOT_BITS  = 5,
-    parameter DATA_BITS  = 20   // the rest of an observation
+    parameter STATE_BITS = 4,   // width of a state
+    parameter SLOTS      = 32,  // learners or actors in a lane
+    parameter SLOT_BITS  = 5,   // width of a slot's number
+    parameter DATA_BITS  = 20   // width of an observation's reward and flags
 ) (
-    input  wire                  clk_i,
-    input  wire                  rst_ni,
-    input  wire                  start_i,         // a pulse, when idle
-    input  wire                  clear_i,         // a pulse, when idle
-    input  wire [SLOT_BITS-1:0]  last_slot_i,     // of those that run
-    input  wire [STATE_BITS-1:0] last_state_i,    // of the problem
-    input  wire                  parked_i,        // a learner has left the pipeline for good
-    output wire                  busy_o,          // from the clock after a command
+    input  wire                  clk_i,            // the clock
+    input  wire                  rst_ni,           // synchronous reset, active low
+    input  wire                  start_i,          // a pulse, when idle: begin a run
+    input  wire                  clear_i,          // a pulse, when idle: zero the tables
+    input  wire [SLOT_BITS-1:0]  last_slot_i,      // the highest slot that runs
+    input  wire [STATE_BITS-1:0] last_state_i,     // the problem's highest state
+    input  wire                  parked_i,         // a learner has left the pipeline for good
+    output wire                  busy_o,           // high from the clock after either pulse
 
-    input  wire                  observation_i,   // always taken
-    input  wire [SLOT_BITS-1:0]  observation_slot_i,
-    input  wire [STATE_BITS-1:0] observation_state_i,
-    input  wire [DATA_BITS-1:0]  observation_data_i,
+    input  wire                  observation_i,    // an observation comes, and is always taken
+    input  wire [SLOT_BITS-1:0]  observation_slot_i,  // its slot
+    input  wire [STATE_BITS-1:0] observation_state_i,  // its state
+    input  wire [DATA_BITS-1:0]  observation_data_i,  // its reward and flags
 
-    input  wire                  again_i,         // always taken: a learner that must resume
-    input  wire                  again_copy_i,    // after a copy
-    input  wire [SLOT_BITS-1:0]  again_slot_i,
-    input  wire [STATE_BITS-1:0] again_state_i,
+    input  wire                  requeue_i,        // a learner must resume; always taken
+    input  wire                  requeue_copy_i,   // copy its table first
+    input  wire [SLOT_BITS-1:0]  requeue_slot_i,   // its slot
+    input  wire [STATE_BITS-1:0] requeue_state_i,  // its state
 
-    output reg                   wake_o,
-    output reg                   observe_o,
-    output reg                   resume_o,
-    output reg                   copy_o,
-    output reg                   clear_o,
-    output reg  [SLOT_BITS-1:0]  slot_o,
-    output reg  [STATE_BITS-1:0] state_o,
-    output reg  [DATA_BITS-1:0]  data_o
+    output reg                   wake_o,           // the pass wakes a learner
+    output reg                   observe_o,        // the pass takes an observation
+    output reg                   resume_o,         // the pass only acts
+    output reg                   copy_o,           // the pass copies a row
+    output reg                   clear_o,          // the pass zeroes a row
+    output reg  [SLOT_BITS-1:0]  slot_o,           // the pass's slot
+    output reg  [STATE_BITS-1:0] state_o,          // its state
+    output reg  [DATA_BITS-1:0]  data_o            // its observation's reward and flags
 );
   localparam ROW_BITS = SLOT_BITS + STATE_BITS;
   localparam LAST_ROW = (SLOTS << STATE_BITS) - 1;
@@ -52,13 +52,13 @@ module qloom_sequencer #(
   reg [STATE_BITS-1:0] copy_state_q;
   reg [ROW_BITS-1:0] clear_row_q;
 
-  wire observed, again, again_copy;
-  wire [ROW_BITS-1:0] observed_row, again_row;
+  wire observed, requeue, requeue_copy;
+  wire [ROW_BITS-1:0] observed_row, requeue_row;
   wire [DATA_BITS-1:0] data;
 
-  wire copy = again && !waking_q && again_copy && !copied_q;
-  wire resume = again && !waking_q && !copy;
-  wire free = !waking_q && !again;
+  wire copy = requeue && !waking_q && requeue_copy && !copied_q;
+  wire resume = requeue && !waking_q && !copy;
+  wire free = !waking_q && !requeue;
   wire last_copy = copy_state_q == last_state_i;
   wire last_clear = clear_row_q == LAST_ROW[ROW_BITS-1:0];
 
@@ -69,10 +69,10 @@ module qloom_sequencer #(
       .data_i({observation_slot_i, observation_state_i, observation_data_i}),
       .valid_o(observed), .ready_i(free), .data_o({observed_row, data}));
 
-  qloom_fifo #(.WIDTH(1 + ROW_BITS), .DEPTH_BITS(SLOT_BITS)) u_again (
-      .clk_i(clk_i), .rst_ni(rst_ni), .push_i(again_i),
-      .data_i({again_copy_i, again_slot_i, again_state_i}),
-      .valid_o(again), .ready_i(resume), .data_o({again_copy, again_row}));
+  qloom_fifo #(.WIDTH(1 + ROW_BITS), .DEPTH_BITS(SLOT_BITS)) u_requeue (
+      .clk_i(clk_i), .rst_ni(rst_ni), .push_i(requeue_i),
+      .data_i({requeue_copy_i, requeue_slot_i, requeue_state_i}),
+      .valid_o(requeue), .ready_i(resume), .data_o({requeue_copy, requeue_row}));
 
   always @(posedge clk_i) begin
     running_q   <= start_i || running_q && !(parked_i && others_q == 0);
@@ -89,8 +89,8 @@ module qloom_sequencer #(
     data_o <= data;
     if (clearing_q) {slot_o, state_o} <= clear_row_q;
     else if (waking_q) {slot_o, state_o} <= {wake_slot_q, {STATE_BITS{1'b0}}};
-    else if (copy) {slot_o, state_o} <= {again_row[STATE_BITS+:SLOT_BITS], copy_state_q};
-    else {slot_o, state_o} <= again ? again_row : observed_row;
+    else if (copy) {slot_o, state_o} <= {requeue_row[STATE_BITS+:SLOT_BITS], copy_state_q};
+    else {slot_o, state_o} <= requeue ? requeue_row : observed_row;
 
     if (!rst_ni)
       {running_q, waking_q, clearing_q, wake_o, observe_o, resume_o, copy_o, clear_o} <= 0;

@@ -2,11 +2,11 @@
 `default_nettype none
 
 module qloom_crc32 (
-    input  wire        clk_i,
+    input  wire        clk_i,    // the clock
     input  wire        clear_i,  // begin a new message; wins over `valid_i`
-    input  wire        valid_i,
-    input  wire [7:0]  data_i,
-    output wire [31:0] crc_o     // of the bytes before this clock
+    input  wire        valid_i,  // a byte comes
+    input  wire [7:0]  data_i,   // that byte
+    output wire [31:0] crc_o     // the CRC of the bytes before this clock
 );
   reg [31:0] remainder_q;
 

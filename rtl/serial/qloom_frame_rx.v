@@ -6,20 +6,20 @@
 `default_nettype none
 
 module qloom_frame_rx #(
-    parameter CLOCKS_A_BIT = 50,
+    parameter CLOCKS_A_BIT = 50,        // clocks in one bit on the line: at least 4
     parameter GAP          = 5_000_000  // clocks of silence that cut a request short
 ) (
-    input  wire        clk_i,
-    input  wire        rst_ni,
-    input  wire        line_i,
+    input  wire        clk_i,      // the clock
+    input  wire        rst_ni,     // synchronous reset, active low
+    input  wire        line_i,     // the serial line
     input  wire        listen_i,   // bytes are ignored while it is low
-    output reg  [31:0] header_o,   // holds until the next request
+    output reg  [31:0] header_o,   // the request's first word, held until the next request
     output reg         we_o,       // a word of a write, not yet judged
-    output reg  [6:0]  index_o,
-    output reg  [31:0] word_o,
-    output reg         good_o,     // the three verdicts, as pulses
-    output reg         garbled_o,
-    output reg         cut_o
+    output reg  [6:0]  index_o,    // that word's place in the block
+    output reg  [31:0] word_o,     // that word
+    output reg         good_o,     // a pulse: the request passed its CRC
+    output reg         garbled_o,  // a pulse: it had a bad byte or a bad CRC
+    output reg         cut_o       // a pulse: it stopped short
 );
   localparam GAP_BITS = $clog2(GAP + 1);
   localparam [31:0] RESIDUE = 32'h2144DF1C;  // the CRC of any message followed by its own

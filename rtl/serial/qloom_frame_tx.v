@@ -2,17 +2,17 @@
 `default_nettype none
 
 module qloom_frame_tx #(
-    parameter CLOCKS_A_BIT = 50
+    parameter CLOCKS_A_BIT = 50  // clocks in one bit on the line: at least 4
 ) (
-    input  wire        clk_i,
-    input  wire        rst_ni,
-    input  wire        start_i,   // a pulse, when not busy
-    input  wire [31:0] status_i,  // with `start_i`
-    input  wire [7:0]  count_i,   // 0 to 128, held until the end
-    output wire [6:0]  index_o,
-    input  wire [31:0] word_i,    // that of `index_o`, within three clocks
-    output reg         busy_o,
-    output wire        line_o
+    input  wire        clk_i,     // the clock
+    input  wire        rst_ni,    // synchronous reset, active low
+    input  wire        start_i,   // a pulse, when not busy: send a reply
+    input  wire [31:0] status_i,  // with `start_i`: its first word
+    input  wire [7:0]  count_i,   // its words of data: 0 to 128, held until the end
+    output wire [6:0]  index_o,   // the word of data that is wanted
+    input  wire [31:0] word_i,    // that word, within three clocks
+    output reg         busy_o,    // a reply is being sent
+    output wire        line_o     // the serial line
 );
   reg [31:0] word_q;
   reg [7:0] taken_q;  // words of data

@@ -6,31 +6,31 @@
 `default_nettype none
 
 module qloom_uart_bridge #(
-    parameter CLOCKS_A_BIT = 50,        // at least 4
+    parameter CLOCKS_A_BIT = 50,        // clocks in one bit on the line: at least 4
     parameter GAP          = 5_000_000  // clocks of silence that cut a request short
 ) (
-    input  wire        aclk,
-    input  wire        aresetn,
-    input  wire        rx_i,
-    output wire        tx_o,
+    input  wire        aclk,           // the clock
+    input  wire        aresetn,        // synchronous reset, active low
+    input  wire        rx_i,           // the serial line from the host
+    output wire        tx_o,           // the serial line to the host
 
-    output wire [25:0] m_axi_awaddr,
-    output reg         m_axi_awvalid,
-    input  wire        m_axi_awready,
-    output wire [31:0] m_axi_wdata,
-    output wire [3:0]  m_axi_wstrb,
-    output reg         m_axi_wvalid,
-    input  wire        m_axi_wready,
-    input  wire [1:0]  m_axi_bresp,
-    input  wire        m_axi_bvalid,
-    output wire        m_axi_bready,
-    output wire [25:0] m_axi_araddr,
-    output reg         m_axi_arvalid,
-    input  wire        m_axi_arready,
-    input  wire [31:0] m_axi_rdata,
-    input  wire [1:0]  m_axi_rresp,
-    input  wire        m_axi_rvalid,
-    output wire        m_axi_rready
+    output wire [25:0] m_axi_awaddr,   // write address
+    output reg         m_axi_awvalid,  // it is offered
+    input  wire        m_axi_awready,  // it is taken
+    output wire [31:0] m_axi_wdata,    // write data
+    output wire [3:0]  m_axi_wstrb,    // its byte strobes
+    output reg         m_axi_wvalid,   // it is offered
+    input  wire        m_axi_wready,   // it is taken
+    input  wire [1:0]  m_axi_bresp,    // write response
+    input  wire        m_axi_bvalid,   // it is offered
+    output wire        m_axi_bready,   // it is taken
+    output wire [25:0] m_axi_araddr,   // read address
+    output reg         m_axi_arvalid,  // it is offered
+    input  wire        m_axi_arready,  // it is taken
+    input  wire [31:0] m_axi_rdata,    // read data
+    input  wire [1:0]  m_axi_rresp,    // its response
+    input  wire        m_axi_rvalid,   // it is offered
+    output wire        m_axi_rready    // it is taken
 );
   localparam [2:0] LISTEN = 0, FETCH = 1, ISSUE = 2, AWAIT = 3, REPLY = 4, SEND = 5;
   localparam [1:0] OK = 0, REFUSED = 1, GARBLED = 2, CUT = 3;

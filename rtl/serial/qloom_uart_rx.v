@@ -2,14 +2,14 @@
 `default_nettype none
 
 module qloom_uart_rx #(
-    parameter CLOCKS_A_BIT = 50  // at least 4
+    parameter CLOCKS_A_BIT = 50  // clocks in one bit on the line: at least 4
 ) (
-    input  wire       clk_i,
-    input  wire       rst_ni,
-    input  wire       line_i,    // asynchronous
-    output reg        valid_o,   // a pulse
-    output reg  [7:0] data_o,
-    output reg        broken_o   // with `valid_o`: the stop bit was low
+    input  wire       clk_i,    // the clock
+    input  wire       rst_ni,   // synchronous reset, active low
+    input  wire       line_i,   // the serial line, which is asynchronous
+    output reg        valid_o,  // a pulse: a byte has come
+    output reg  [7:0] data_o,   // that byte
+    output reg        broken_o  // with `valid_o`: the stop bit was low
 );
   localparam BITS = $clog2(CLOCKS_A_BIT);
   localparam WHOLE = CLOCKS_A_BIT - 1, HALF = CLOCKS_A_BIT / 2 - 1;

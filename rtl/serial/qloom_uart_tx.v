@@ -2,14 +2,14 @@
 `default_nettype none
 
 module qloom_uart_tx #(
-    parameter CLOCKS_A_BIT = 50  // at least 4
+    parameter CLOCKS_A_BIT = 50  // clocks in one bit on the line: at least 4
 ) (
-    input  wire       clk_i,
-    input  wire       rst_ni,
-    input  wire       valid_i,
-    output wire       ready_o,
-    input  wire [7:0] data_i,
-    output wire       line_o
+    input  wire       clk_i,    // the clock
+    input  wire       rst_ni,   // synchronous reset, active low
+    input  wire       valid_i,  // a byte is offered
+    output wire       ready_o,  // it is taken
+    input  wire [7:0] data_i,   // that byte
+    output wire       line_o    // the serial line
 );
   localparam BITS = $clog2(CLOCKS_A_BIT);
   localparam WHOLE = CLOCKS_A_BIT - 1;

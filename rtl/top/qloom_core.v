@@ -16,37 +16,37 @@ module qloom_core #(
     parameter SHARED  = 0,    // 1 makes the slots actors
     parameter IMAGES  = ""    // learners' tables start as {IMAGES, "q.hex"} and {IMAGES, "allowed.hex"}
 ) (
-    input  wire        aclk,
+    input  wire        aclk,           // the clock
     input  wire        aresetn,        // synchronous; keeps tables and per-learner registers
     output reg         irq,            // high while a bit of `events` is set
 
-    input  wire [25:0] s_axi_awaddr,   // AXI4-Lite: control, tables, counters and the episode log
-    input  wire        s_axi_awvalid,
-    output wire        s_axi_awready,
-    input  wire [31:0] s_axi_wdata,
-    input  wire [3:0]  s_axi_wstrb,
-    input  wire        s_axi_wvalid,
-    output wire        s_axi_wready,
-    output wire [1:0]  s_axi_bresp,
-    output wire        s_axi_bvalid,
-    input  wire        s_axi_bready,
-    input  wire [25:0] s_axi_araddr,
-    input  wire        s_axi_arvalid,
-    output wire        s_axi_arready,
-    output wire [31:0] s_axi_rdata,
-    output wire [1:0]  s_axi_rresp,
-    output wire        s_axi_rvalid,
-    input  wire        s_axi_rready,
+    input  wire [25:0] s_axi_awaddr,   // AXI4-Lite write address
+    input  wire        s_axi_awvalid,  // it is offered
+    output wire        s_axi_awready,  // it is taken
+    input  wire [31:0] s_axi_wdata,    // write data
+    input  wire [3:0]  s_axi_wstrb,    // its byte strobes
+    input  wire        s_axi_wvalid,   // it is offered
+    output wire        s_axi_wready,   // it is taken
+    output wire [1:0]  s_axi_bresp,    // write response
+    output wire        s_axi_bvalid,   // it is offered
+    input  wire        s_axi_bready,   // it is taken
+    input  wire [25:0] s_axi_araddr,   // read address
+    input  wire        s_axi_arvalid,  // it is offered
+    output wire        s_axi_arready,  // it is taken
+    output wire [31:0] s_axi_rdata,    // read data
+    output wire [1:0]  s_axi_rresp,    // its response
+    output wire        s_axi_rvalid,   // it is offered
+    input  wire        s_axi_rready,   // it is taken
 
     output wire [31:0] m_axis_tdata,   // actions, laid out in qloom_streams
-    output wire [7:0]  m_axis_tid,
-    output wire        m_axis_tvalid,
-    input  wire        m_axis_tready,
+    output wire [7:0]  m_axis_tid,     // its slot
+    output wire        m_axis_tvalid,  // an output beat is offered
+    input  wire        m_axis_tready,  // it is taken
 
-    input  wire [63:0] s_axis_tdata,   // observations; with no outside environment, tie `tvalid` low
-    input  wire [7:0]  s_axis_tid,
-    input  wire        s_axis_tvalid,
-    output wire        s_axis_tready
+    input  wire [63:0] s_axis_tdata,   // an observation; with no outside environment, tie `tvalid` low
+    input  wire [7:0]  s_axis_tid,     // its slot
+    input  wire        s_axis_tvalid,  // an input beat is offered
+    output wire        s_axis_tready   // it is taken
 );
   localparam STATE_BITS = STATES > 1 ? $clog2(STATES) : 1;
   localparam ACTION_BITS = ACTIONS > 1 ? $clog2(ACTIONS) : 1;

@@ -14,36 +14,36 @@ module qloom_engine #(
     parameter WIDTH       = 256,   // the most inputs or outputs of a layer: up to 4,096
     parameter STEPS       = 1024,  // room for weights, in steps of ROWS x COLUMNS: at least 2
     parameter TILES       = 512,   // room for biases, in tiles of ROWS: at least 2
-    parameter IMAGES      = ""
+    parameter IMAGES      = ""     // what the paths of the hex files begin with; empty for zeros
 ) (
-    input  wire        aclk,
-    input  wire        aresetn,
+    input  wire                  aclk,           // the clock
+    input  wire                  aresetn,        // synchronous reset, active low
 
-    input  wire [25:0] s_axi_awaddr,
-    input  wire        s_axi_awvalid,
-    output wire        s_axi_awready,
-    input  wire [31:0] s_axi_wdata,
-    input  wire [3:0]  s_axi_wstrb,
-    input  wire        s_axi_wvalid,
-    output wire        s_axi_wready,
-    output wire [1:0]  s_axi_bresp,
-    output wire        s_axi_bvalid,
-    input  wire        s_axi_bready,
-    input  wire [25:0] s_axi_araddr,
-    input  wire        s_axi_arvalid,
-    output wire        s_axi_arready,
-    output wire [31:0] s_axi_rdata,
-    output wire [1:0]  s_axi_rresp,
-    output wire        s_axi_rvalid,
-    input  wire        s_axi_rready,
+    input  wire [25:0]           s_axi_awaddr,   // write address
+    input  wire                  s_axi_awvalid,  // it is offered
+    output wire                  s_axi_awready,  // it is taken
+    input  wire [31:0]           s_axi_wdata,    // write data
+    input  wire [3:0]            s_axi_wstrb,    // its byte strobes
+    input  wire                  s_axi_wvalid,   // it is offered
+    output wire                  s_axi_wready,   // it is taken
+    output wire [1:0]            s_axi_bresp,    // write response
+    output wire                  s_axi_bvalid,   // it is offered
+    input  wire                  s_axi_bready,   // it is taken
+    input  wire [25:0]           s_axi_araddr,   // read address
+    input  wire                  s_axi_arvalid,  // it is offered
+    output wire                  s_axi_arready,  // it is taken
+    output wire [31:0]           s_axi_rdata,    // read data
+    output wire [1:0]            s_axi_rresp,    // its response
+    output wire                  s_axi_rvalid,   // it is offered
+    input  wire                  s_axi_rready,   // it is taken
 
-    input  wire [16*COLUMNS-1:0] s_axis_tdata,
-    input  wire        s_axis_tvalid,
-    output wire        s_axis_tready,
-    output wire [31:0] m_axis_tdata,
-    output wire        m_axis_tlast,
-    output wire        m_axis_tvalid,
-    input  wire        m_axis_tready
+    input  wire [16*COLUMNS-1:0] s_axis_tdata,   // inputs of an observation
+    input  wire                  s_axis_tvalid,  // an input beat is offered
+    output wire                  s_axis_tready,  // it is taken
+    output wire [31:0]           m_axis_tdata,   // a result
+    output wire                  m_axis_tlast,   // it is the observation's last result
+    output wire                  m_axis_tvalid,  // an output beat is offered
+    input  wire                  m_axis_tready   // it is taken
 );
   localparam ROW_BITS = $clog2(ROWS), CELL_BITS = $clog2((COLUMNS * WEIGHT_BITS + 31) / 32);
   localparam STEP_BITS = $clog2(STEPS);
@@ -67,15 +67,15 @@ module qloom_engine #(
   wire [ROWS*18-1:0] results;
   wire [ROWS-1:0] saturated;
   wire [STEP_BITS-1:0] step;
-  wire [31:0] wdata, rdata, host_wdata, array_rdata;
+  wire [31:0] wdata, rdata, array_rdata;
   wire [29:0] shape;
   wire [23:0] word;
-  wire [21:0] host_index;
+  wire [60:0] reg_bus;
   wire [17:0] result;
   wire [12:0] outputs;
   wire [3:0] layer;
   wire [1:0] activation;
-  wire request, write, partial, ack, refused, weights_sel, biases_sel, host_we;
+  wire request, write, partial, ack, refused;
   wire enable, busy, last_beat, stored, loaded, argmax, issue, first, last, last_tile, last_layer;
   wire tile, tile_is_last, tile_is_output;
   wire beat = s_axis_tvalid && s_axis_tready, done = m_axis_tvalid && m_axis_tready && m_axis_tlast;
@@ -99,8 +99,7 @@ module qloom_engine #(
       .word_i(word), .wdata_i(wdata), .ack_o(ack), .refused_o(refused), .rdata_o(rdata),
       .enable_o(enable), .busy_i(busy), .layer_i(layer), .shape_o(shape), .beat_i(beat),
       .observation_i(s_axis_tdata), .saturated_i(saturated), .done_i(done),
-      .weights_sel_o(weights_sel), .biases_sel_o(biases_sel), .host_we_o(host_we),
-      .host_index_o(host_index), .host_wdata_o(host_wdata), .host_rdata_i(array_rdata));
+      .reg_bus_o(reg_bus), .reg_rdata_i(array_rdata));
 
   qloom_steps #(.ROWS(ROWS), .COLUMNS(COLUMNS), .STEP_BITS(STEP_BITS)) u_steps (
       .clk_i(aclk), .rst_ni(aresetn), .enable_i(enable), .done_i(done), .busy_o(busy),
@@ -122,9 +121,7 @@ module qloom_engine #(
       .clk_i(aclk), .rst_ni(aresetn), .issue_i(issue), .step_i(step), .first_i(first), .last_i(last),
       .last_tile_i(last_tile), .last_layer_i(last_layer), .activation_i(activation),
       .inputs_i(inputs), .tile_o(tile), .last_tile_o(tile_is_last), .last_layer_o(tile_is_output),
-      .results_o(results), .saturated_o(saturated), .weights_sel_i(weights_sel),
-      .biases_sel_i(biases_sel), .host_we_i(host_we), .host_index_i(host_index),
-      .host_wdata_i(host_wdata), .host_rdata_o(array_rdata));
+      .results_o(results), .saturated_o(saturated), .reg_bus_i(reg_bus), .reg_rdata_o(array_rdata));
 
   qloom_results #(.ROWS(ROWS), .WIDTH(WIDTH)) u_results (
       .clk_i(aclk), .rst_ni(aresetn), .load_i(loaded), .outputs_i(outputs), .argmax_i(argmax),

@@ -2,21 +2,21 @@
 `default_nettype none
 
 module qloom_serial_top #(
-    parameter STATES       = 16,        // as in qloom_core
-    parameter ACTIONS      = 8,
-    parameter SLOTS        = 32,
-    parameter Q_BITS       = 24,
-    parameter COLUMNS      = 512,
-    parameter LANES        = 1,
-    parameter SHARED       = 0,
-    parameter CLOCKS_A_BIT = 50,        // as in qloom_uart_bridge
-    parameter GAP          = 5_000_000
+    parameter STATES       = 16,        // most states
+    parameter ACTIONS      = 8,         // most actions
+    parameter SLOTS        = 32,        // learners or actors in a lane
+    parameter Q_BITS       = 24,        // width of Q values and rewards
+    parameter COLUMNS      = 512,       // room for outcomes
+    parameter LANES        = 1,         // copies of the pipeline
+    parameter SHARED       = 0,         // 1 makes the slots actors
+    parameter CLOCKS_A_BIT = 50,        // clocks in one bit on the line
+    parameter GAP          = 5_000_000  // clocks of silence that cut a request short
 ) (
-    input  wire aclk,
-    input  wire aresetn,
-    input  wire rx_i,
-    output wire tx_o,
-    output wire irq
+    input  wire aclk,     // the clock
+    input  wire aresetn,  // synchronous reset, active low
+    input  wire rx_i,     // the serial line from the host
+    output wire tx_o,     // the serial line to the host
+    output wire irq       // high while a bit of `events` is set
 );
   wire awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
   wire [1:0] bresp, rresp;

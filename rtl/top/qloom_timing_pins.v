@@ -5,14 +5,14 @@
 `default_nettype none
 
 module qloom_timing_pins #(
-    parameter INPUTS  = 2,  // at least 2
-    parameter OUTPUTS = 1
+    parameter INPUTS  = 2,  // the design's input bits: at least 2
+    parameter OUTPUTS = 1   // its output bits
 ) (
-    input  wire               clk_i,
-    input  wire               serial_i,
-    output wire               serial_o,
-    output reg  [INPUTS-1:0]  in_o,   // to the design's inputs
-    input  wire [OUTPUTS-1:0] out_i   // from its outputs
+    input  wire               clk_i,     // the clock
+    input  wire               serial_i,  // feeds every input
+    output wire               serial_o,  // depends on every output
+    output reg  [INPUTS-1:0]  in_o,      // to the design's inputs
+    input  wire [OUTPUTS-1:0] out_i      // from the design's outputs
 );
   reg [INPUTS-1:0] chain_q;
   reg [OUTPUTS-1:0] out_q, fold_q;

@@ -2,17 +2,17 @@
 `default_nettype none
 
 module qloom_timing_top #(
-    parameter STATES  = 16,  // as in qloom_core
-    parameter ACTIONS = 8,
-    parameter SLOTS   = 32,
-    parameter Q_BITS  = 24,
-    parameter COLUMNS = 512,
-    parameter LANES   = 1,
-    parameter SHARED  = 0
+    parameter STATES  = 16,   // most states
+    parameter ACTIONS = 8,    // most actions
+    parameter SLOTS   = 32,   // learners or actors in a lane
+    parameter Q_BITS  = 24,   // width of Q values and rewards
+    parameter COLUMNS = 512,  // room for outcomes
+    parameter LANES   = 1,    // copies of the pipeline
+    parameter SHARED  = 0     // 1 makes the slots actors
 ) (
-    input  wire clk_i,
-    input  wire serial_i,
-    output wire serial_o
+    input  wire clk_i,     // the clock
+    input  wire serial_i,  // feeds every input
+    output wire serial_o   // depends on every output
 );
   wire [167:0] in;
   wire [83:0] out;

@@ -10,7 +10,7 @@ from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
 from qloom_model.core import Core
-from qloom_model.state import RULES
+from qloom_model.rules import RULES
 
 
 @pytest.mark.parametrize("backend", ["float", "model", "rtl"])
@@ -60,6 +60,21 @@ def test_a_run_ends_at_its_exact_length_whatever_its_legs():
     ]
     assert [run.updates for run in runs] == [30_001, 30_001]
     assert np.array_equal(runs[0].q, runs[1].q)
+
+
+@pytest.mark.parametrize("frozen", [0, 1])
+@pytest.mark.parametrize("actors", [None, 2])
+def test_the_model_refuses_a_code_that_is_no_rule(random_mdp, actors, frozen):
+    loaded = job.build(
+        random_mdp(1),
+        [Settings(actors=actors, updates=9, alpha=(1, 0.1), gamma=1, q_bits=8, target_period=2)],
+        QFormat(8, 4),
+    )
+    config = loaded.config._replace(
+        rule=max(rule.code for rule in RULES.values()) + 1, frozen=frozen
+    )
+    with pytest.raises(ValueError, match="no learning rule"):
+        Core(replace(loaded, config=config)).run(9)
 
 
 def test_more_actors_than_updates_is_still_a_run():

@@ -1,6 +1,6 @@
 // No shared update is lost: a cell's every value is its update applied to the value before.
 //
-// With four cells of three bits, and α in quarters. It assumes what qloom_turns provides: that two
+// With four cells of three bits, and α in quarters. It assumes what qloom_scheduler provides: that two
 // updates of one cell never come on successive clocks. Registers start as zeros, as an FPGA's do.
 module cells_proof (input clk, input update, input [1:0] place, input [2:0] alpha, input [6:0] sum);
   localparam WRITE = 10;
@@ -17,7 +17,7 @@ module cells_proof (input clk, input update, input [1:0] place, input [2:0] alph
   qloom_cells #(.CELL_BITS(2), .Q_BITS(3), .WRITE(WRITE)) u_cells (
       .clk_i(clk), .rst_ni(1'b1), .cell_i(place), .alpha_i({alpha, 14'd0}), .update_i(updates[3]),
       .sum_i({sum, 14'd0}), .write_o(written), .cell_o(written_place), .value_o(value),
-      .clear_i(1'b0), .host_sel_i(1'b0), .host_we_i(1'b0));
+      .clear_i(1'b0), .reg_bus_i(61'd0));
 
   qloom_delay #(.WIDTH(3), .DEPTH(WRITE - 3)) u_alpha (clk, 1'b1, alpha, late_alpha);
 

@@ -97,11 +97,11 @@ def test_mutants_are_caught_and_the_unchanged_design_is_not(tmp_path):
 def test_the_soak_sees_writes_that_leave_no_trace_in_the_tables(plant):
     # The first write of a copy comes twice, and `q` makes no copy.
     plant(
-        "actors/qloom_team.v",
+        "actors/qloom_shared_counters.v",
         "sweep_o  <= copy_o || clear_o ?",
         "sweep_o  <= copy_o && !was_copied_q || clear_o ?",
     )
-    path = design.RTL / "actors/qloom_team.v"
+    path = design.RTL / "actors/qloom_shared_counters.v"
     late = (
         "reg decide_q, copied_q, was_copied_q;\n  always @(posedge clk_i) was_copied_q <= copied_q;"
     )

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qloom.bundle import verilog
 from qloom.bundle.manifest import Manifest
+from qloom.hw import tops
 from qloom_model.state import Array
 
 OUTPUTS = "bench/outputs.hex"
@@ -51,8 +51,8 @@ class Golden(ABC):
         return {}
 
     @property
-    def ports(self) -> list[verilog.Port]:
-        return verilog.ports(*self.module)
+    def ports(self) -> list[tops.Port]:
+        return tops.ports(*self.module)
 
 
 def hex_lines(words: Iterable[int], bits: int) -> str:

@@ -1,15 +1,15 @@
 """Write the files that every kind of bundle has."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from qloom import pages
-from qloom.bundle import verilog
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS
-from qloom.hw import design
+from qloom.hw import design, tops
 from qloom.stored import plain
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -18,10 +18,12 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
     """The Verilog, its bench with these inputs, and all that adds them to a project."""
     manifest, name, outputs = golden.manifest, golden.manifest.name, golden.responses(inputs)
-    facts = _facts(golden) | {"sent": len(inputs), "beats": len(outputs)}
-    top = render("top.v", facts)
-    modules = verilog.needed(top) | {"qloom_top": top}
-    facts["sources"] = [verilog.prefixed(f"rtl/{module}.v", name) for module in modules]
+    facts = dict(_facts(golden), sent=len(inputs), beats=len(outputs))
+    needed = tops.modules(facts["module"]) + ["qloom_boot"] * bool(facts["script"])
+    paths = {path.stem: path for path in design.sources()}
+    modules = {module: paths[module].read_text(encoding="utf-8") for module in sorted(needed)}
+    modules["qloom_top"] = render("top.v", facts)
+    facts["sources"] = [_prefixed(f"rtl/{module}.v", name) for module in modules]
     facts["images"] = list(images := golden.images())
 
     # Nothing that a user wrote is in these, so renaming cannot touch it.
@@ -30,9 +32,7 @@ def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
     code["qloom_instance.vh"] = render("instance.vh", facts)
     for header in design.RTL.glob(f"bus/{facts['registers']}.*h"):
         code[header.name] = header.read_text(encoding="utf-8")
-    files = {
-        verilog.prefixed(path, name): verilog.prefixed(text, name) for path, text in code.items()
-    }
+    files = {_prefixed(path, name): _prefixed(text, name) for path, text in code.items()}
     files |= images | {INPUTS: hex_lines(inputs, golden.input_bits)}
     files[OUTPUTS] = hex_lines(outputs, OUTPUT_BITS)
     files |= {f"{name}.{kind}": render(f"bundle.{kind}", facts) for kind in ("f", "core")}
@@ -81,6 +81,13 @@ def _facts(golden: Golden) -> dict[str, Any]:
         "bits": {port.name: port.bits for port in golden.ports},
         "input_bits": golden.input_bits,
     }
+
+
+def _prefixed(text: str, name: str) -> str:
+    """With the prefix of every module and macro changed."""
+    return re.sub(
+        r"\b(?:(qloom)|QLOOM)(?=_)", lambda found: name if found[1] else name.upper(), text
+    )
 
 
 def _c_string(label: Any) -> str:

@@ -14,7 +14,7 @@ from qloom.hw.tools import Installed
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
 CONSTRAINTS = (Path(__file__).parents[1] / "constraints").resolve()
 CORE, TIMING_TOP, SERIAL_TOP = "qloom_core", "qloom_timing_top", "qloom_serial_top"
-ENGINE = "qloom_engine"
+ENGINE, LOOKUP = "qloom_engine", "qloom_lookup"
 
 
 def top(size: Parameters | Engine) -> str:

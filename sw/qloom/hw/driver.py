@@ -71,7 +71,7 @@ class Driver:
         }
 
     def start(self, update_limit: int) -> None:
-        """Run until each learner, or the team, has so many updates or the limit of episodes."""
+        """Run until each learner, or the actors together, reach this or the limit of episodes."""
         self.set("update_limit", update_limit)
         self.set("command", regmap.START)
 

@@ -57,7 +57,7 @@ class Parameters:
 
     @property
     def tables(self) -> int:
-        """The tables in each of the two Q windows. Actors have the newest and the late one."""
+        """The tables in each of the two Q windows. Actors have the newest and the stale one."""
         return 2 if self.shared else self.learners
 
     @property

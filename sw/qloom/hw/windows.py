@@ -12,8 +12,8 @@ from qloom.hw.transport import Transport, read_words, write_words
 from qloom_model.state import LAG, LOG_DEPTH, Array, Job, Snapshot, signed
 
 _TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
-_LOG, _TEAM, _BACKLOG = (regmap.TABLES[name][0] for name in ("log", "team", "backlog"))
-_ENTRY = {"used": (31, 1), "table": (30, 1), "action": (24, 6), "state": (0, 24)}  # low bit, width
+_LOG, _COUNTERS, _QUEUE = (regmap.TABLES[name][0] for name in ("log", "team", "backlog"))
+_ENTRY = {"valid": (31, 1), "table": (30, 1), "action": (24, 6), "state": (0, 24)}  # low bit, width
 
 
 def write(bus: Transport, size: Parameters, state: Snapshot) -> None:
@@ -26,11 +26,11 @@ def write(bus: Transport, size: Parameters, state: Snapshot) -> None:
         entries = length << _TOTAL_BITS | total & ((1 << _TOTAL_BITS) - 1)
         write_words(bus, _LOG, np.stack([entries, entries >> 32], axis=-1))
 
-    if state.team:
-        counters, backlog, _ = state.team
-        cells = sum(backlog[name] << low for name, (low, _) in _ENTRY.items())
-        write_words(bus, _TEAM, structured_to_unstructured(counters))
-        write_words(bus, _BACKLOG, np.column_stack([cells, backlog["value"]]))
+    if state.shared:
+        counters, queue, _ = state.shared
+        cells = sum(queue[name] << low for name, (low, _) in _ENTRY.items())
+        write_words(bus, _COUNTERS, structured_to_unstructured(counters))
+        write_words(bus, _QUEUE, np.column_stack([cells, queue["value"]]))
     tables = list(_tables(size, state))
     if any(rows.any() for _, rows in tables):
         for address, rows in tables:
@@ -53,13 +53,13 @@ def read(bus: Transport, size: Parameters, job: Job) -> Snapshot:
     state.log[..., 1] = halves[..., 1] >> (_TOTAL_BITS - 32)
     state.log[np.arange(LOG_DEPTH) >= learners["episodes"][:, None]] = 0  # from an earlier job
 
-    if state.team:
-        counters, backlog, _ = state.team
-        counters[0] = tuple(read_words(bus, _TEAM, len(counters[0])))
-        cells, values = read_words(bus, _BACKLOG, LAG, 2).T
-        backlog["value"] = signed(values, size.q_bits)
+    if state.shared:
+        counters, queue, _ = state.shared
+        counters[0] = tuple(read_words(bus, _COUNTERS, len(counters[0])))
+        cells, values = read_words(bus, _QUEUE, LAG, 2).T
+        queue["value"] = signed(values, size.q_bits)
         for name, (low, bits) in _ENTRY.items():
-            backlog[name] = cells >> low & ((1 << bits) - 1)
+            queue[name] = cells >> low & ((1 << bits) - 1)
     for address, rows in _tables(size, state):
         words = read_words(bus, address, len(rows), size.row_words)
         rows[:] = signed(words[:, : rows.shape[1]], size.q_bits)
@@ -91,7 +91,7 @@ def _banks(size: Parameters) -> Iterator[tuple[int, int, dict[str, Any]]]:
 
 
 def _tables(size: Parameters, state: Snapshot) -> Iterator[tuple[int, Array]]:
-    """Each table's address, and a view of its rows. The late tables follow the newest."""
-    for slot, pair in enumerate([*state.q, state.team.late] if state.team else state.q):
+    """Each table's address, and a view of its rows. The stale tables follow the newest."""
+    for slot, pair in enumerate([*state.q, state.shared.stale] if state.shared else state.q):
         for name, rows in zip(("q_a", "q_b"), pair, strict=True):
             yield regmap.TABLES[name][0] + 4 * slot * size.table_words, rows

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 from qloom.hw.streams import Action, Observation
 
-__all__ = ["LATE", "NEWEST", "Access", "Action", "Beat", "Observation", "Reset", "TableWrite"]
-
-NEWEST, LATE = 0, 1  # the slots of the actors' tables, as on the bus
+__all__ = ["Access", "Action", "Beat", "Observation", "Reset", "TableWrite"]
 
 
 class Access(NamedTuple):

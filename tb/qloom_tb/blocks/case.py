@@ -7,6 +7,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer
 from pyuvm import uvm_sequence
 
+from qloom.hw import regmap
 from qloom_tb import PERIOD_NS
 from qloom_tb.base import BaseTest
 from qloom_tb.blocks.env import BlockEnv, BlockItem, Ports, drive
@@ -46,12 +47,16 @@ class BlockTest(BaseTest):
     async def prepare(self) -> None:
         """Load the block before the first item."""
 
-    async def load(self, select: str, words: Iterable[int]) -> None:
-        """Write a window from index 0, as qloom_lane_regs does."""
-        for index, word in enumerate(words):
-            drive({select: 1, "host_we_i": 1, "host_index_i": index, "host_wdata_i": word})
+    async def load(self, window: str, words: Iterable[int]) -> None:
+        """Write one of the core's windows from index 0, over the register bus of qloom_window."""
+        select = (1 + [*regmap.BANKS, *regmap.TABLES].index(window)) << 55
+        writes = (
+            select | 1 << 54 | n << 32 | int(word) & 0xFFFFFFFF for n, word in enumerate(words)
+        )
+        for request in select, *writes:
+            drive({"reg_bus_i": request})
             await Timer(PERIOD_NS, "ns")
-        drive({select: 0, "host_we_i": 0})
+        drive({"reg_bus_i": 0})
         await Timer(2 * PERIOD_NS, "ns")
 
     def build_phase(self) -> None:

@@ -5,8 +5,10 @@ from typing import Any
 from pyuvm import uvm_subscriber
 
 from qloom_model import q_tables
-from qloom_model.state import DOUBLE, ONE, RULES
-from qloom_tb.agents.items import LATE, Action, Reset, TableWrite
+from qloom_model.rules import RULES, rule_name
+from qloom_model.state import ONE
+from qloom_model.trace import STALE
+from qloom_tb.agents.items import Action, Reset, TableWrite
 from qloom_tb.base import clock
 from qloom_tb.core.predictor import Predictor
 from qloom_tb.core.scoreboard import Dropped, Ended, Step
@@ -52,7 +54,8 @@ class CoreCoverage(uvm_subscriber):
 
     def _start(self, model: Predictor) -> None:
         self._model, size, config, count = model, model.size, model.config, len(model.learners)
-        self._kind, self._rule = kind, rule = _KINDS[size.shared], RULES[config.rule]
+        self._kind, self._rule = kind, rule = _KINDS[size.shared], rule_name(config.rule)
+        self._controls = RULES[rule].controls
         self._written: dict[object, int] = {}  # the last clock, by cell
         self._updated, self._actions, self._top = -99, 0, 1 << size.q_bits - 1
         _rule(kind, rule, "on-chip" if model.job.transfer else "outside")
@@ -81,7 +84,7 @@ class CoreCoverage(uvm_subscriber):
             return
         model, config = self._model, self._model.config
         rows = model.core.q[0 if model.size.shared else seen.slot].rows
-        row = rows[seen.state, q_tables.SUM if config.rule == DOUBLE else q_tables.A].tolist()
+        row = rows[seen.state, q_tables.SUM if self._controls.double else q_tables.A].tolist()
         if row[seen.action] == max(row) and row.count(max(row)) > 1:
             which = "the lowest" if row.index(max(row)) == seen.action else "another"
             _tie(self._kind, "frozen" if config.frozen else f"takes {which}")
@@ -98,15 +101,15 @@ class CoreCoverage(uvm_subscriber):
                 _limit(self._kind, "reached")
 
     def _write(self, seen: TableWrite) -> None:
-        if self._rule == "target" and seen.table == "B":
+        if self._controls.target and seen.table == "B":
             if clock() - self._updated < (32 if self._kind == "actors" else 2):
                 _copy(self._kind, "among updates")
-        elif self._kind == "learners" or seen.slot != LATE:
+        elif self._kind == "learners" or seen.slot != STALE:
             ((action, value),) = seen.cells.items()
             ends = {-self._top: "lowest", 0: "zero", self._top - 1: "highest"}
             _value(self._kind, ends.get(value) or ("negative" if value < 0 else "positive"))
             self._updated = clock()
-            if self._rule == "double":
+            if self._controls.double:
                 _table(self._kind, seen.table)
             if self._kind == "actors":
                 cell = seen.table, seen.state, action

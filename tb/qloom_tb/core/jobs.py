@@ -85,7 +85,9 @@ def random_start(rng: np.random.Generator, loaded: Job) -> Snapshot:
     return loaded.first(codes(rng, loaded.config.q_bits, loaded.first().q.shape))
 
 
-def late(rng: np.random.Generator, job: Job, word: int, by_episodes: bool) -> tuple[Job, Snapshot]:
+def near_limits(
+    rng: np.random.Generator, job: Job, word: int, by_episodes: bool
+) -> tuple[Job, Snapshot]:
     """A job whose limits and periods are bits of this word, and a state a little short of them."""
     limit, period, steps = (max(word % (1 << bits), 64) for bits in (32, 24, 16))
     config = job.config._replace(
@@ -98,7 +100,7 @@ def late(rng: np.random.Generator, job: Job, word: int, by_episodes: bool) -> tu
     job = replace(job, config=config)
     start, count = random_start(rng, job), len(job.learners)
     slots = start.learners
-    for counters in slots, *([start.team.counters] if start.team else []):
+    for counters in slots, *([start.shared.counters] if start.shared else []):
         near = limit - (1 if by_episodes else rng.integers(30, 60, len(counters)))
         far = min(word, NO_LIMIT - 10_000)
         counters["updates"], counters["episodes"] = (far, near) if by_episodes else (near, far)

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from pyuvm import uvm_object
 
 from qloom.hw.parameters import Parameters
-from qloom_model import actors, agent, episode, learners, progress, q_tables, transfer
+from qloom_model import actors, agent, episode, learners, progress, q_tables, trace, transfer
 from qloom_model.core import Core
-from qloom_model.state import LAG, RESET, TARGET, Job, Snapshot
-from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
+from qloom_model.state import RESET, Job, Snapshot
+from qloom_tb.agents.items import Action, Observation, TableWrite
 
 
 def _direct(function: Any) -> Callable[..., Any]:
@@ -31,7 +32,7 @@ class Predictor(uvm_object):
 
     def load(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
         """The core now holds this job."""
-        self._act, self._answer = _direct(agent.act), _direct(transfer.answer)
+        self._act, self._transfer = _direct(agent.act), _direct(transfer.step)
         self._learn, self._finished = _direct(learners.learn), _direct(progress.finished)
         self.size, self.job, self.config = size, job, job.config
         self.core = Core(job, start)
@@ -61,14 +62,16 @@ class Predictor(uvm_object):
         action = self._act(self.config, learner, self.core.q[slot], self.job.allowed)
         return Action(slot, int(learner["state"]), action, reset=False)
 
-    def answer(self, action: Action) -> Observation:
-        """The on-chip environment's answer."""
+    def transfer(self, action: Action) -> Observation:
+        """The on-chip environment's observation."""
         assert self.job.transfer
         slot, asked = action.slot, RESET if action.reset else action.action
-        return Observation(slot, *self._answer(self.job.transfer, self.learners[slot], slot, asked))
+        return Observation(
+            slot, *self._transfer(self.job.transfer, self.learners[slot], slot, asked)
+        )
 
     def observe(self, seen: Observation) -> None:
-        """Take the answer to the slot's last beat."""
+        """Take the observation that follows the slot's last beat."""
         slot, learner, q = seen.slot, self.learners[seen.slot], self.core.q[seen.slot]
         if not learner["in_episode"]:
             episode.begin(learner, seen.state)
@@ -98,15 +101,16 @@ class Predictor(uvm_object):
 
 
 class TeamPredictor(Predictor):
-    """The same for actors. It takes a turn when the RTL shows the first sign of having done so."""
+    """The same for actors. It serves an actor at the first sign that the RTL has done so."""
 
     def load(self, size: Parameters, job: Job, start: Snapshot | None) -> None:
         super().load(size, job, start)
-        self._take, self._hold = _direct(actors.turn), _direct(actors.hold)
+        self._step, self._observe = _direct(trace.step), _direct(actors.observe)
+        self._writes = np.zeros(trace.SHAPE, np.int64)
         assert self.core.shared
         self.shared = self.core.shared
         self._actions: deque[Action] = deque()
-        self._unanswered: set[int] = set()
+        self._in_flight: set[int] = set()
 
     def counters(self, slot: int = 0) -> Any:
         return self.shared.counters[0]
@@ -115,40 +119,35 @@ class TeamPredictor(Predictor):
         return f"update {update or self.counters()['updates']} of the actors"
 
     def act(self, slot: int) -> Action | None:
-        return self._actions.popleft() if self._actions or self._turn() else None
+        return self._actions.popleft() if self._actions or self._serve() else None
 
     def observe(self, seen: Observation) -> None:
-        self._hold(self.learners[seen.slot], *seen[1:])
-        self._unanswered.remove(seen.slot)
+        self._observe(self.learners[seen.slot], *seen[1:])
+        self._in_flight.remove(seen.slot)
 
     def write(self, slot: int) -> tuple[int, TableWrite] | None:
-        while not self.due[slot] and self._turn():
+        while not self.due[slot] and self._serve():
             pass
         return super().write(slot)
 
     def owed(self) -> object:
         return self._actions[0] if self._actions else super().owed()
 
-    def _turn(self) -> bool:
-        team, core = self.counters(), self.core
-        slot, updates = int(team["turn"]), int(team["updates"])
-        if slot in self._unanswered or self.finished(slot):
+    def _serve(self) -> bool:
+        core, slot = self.core, int(self.counters()["next_slot"])
+        if slot in self._in_flight or self.finished(slot):
             return False
-        oldest = self.shared.backlog[updates % LAG].item()
-        action = self._take(self.config, core.learners, self.shared, core.log, self.job.allowed)
+        action, count = self._step(
+            self.config, core.learners, self.shared, core.log, self.job.allowed, self._writes
+        )
         reset, state = action == RESET, int(self.learners[slot]["state"])
         self._actions.append(
             Action(slot, 0, 0, True) if reset else Action(slot, state, action, False)
         )
-        self._unanswered.add(slot)
-        if team["updates"] > updates:
-            for tables, entry in (
-                (NEWEST, self.shared.backlog[updates % LAG].item()),
-                (LATE, oldest),
-            ):
-                used, table, state, action, value = entry
-                if used:
-                    self._expect(TableWrite(tables, "AB"[table], state, {action: value}))
-            if self.config.rule == TARGET and not (self.config.frozen or team["since_copy"]):
-                self._expect_copy(LATE, self.shared.late)
+        self._in_flight.add(slot)
+        for tables, table, state, action, value in self._writes[:count].tolist():
+            if action == trace.COPY:
+                self._expect_copy(tables, self.shared.stale)
+            else:
+                self._expect(TableWrite(tables, "AB"[table], state, {action: value}))
         return True

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from qloom.hw.parameters import Parameters, index_bits
 from qloom_model.state import signed
-from qloom_tb.agents.items import LATE, NEWEST, Action, Observation, TableWrite
+from qloom_model.trace import NEWEST, STALE
+from qloom_tb.agents.items import Action, Observation, TableWrite
 from qloom_tb.agents.monitor import Monitor
 from qloom_tb.values import split
 
@@ -86,7 +87,7 @@ def places(size: Parameters) -> Iterator[Place]:
     """Of all the probes in a core."""
     for number in range(size.lanes):
         lane, first = f"g_lane[{number}].u_lane.", number * size.slots
-        rows = LATE if size.shared else first
+        rows = STALE if size.shared else first
         wanted: list[tuple[type[Probe], str, str, int, str]] = [
             (ChipActionMonitor, "u_transfer", "actions", first, ""),
             (ChipObservationMonitor, "u_transfer", "chip_observations", first, ""),

@@ -14,7 +14,7 @@ from qloom_tb.top.scoreboard import CountingScoreboard
 
 
 class Step(NamedTuple):
-    """An action and its answer, which the predictor has yet to learn from."""
+    """An action and its observation, which the predictor has yet to learn from."""
 
     action: Action
     observation: Observation
@@ -120,7 +120,7 @@ class Scoreboard(CountingScoreboard):
             return
         if seen.slot not in self._awaiting:
             raise Mismatch(f"{seen} answers no action")
-        self._compare("observations", seen, self.predictor.answer(self._awaiting[seen.slot]))
+        self._compare("observations", seen, self.predictor.transfer(self._awaiting[seen.slot]))
         self._observe(seen)
 
     def _port_observation(self, beat: Beat) -> None:

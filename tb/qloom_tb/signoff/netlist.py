@@ -15,7 +15,7 @@ from qloom.hw.parameters import Parameters
 from qloom.parallel import threads
 from qloom_model.core import Core
 from qloom_model.engine import INPUT_BITS, engine
-from qloom_model.state import RULES
+from qloom_model.rules import RULES
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.engine.networks import random_layers, random_widths
 from qloom_tb.values import codes

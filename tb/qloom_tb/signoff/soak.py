@@ -24,10 +24,11 @@ from qloom.stacks.jamming import jamming
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
-from qloom_model import actors, agent, episode, learners, progress, transfer
+from qloom_model import actors, agent, episode, learners, progress, trace, transfer
 from qloom_model.core import Core
 from qloom_model.q_tables import B
-from qloom_model.state import LAG, RESET, RULES, TARGET, Array, Job
+from qloom_model.rules import RULES
+from qloom_model.state import RESET, Array, Job
 from qloom_tb.core.jobs import random_mdp
 from qloom_tb.verdict import command
 
@@ -49,14 +50,14 @@ def _copy(digests: Array, q: Any, allowed: Array) -> None:
 
 @numba.njit(nogil=True)
 def _learner(
-    config: Any, own: Any, q: Any, log: Array, allowed: Array, world: Any, digests: Array
+    config: Any, own: Any, q: Any, log: Array, allowed: Array, env: Any, digests: Array
 ) -> None:
     while not progress.finished(config, own):
         if not own.in_episode:
-            episode.begin(own, transfer.answer(world, own, 0, RESET)[0])
+            episode.begin(own, transfer.step(env, own, 0, RESET)[0])
         state, action = own.state, agent.act(config, own, q, allowed)
         table, value, copied = learners.learn(
-            config, own, q, log, *transfer.answer(world, own, 0, action)
+            config, own, q, log, *transfer.step(env, own, 0, action)
         )
         _chain(digests[table], state, action, value)
         if copied:
@@ -64,21 +65,20 @@ def _learner(
 
 
 @numba.njit(nogil=True)
-def _team(
-    config: Any, slots: Array, shared: Any, log: Array, allowed: Array, world: Any, digests: Array
+def _actors(
+    config: Any, slots: Array, shared: Any, log: Array, allowed: Array, env: Any, digests: Array
 ) -> None:
-    team = shared.counters[0]
-    while not progress.finished(config, team):
-        slot, made, entry = team.turn, team.updates, shared.backlog[team.updates % LAG]
-        used, table, oldest = entry.used, entry.table, (entry.state, entry.action, entry.value)
-        action = actors.turn(config, slots, shared, log, allowed)
-        actors.hold(slots[slot], *transfer.answer(world, slots[slot], slot, action))
-        if team.updates > made:
-            _chain(digests[2, entry.table], entry.state, entry.action, entry.value)
-            if used:
-                _chain(digests[table, 0], *oldest)
-            if config.rule == TARGET and not team.since_copy:
-                _copy(digests[B, 0], shared.late, allowed)
+    writes = np.zeros(trace.SHAPE, np.int64)
+    while not progress.finished(config, shared.counters[0]):
+        slot = shared.counters[0].next_slot
+        action, count = trace.step(config, slots, shared, log, allowed, writes)
+        actors.observe(slots[slot], *transfer.step(env, slots[slot], slot, action))
+        for tables, table, state, action, value in writes[:count]:
+            own = digests[2, table] if tables == trace.NEWEST else digests[table, 0]
+            if action == trace.COPY:
+                _copy(own, shared.stale, allowed)
+            else:
+                _chain(own, state, action, value)
 
 
 def _job(size: Parameters, rule: str, updates: int, seed: int) -> Job:
@@ -109,7 +109,7 @@ def soak(size: Parameters, rule: str, updates: int, seed: int) -> tuple[int, str
 
     model, problem = Core(loaded), (loaded.allowed, loaded.transfer)
     if model.shared:
-        _team(loaded.config, model.learners, model.shared, model.log, *problem, due)
+        _actors(loaded.config, model.learners, model.shared, model.log, *problem, due)
     for slot, q in enumerate([] if model.shared else model.q):
         _learner(loaded.config, model.learners[slot], q, model.log[slot], *problem, due[:, slot])
     wrong, final = np.argwhere(seen != due).tolist(), model.snapshot().difference(driver.snapshot())
@@ -121,7 +121,7 @@ def soak(size: Parameters, rule: str, updates: int, seed: int) -> tuple[int, str
 def main(argv: Sequence[str] | None = None) -> bool:
     """Fails on any difference."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=10**8, help="over all twelve runs")
+    parser.add_argument("--updates", type=int, default=10**8, help="over all runs")
     args, began = parser.parse_args(argv), time.perf_counter()
     sizes = Parameters(), Parameters(shared=True)
     runs = [(size, rule) for rule in RULES for size in sizes for _ in range(2)]

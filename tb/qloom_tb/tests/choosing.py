@@ -6,9 +6,10 @@ import pyuvm
 from qloom_model import q_tables
 from qloom_model.bootstrap import bootstrap
 from qloom_model.egreedy import GREEDY, egreedy
+from qloom_model.greedy import greedy
 from qloom_model.max_tree import MISSING, leaves, max_tree
-from qloom_model.policy import greedy
-from qloom_model.state import DOUBLE, ONE, TARGET, Array, Q, signed
+from qloom_model.rules import Controls
+from qloom_model.state import ONE, Array, signed
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
 from qloom_tb.values import biased, codes, join, split
@@ -104,7 +105,7 @@ class Egreedy(BlockTest):
 
 @pyuvm.test()
 class Bootstrap(_Rows):
-    """Each rule, and each side of `double`'s coin."""
+    """Either table chooses, and either table values."""
 
     def timing(self) -> Ports:
         inputs = "row_a_i", "row_b_i", "allowed_i", "choose_b_i", "value_b_i", "tie_i"
@@ -116,7 +117,8 @@ class Bootstrap(_Rows):
 
     def predict(self, ports: Ports) -> Ports:
         q = q_tables.pack(self.rows(ports), _flags(ports["allowed_i"], self.actions)[None])
-        rule = (Q, DOUBLE, TARGET)[ports["choose_b_i"] + ports["value_b_i"]]
+        from_b = ports["choose_b_i"] + ports["value_b_i"]
+        rule = Controls(target=from_b == 2, double=from_b == 1)
         return {"value_o": bootstrap(rule, q, 0, ports["choose_b_i"], ports["tie_i"])}
 
 
@@ -127,18 +129,27 @@ class Policy(_Rows):
     def timing(self) -> Ports:
         self.sizes()
         fresh = self.parameter("FRESH")
-        inputs = "double_i", "row_a_i", "row_b_i", "tie_i", "stale_i", "cell_i", "in_b_i", "other_i"
+        inputs = (
+            "double_i",
+            "row_a_i",
+            "row_b_i",
+            "tie_i",
+            "hazard_i",
+            "cell_i",
+            "in_b_i",
+            "other_i",
+        )
         outputs = dict.fromkeys(("action_o", "a_o", "b_o"), fresh + 1)
         return dict.fromkeys(inputs, 0) | {"candidates_i": 1, "fresh_i": fresh} | outputs
 
     def draw(self) -> Ports:
         ports = self.draw_rows("candidates_i")
-        double, stale, coin, cell = self.rng.integers([2, 2, 2, self.actions]).tolist()
+        double, hazard, coin, cell = self.rng.integers([2, 2, 2, self.actions]).tolist()
         other = self.rows(ports)[1 - coin, 0, cell] * double
         fresh = codes(self.rng, int(self.rng.choice([2, self.bits])))
         return ports | {
             "double_i": double,
-            "stale_i": stale,
+            "hazard_i": hazard,
             "cell_i": cell,
             "in_b_i": coin * double,
             "other_i": other,
@@ -147,9 +158,9 @@ class Policy(_Rows):
 
     def predict(self, ports: Ports) -> Ports:
         rows = self.rows(ports)
-        if ports["stale_i"]:
+        if ports["hazard_i"]:
             rows[ports["in_b_i"], 0, ports["cell_i"]] = signed(ports["fresh_i"], self.bits)
         q = q_tables.pack(rows, _flags(ports["candidates_i"], self.actions)[None])
-        action = greedy(DOUBLE if ports["double_i"] else Q, q, 0, ports["tie_i"])
+        action = greedy(bool(ports["double_i"]), q, 0, ports["tie_i"])
         a, b = rows[:, 0, action]
         return {"action_o": action, "a_o": a, "b_o": b * ports["double_i"]}

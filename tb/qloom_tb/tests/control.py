@@ -1,6 +1,7 @@
 """The bus and the commands."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import cocotb
 import numpy as np
@@ -10,29 +11,25 @@ from cocotb.triggers import ClockCycles
 from qloom.hw import regmap
 from qloom.hw.driver import settings
 from qloom.hw.parameters import index_bits
-from qloom_model.state import NO_LIMIT, RULES
+from qloom_model.rules import RULE_NAMES, RULES
+from qloom_model.state import NO_LIMIT
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.agents.wiring import locate
 from qloom_tb.base import clock
 from qloom_tb.core.case import CoreTest
-from qloom_tb.core.jobs import late, random_job, random_mdp, random_start
+from qloom_tb.core.jobs import near_limits, random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
 
 _IRQ_CLOCKS = 6  # that starting and ending a run add to its `cycles`, as the host sees it
+_NO_RULE = sorted({*range(2 * len(RULES)), 1 << 31} - {rule.code for rule in RULES.values()})
 
 
 class _Small(HostSequence):
     async def load_small(self) -> None:
         """A job that runs until it is stopped."""
         mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 2))
-        job = random_job(
-            self.rng,
-            self.size,
-            mdp,
-            min(self.size.learners, 2),
-            rule=RULES[self.rng.integers(3)],
-            updates=NO_LIMIT,
-        )
+        slots, rule = min(self.size.learners, 2), self.rng.choice(RULE_NAMES)
+        job = random_job(self.rng, self.size, mdp, slots, rule=rule, updates=NO_LIMIT)
         await self.load(job, random_start(self.rng, job))
 
     async def stop(self) -> None:
@@ -73,19 +70,15 @@ class ResetAnywhere(CoreTest):
     class Sequence(_Small):
         async def body(self) -> None:
             mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 3))
-            fixed = {
-                "updates": NO_LIMIT,
-                "step_limit": 3,
-                "target_period": 5,
-                "alpha": 1,
-                "gamma": 1,
-            }
-            job = random_job(self.rng, self.size, mdp, self.size.learners, **fixed)
+            fixed = {"step_limit": 3, "target_period": 5, "alpha": 1, "gamma": 1}
+            job = random_job(
+                self.rng, self.size, mdp, self.size.learners, updates=NO_LIMIT, **fixed
+            )
             await self.load(job)
             self.env.scoreboard.reset()
             self.env.scoreboard.unchecked = True  # a reset loses the updates that are under way
-            for number in range(24):
-                for register, value in (settings(job) | {"rule": number % 3}).items():
+            for number, rule in zip(range(24), cycle(RULES.values())):
+                for register, value in (settings(job) | {"rule": rule.code}).items():
                     await self.call(self.driver.set, register, value)
                 command = regmap.CLEAR if number % 8 == 7 else regmap.START
                 await self.call(self.driver.set, "command", command)
@@ -117,10 +110,13 @@ class LateInARun(CoreTest):
         async def body(self) -> None:
             size, pattern = self.size, int(self.rng.integers(1 << 32))
             mdp = random_mdp(self.rng, size, states=min(size.states, size.columns))
-            for number, rule in enumerate(["target", "target", "double", "q"]):
+            # The pattern and its inverse each meet a target period, and a limit of each kind.
+            copying = [name for name, rule in RULES.items() if rule.controls.target]
+            rules = 2 * copying + [name for name in reversed(RULES) if name not in copying]
+            for number, rule in enumerate(rules):
                 pattern ^= 0xFFFFFFFF
                 job = random_job(self.rng, size, mdp, min(size.learners, 2), rule=rule, updates=99)
-                job, start = late(self.rng, job, pattern, by_episodes=number > 1)
+                job, start = near_limits(self.rng, job, pattern, by_episodes=number > 1)
                 await self.load(job, start)
                 await self.begin(job.config.update_limit)
                 await self.finish()
@@ -129,7 +125,7 @@ class LateInARun(CoreTest):
 
 @pyuvm.test()
 class Turns(CoreTest):
-    """Actors go on from any turn, and from the last actor if the host has left it past them."""
+    """Actors go on from any slot, and from the last actor if the host has named one past it."""
 
     class Sequence(HostSequence):
         async def body(self) -> None:
@@ -137,18 +133,22 @@ class Turns(CoreTest):
                 await self.smoke()
                 return
             slots, mdp = self.size.slots, random_mdp(self.rng, self.size, states=1)
-            for count, turn in (slots, slots - 1), (slots, slots // 2), (slots // 3 + 1, slots - 1):
+            for count, first in (
+                (slots, slots - 1),
+                (slots, slots // 2),
+                (slots // 3 + 1, slots - 1),
+            ):
                 start = (job := random_job(self.rng, self.size, mdp, count, updates=4)).first()
-                assert start.team
-                start.team.counters["turn"] = min(turn, count - 1)
+                assert start.shared
+                start.shared.counters["next_slot"] = min(first, count - 1)
                 await self.load(job, start)
-                await self.access(BusItem(regmap.TABLES["team"][0], turn.to_bytes(4, "little")))
+                await self.access(BusItem(regmap.TABLES["team"][0], first.to_bytes(4, "little")))
                 await self.run(4)
 
 
 @pyuvm.test()
 class TeamSizes(CoreTest):
-    """A team of each size has turns for its last actor, and none for the slot after it."""
+    """With any number of actors, the last one is served and the slot after it is not."""
 
     class Sequence(HostSequence):
         async def body(self) -> None:
@@ -158,7 +158,7 @@ class TeamSizes(CoreTest):
             slots, mdp = self.size.slots, random_mdp(self.rng, self.size, states=1, ending=0)
             fixed = {"rule": "q", "updates": NO_LIMIT, "step_limit": 60_000}
             await self.load(random_job(self.rng, self.size, mdp, slots, **fixed))
-            self.env.scoreboard.unchecked, limit = True, 0  # the model's team cannot grow
+            self.env.scoreboard.unchecked, limit = True, 0  # the model cannot gain actors
             for count in range(1, slots + 1):
                 await self.call(self.driver.set, "learners", count)
                 await self.call(self.driver.run, limit := limit + 4 * count)
@@ -218,7 +218,7 @@ class BusAccess(CoreTest):
                 write("outside", 1 + (self.size.lanes == 1)),
                 write("id", 0),
                 write("step_limit", 3, size=1),
-                write("rule", 3),
+                *(write("rule", code) for code in _NO_RULE),
                 write("learners", 0),
                 write("learners", self.size.learners + 1),
                 write("states", self.size.states + 1),

@@ -4,7 +4,8 @@ import pyuvm
 
 from qloom.mdp.mdp import MDP
 from qloom.stacks.jamming import jamming
-from qloom_model.state import LAG, RULES
+from qloom_model.rules import RULE_NAMES
+from qloom_model.state import LAG
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
@@ -19,19 +20,9 @@ class FullPipeline(CoreTest):
         async def body(self) -> None:
             fits = self.size.states >= 10 and self.size.actions >= 8 and self.size.columns >= 296
             mdp = jamming() if fits else random_mdp(self.rng, self.size)
-            rule = RULES[self.rng.integers(3)]
-            await self.load(
-                random_job(
-                    self.rng,
-                    self.size,
-                    mdp,
-                    self.size.learners,
-                    rule=rule,
-                    updates=60,
-                    step_limit=100,
-                    target_period=25,
-                )
-            )
+            fixed = {"rule": self.rng.choice(RULE_NAMES), "step_limit": 100, "target_period": 25}
+            slots = self.size.learners
+            await self.load(random_job(self.rng, self.size, mdp, slots, updates=60, **fixed))
             await self.run(60)
 
 
@@ -41,16 +32,10 @@ class RandomProblems(CoreTest):
 
     class Sequence(HostSequence):
         async def body(self) -> None:
-            for rule in RULES:
+            for rule in RULE_NAMES:
                 length = {"updates": 80} if self.rng.random() < 0.5 else {"episodes": 20}
-                job = random_job(
-                    self.rng,
-                    self.size,
-                    random_mdp(self.rng, self.size),
-                    min(self.size.learners, 3),
-                    rule=rule,
-                    **length,
-                )
+                mdp, slots = random_mdp(self.rng, self.size), min(self.size.learners, 3)
+                job = random_job(self.rng, self.size, mdp, slots, rule=rule, **length)
                 await self.load(job, random_start(self.rng, job))
                 await self.run(int(self.rng.integers(1, 10)))
                 await self.run(80)
@@ -63,20 +48,11 @@ class SelfLoops(CoreTest):
 
     class Sequence(HostSequence):
         async def body(self) -> None:
-            for rule in RULES:
+            for rule in RULE_NAMES:
                 mdp = random_mdp(self.rng, self.size, states=1, reward_bits=2)
-                await self.load(
-                    random_job(
-                        self.rng,
-                        self.size,
-                        mdp,
-                        min(self.size.learners, 6),
-                        rule=rule,
-                        updates=50,
-                        epsilon=0.3,
-                        step_limit=100,
-                    )
-                )
+                fixed = {"rule": rule, "updates": 50, "epsilon": 0.3, "step_limit": 100}
+                slots = min(self.size.learners, 6)
+                await self.load(random_job(self.rng, self.size, mdp, slots, **fixed))
                 await self.run(50)
 
 
@@ -109,7 +85,7 @@ class FewCells(CoreTest):
                 rewards = codes(self.rng, self.size.q_bits, (actions, 2))
                 outcomes = [(0, a, 0, 0.5, r, False) for a in range(actions) for r in rewards[a]]
                 mdp = MDP.from_outcomes("few", 1, actions, outcomes, [1])
-                fixed = {"rule": self.rng.choice(RULES), "epsilon": 1, "step_limit": 100}
+                fixed = {"rule": self.rng.choice(RULE_NAMES), "epsilon": 1, "step_limit": 100}
                 await self.load(random_job(self.rng, self.size, mdp, slots, updates=12, **fixed))
                 await self.run(12)
 
@@ -121,7 +97,7 @@ class Frozen(CoreTest):
     class Sequence(HostSequence):
         async def body(self) -> None:
             mdp = random_mdp(self.rng, self.size, states=min(self.size.states, 2), reward_bits=2)
-            slots, rule = min(self.size.learners, 2), self.rng.choice(RULES)
+            slots, rule = min(self.size.learners, 2), self.rng.choice(RULE_NAMES)
             await self.load(random_job(self.rng, self.size, mdp, slots, rule=rule, updates=40))
             await self.run(3)
             await self.run(25, frozen=1)

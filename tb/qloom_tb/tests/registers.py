@@ -1,9 +1,12 @@
 """The core's registers, through pyuvm's register layer, and its address map."""
 
+from collections.abc import Sequence
+
 import pyuvm
 
 from qloom.hw import driver, regmap
 from qloom.hw.parameters import index_bits
+from qloom_model.rules import RULES
 from qloom_model.sampler import BASE_BITS
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
@@ -31,8 +34,8 @@ class RegisterLayer(CoreTest):
             slots = ((bank, int(self.rng.integers(size.learners))) for bank in banks)
             model = Registers(regmap, self.sequencer, known, *slots)
             await model.check_reset(banks=False)
-            legal = {
-                "rule": range(3),
+            legal: dict[str, Sequence[int]] = {
+                "rule": [rule.code for rule in RULES.values()],
                 "outside": range(1 + (size.lanes == 1)),
                 "learners": range(1, size.learners + 1),
                 "states": range(1, size.states + 1),

@@ -34,10 +34,9 @@ class Sampler(BlockTest):
             ),
             "reward": codes(self.rng, self.parameter("Q_BITS"), (self.columns, 2)),
         }
-        drive({f"{name}_sel_i": 0 for name in parts})
         for name, values in parts.items():
             self.table[name] = values
-            await self.load(f"{name}_sel_i", values.ravel())
+            await self.load(f"outcome_{name}", values.ravel())
 
     def draw(self) -> Ports:
         bits = int(self.rng.integers(self.columns.bit_length()))
@@ -87,19 +86,19 @@ class Schedule(BlockTest):
         drive({"rst_ni": 0, "tick_i": 0, "frozen_i": 0, "period_i": self._PERIOD})
         await Timer(PERIOD_NS, "ns")
         drive({"rst_ni": 1})
-        await self.load("host_sel_i", words.ravel())
-        self.turns = max(self.slots, self._SPACING)
+        await self.load("schedule", words.ravel())
+        self.passes = max(self.slots, self._SPACING)
 
     def draw(self) -> Ports:
-        turn = next(self.clock) % self.turns
+        place = next(self.clock) % self.passes
         return {
-            "slot_i": turn % self.slots,
-            "tick_i": turn < self.slots and self.rng.random() < 0.7,
+            "slot_i": place % self.slots,
+            "tick_i": place < self.slots and self.rng.random() < 0.7,
         }
 
     def predict(self, ports: Ports) -> Ports:
-        if (self.env.scoreboard.compared - 1) % self.turns >= self.slots:
-            return {}  # no slot's turn
+        if (self.env.scoreboard.compared - 1) % self.passes >= self.slots:
+            return {}  # no slot passes
         learner = self.learners[ports["slot_i"]]
         before = {"alpha_o": learner["alpha"] >> GUARD_BITS, "gamma_o": learner["gamma"]}
         if ports["tick_i"]:

@@ -1,6 +1,6 @@
 """A register map in pyuvm's register layer, with the two sequences that pyuvm lacks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import TypeAlias
 
@@ -97,7 +97,7 @@ class Registers(uvm_reg_block):
             self.named[name].reset()
         await self.check(*(self.named if banks else shared))
 
-    async def bash(self, name: str, legal: range | None = None) -> None:
+    async def bash(self, name: str, legal: Sequence[int] | None = None) -> None:
         """Write patterns and read each back. A value that is not `legal` must be refused."""
         register, values = self.named[name], list(PATTERNS)
         if legal:

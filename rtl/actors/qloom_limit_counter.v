@@ -4,16 +4,16 @@
 // step until two clocks after that.
 `default_nettype none
 
-module qloom_tally #(
-    parameter WIDTH = 32
+module qloom_limit_counter #(
+    parameter WIDTH = 32  // of the count
 ) (
-    input  wire             clk_i,
-    input  wire [WIDTH-1:0] limit_i,
-    input  wire             step_i,
-    input  wire             zero_i,
-    input  wire             we_i,
-    input  wire [WIDTH-1:0] wdata_i,
-    input  wire             settle_i,
+    input  wire             clk_i,     // the clock
+    input  wire [WIDTH-1:0] limit_i,   // what the count is compared with
+    input  wire             step_i,    // add one
+    input  wire             zero_i,    // set the count to zero
+    input  wire             we_i,      // load the count
+    input  wire [WIDTH-1:0] wdata_i,   // the value to load
+    input  wire             settle_i,  // a pulse: compare with the limit afresh
     output reg  [WIDTH-1:0] count_o,   // starts as zero, and keeps its value through reset
     output wire             last_o,    // on the next clock, count + 1 >= limit
     output wire             reached_o  // count >= limit, a clock late
