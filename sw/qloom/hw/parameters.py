@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 from qloom.errors import QloomError
 
@@ -16,7 +16,22 @@ def index_bits(count: int) -> int:
 
 
 @dataclass(frozen=True)
-class Parameters:
+class Size:
+    """Of the core or of the engine. Each field is a parameter of the RTL."""
+
+    @classmethod
+    def of_verilog(cls, value: Callable[[str], int]) -> Self:
+        """From a function that gives each parameter by its name in the RTL."""
+        casts: dict[str, Any] = {one.name: one.type for one in fields(cls)}
+        return cls(*(cast(value(name.upper())) for name, cast in casts.items()))
+
+    def verilog(self) -> dict[str, int]:
+        """By their names in the RTL."""
+        return {name.upper(): int(value) for name, value in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class Parameters(Size):
     """The size of a core. The defaults are the reference core."""
 
     states: int = 16
@@ -104,18 +119,6 @@ class Parameters:
                 )
         if q_bits != self.q_bits:
             raise QloomError(f"the core's Q values have {self.q_bits} bits; train with that width")
-
-    @classmethod
-    def of_verilog(cls, value: Callable[[str], int]) -> Self:
-        """From a function that gives each parameter by its name in the RTL."""
-        states, actions, slots, q_bits, columns, lanes, shared = (
-            value(field.name.upper()) for field in fields(cls)
-        )
-        return cls(states, actions, slots, q_bits, columns, lanes, bool(shared))
-
-    def verilog(self) -> dict[str, int]:
-        """By their names in the RTL."""
-        return {name.upper(): int(value) for name, value in asdict(self).items()}
 
 
 ULX3S = Parameters(states=64, columns=1024)  # the board's default

@@ -36,91 +36,41 @@ REGISTERS = {
 
 # register: {field: (low bit, bits, access in UVM's terms, the value after reset or None)}
 FIELDS = {
-    "id": {
-        "value": (0, 32, "RO", None),
-    },
-    "max_states": {
-        "value": (0, 32, "RO", None),
-    },
-    "max_actions": {
-        "value": (0, 32, "RO", None),
-    },
-    "slots": {
-        "value": (0, 32, "RO", None),
-    },
-    "q_bits": {
-        "value": (0, 32, "RO", None),
-    },
-    "columns": {
-        "value": (0, 32, "RO", None),
-    },
-    "lanes": {
-        "value": (0, 32, "RO", None),
-    },
-    "shared": {
-        "value": (0, 32, "RO", None),
-    },
+    "id": {"value": (0, 32, "RO", None)},
+    "max_states": {"value": (0, 32, "RO", None)},
+    "max_actions": {"value": (0, 32, "RO", None)},
+    "slots": {"value": (0, 32, "RO", None)},
+    "q_bits": {"value": (0, 32, "RO", None)},
+    "columns": {"value": (0, 32, "RO", None)},
+    "lanes": {"value": (0, 32, "RO", None)},
+    "shared": {"value": (0, 32, "RO", None)},
     "command": {
         "start": (0, 1, "WO", 0),
         "stop": (1, 1, "WO", 0),
         "clear": (2, 1, "WO", 0),
     },
-    "status": {
-        "busy": (0, 1, "RO", None),
-    },
+    "status": {"busy": (0, 1, "RO", None)},
     "events": {
         "done": (0, 1, "W1C", 0),
         "bus_error": (1, 1, "W1C", 0),
         "stream_error": (2, 1, "W1C", 0),
     },
-    "cycles": {
-        "cycles": (0, 48, "RO", None),
-    },
-    "saturations": {
-        "saturations": (0, 40, "RO", None),
-    },
-    "rule": {
-        "rule": (0, 2, "RW", 0),
-    },
-    "nearest": {
-        "nearest": (0, 1, "RW", 0),
-    },
-    "by_episode": {
-        "by_episode": (0, 1, "RW", 0),
-    },
-    "frozen": {
-        "frozen": (0, 1, "RW", 0),
-    },
-    "outside": {
-        "outside": (0, 1, "RW", 0),
-    },
-    "learners": {
-        "learners": (0, 11, "RW", 1),
-    },
-    "states": {
-        "states": (0, 17, "RW", 1),
-    },
-    "actions": {
-        "actions": (0, 7, "RW", 1),
-    },
-    "step_limit": {
-        "step_limit": (0, 16, "RW", 100),
-    },
-    "target_period": {
-        "target_period": (0, 24, "RW", 1),
-    },
-    "schedule_period": {
-        "schedule_period": (0, 24, "RW", 1),
-    },
-    "update_limit": {
-        "update_limit": (0, 32, "RW", 4294967295),
-    },
-    "episode_limit": {
-        "episode_limit": (0, 32, "RW", 4294967295),
-    },
-    "start_bits": {
-        "start_bits": (0, 5, "RW", 0),
-    },
+    "cycles": {"cycles": (0, 48, "RO", None)},
+    "saturations": {"saturations": (0, 40, "RO", None)},
+    "rule": {"rule": (0, 2, "RW", 0)},
+    "nearest": {"nearest": (0, 1, "RW", 0)},
+    "by_episode": {"by_episode": (0, 1, "RW", 0)},
+    "frozen": {"frozen": (0, 1, "RW", 0)},
+    "outside": {"outside": (0, 1, "RW", 0)},
+    "learners": {"learners": (0, 11, "RW", 1)},
+    "states": {"states": (0, 17, "RW", 1)},
+    "actions": {"actions": (0, 7, "RW", 1)},
+    "step_limit": {"step_limit": (0, 16, "RW", 100)},
+    "target_period": {"target_period": (0, 24, "RW", 1)},
+    "schedule_period": {"schedule_period": (0, 24, "RW", 1)},
+    "update_limit": {"update_limit": (0, 32, "RW", 4294967295)},
+    "episode_limit": {"episode_limit": (0, 32, "RW", 4294967295)},
+    "start_bits": {"start_bits": (0, 5, "RW", 0)},
 }
 
 # name: (address, words for each slot, {register: (first word, bits)})

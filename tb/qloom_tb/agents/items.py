@@ -1,10 +1,13 @@
-"""What the monitors see."""
+"""What the monitors see, and a sequence of given items."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from pyuvm import uvm_sequence, uvm_sequence_item
 
 from qloom.hw.streams import Action, Observation
 
-__all__ = ["Access", "Action", "Beat", "Observation", "Reset", "TableWrite"]
+__all__ = ["Access", "Action", "Beat", "Items", "Observation", "Reset", "TableWrite"]
 
 
 class Access(NamedTuple):
@@ -43,3 +46,16 @@ class TableWrite(NamedTuple):
     table: str  # "A" or "B"
     state: int
     cells: dict[int, int]  # by action
+
+
+class Items(uvm_sequence):
+    """Sends each of these in order."""
+
+    def __init__(self, items: Iterable[uvm_sequence_item]) -> None:
+        super().__init__("items")
+        self.items = items
+
+    async def body(self) -> None:
+        for item in self.items:
+            await self.start_item(item)
+            await self.finish_item(item)

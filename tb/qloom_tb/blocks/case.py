@@ -1,30 +1,16 @@
 """The base of every block test."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import Timer
-from pyuvm import uvm_sequence
 
 from qloom.hw import regmap
 from qloom_tb import PERIOD_NS
+from qloom_tb.agents.items import Items
 from qloom_tb.base import BaseTest
 from qloom_tb.blocks.env import BlockEnv, BlockItem, Ports, drive
-
-
-class RandomSequence(uvm_sequence):
-    """So many items from a function."""
-
-    def __init__(self, draw: Callable[[], Ports], count: int) -> None:
-        super().__init__("random")
-        self.draw, self.count = draw, count
-
-    async def body(self) -> None:
-        for _ in range(self.count):
-            item = BlockItem(self.draw())
-            await self.start_item(item)
-            await self.finish_item(item)
 
 
 class BlockTest(BaseTest):
@@ -79,4 +65,5 @@ class BlockTest(BaseTest):
             Clock(self.dut.clk_i, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
         await self.prepare()
         cocotb.start_soon(self.env.monitor.watch())
-        await RandomSequence(self.draw, self.items).start(self.env.sequencer)
+        items = (BlockItem(self.draw()) for _ in range(self.items))
+        await Items(items).start(self.env.sequencer)

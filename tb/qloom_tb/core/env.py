@@ -11,13 +11,10 @@ class CoreEnv(TopEnv):
     """The agents, monitors inside the core, the scoreboard and its cover points."""
 
     landmarks = "SLOTS", "LANES", "SHARED"
+    parts = Parameters, Scoreboard, CoreCoverage
 
     def build_phase(self) -> None:
         super().build_phase()
-        self.size = Parameters.of_verilog(self.parameter)
-        self.scoreboard = Scoreboard.create("scoreboard", self)
-        self.scoreboard.size = self.size
-        self.coverage = CoreCoverage.create("coverage", self)
         self.probes: list[tuple[probes.Probe, str]] = []
         for number, place in enumerate(probes.places(self.size)):
             probe = place.kind.create(f"probe_{number}", self)
@@ -29,6 +26,5 @@ class CoreEnv(TopEnv):
         super().connect_phase()
         self.stream.outputs.ap.connect(self.scoreboard.port_actions)
         self.stream.inputs.ap.connect(self.scoreboard.port_observations)
-        self.scoreboard.ap.connect(self.coverage.analysis_export)
         for probe, export in self.probes:
             probe.ap.connect(getattr(self.scoreboard, export))

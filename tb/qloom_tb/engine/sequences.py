@@ -4,30 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from cocotb.triggers import RisingEdge
-from pyuvm import uvm_sequence
 
 from qloom.hw.engine import tables
 from qloom.hw.engine.driver import EngineDriver
 from qloom_model.engine import INPUT_BITS, Dense
 from qloom_model.state import Array
+from qloom_tb.agents.items import Items
 from qloom_tb.agents.stream import BeatItem
 from qloom_tb.engine.networks import random_layers, random_widths
 from qloom_tb.top.host import Host
 from qloom_tb.values import codes, join
-
-
-class Beats(uvm_sequence):
-    """Rows of 16-bit lanes, each after its gap."""
-
-    def __init__(self, lanes: Array, gaps: Array) -> None:
-        super().__init__("beats")
-        self.lanes, self.gaps = lanes, gaps
-
-    async def body(self) -> None:
-        for row, gap in zip(self.lanes, self.gaps.tolist(), strict=True):
-            item = BeatItem(join(row, INPUT_BITS), gap=gap)
-            await self.start_item(item)
-            await self.finish_item(item)
 
 
 class EngineSequence(Host):
@@ -53,7 +39,9 @@ class EngineSequence(Host):
     async def offer(self, rows: Array, gaps: Sequence[int] = (0, 0, 0, 1, 2, 25)) -> None:
         """Queue observations on the stream. Each beat follows one of these gaps."""
         lanes = tables.beats(self.size, rows)
-        await Beats(lanes, self.rng.choice(gaps, len(lanes))).start(self.env.stream.sequencer)
+        beats = zip(lanes, self.rng.choice(gaps, len(lanes)).tolist(), strict=True)
+        items = (BeatItem(join(row, INPUT_BITS), gap=gap) for row, gap in beats)
+        await Items(items).start(self.env.stream.sequencer)
 
     async def answered(self, count: int) -> None:
         """Wait for the last result of so many more observations."""

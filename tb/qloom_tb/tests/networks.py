@@ -12,13 +12,7 @@ from qloom_tb.agents.bus import BusItem
 from qloom_tb.engine.case import EngineTest
 from qloom_tb.engine.networks import fits, random_layers, random_widths
 from qloom_tb.engine.sequences import EngineSequence
-from qloom_tb.top.addresses import (
-    Window,
-    check_counters,
-    check_decoder,
-    check_memories,
-    check_overlap,
-)
+from qloom_tb.top.addresses import Window, check_map
 from qloom_tb.top.registers import Registers
 
 
@@ -229,9 +223,6 @@ class EngineMap(EngineTest):
                 "biases": Window(biases, size.tiles * row, 32, 1 if size.rows == row else row),
                 "weights": Window(weights, size.steps * step, 32, step),
             }
-            await check_memories(self, windows)
-            await check_decoder(self, [at for at, _ in regmap.REGISTERS.values()], windows.values())
-            await check_counters(self)
-            await check_overlap(self, regmap.REGISTERS["id"][0], biases)
+            await check_map(self, regmap, windows, spare="biases")
             await self.load_random(2)
             await self.run(self.observations(3))

@@ -11,13 +11,7 @@ from qloom_model.sampler import BASE_BITS
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.sequences import HostSequence
-from qloom_tb.top.addresses import (
-    Window,
-    check_counters,
-    check_decoder,
-    check_memories,
-    check_overlap,
-)
+from qloom_tb.top.addresses import Window, check_map
 from qloom_tb.top.registers import Registers
 
 
@@ -81,14 +75,5 @@ class AddressMap(CoreTest):
                 windows[name] = Window(address, words * size.learners, 32 * ("random" in name))
             for name in () if size.shared else regmap.ACTORS_ONLY:
                 await self.refused(BusItem(windows.pop(name).address, length=4))
-
-            registers = [
-                address + word
-                for address, bits in regmap.REGISTERS.values()
-                for word in range(0, (bits + 7) // 8, 4)
-            ]
-            await check_memories(self, windows)
-            await check_decoder(self, registers, windows.values())
-            await check_counters(self)
-            await check_overlap(self, regmap.REGISTERS["id"][0], windows["log"].address)
+            await check_map(self, regmap, windows, spare="log")
             await self.smoke()

@@ -1,6 +1,7 @@
 """Checks of a top's address decoder and of its tables, which both maps share."""
 
 from collections.abc import Awaitable, Collection, Mapping
+from types import ModuleType
 from typing import NamedTuple
 
 import cocotb
@@ -34,7 +35,18 @@ class Window(NamedTuple):
     more: int = 0  # the mask of a second field
 
 
-async def check_decoder(
+async def check_map(
+    host: Host, regmap: ModuleType, windows: Mapping[str, Window], spare: str
+) -> None:
+    """Every check below. The window `spare` begins with a word of plain memory."""
+    spans = (range(at, at + (bits + 7) // 8, 4) for at, bits in regmap.REGISTERS.values())
+    await _check_memories(host, windows)
+    await _check_decoder(host, {at for span in spans for at in span}, windows.values())
+    await _check_counters(host)
+    await _check_overlap(host, regmap.REGISTERS["id"][0], windows[spare].address)
+
+
+async def _check_decoder(
     host: Host, registers: Collection[int], windows: Collection[Window]
 ) -> None:
     """An address one bit from a mapped one, or past a window, is read only if it is mapped too."""
@@ -48,7 +60,7 @@ async def check_decoder(
             assert refused != mapped, f"a read at {address:#x} was answered wrongly"
 
 
-async def check_memories(host: Host, windows: Mapping[str, Window]) -> None:
+async def _check_memories(host: Host, windows: Mapping[str, Window]) -> None:
     """Words at every address bit of each table keep their own values, and then the opposite."""
     cells: dict[int, tuple[str, int]] = {}
     for name, (address, words, bits, stride, more) in windows.items():
@@ -66,7 +78,7 @@ async def check_memories(host: Host, windows: Mapping[str, Window]) -> None:
             assert seen == word & mask, f"{name} at {address:#x} reads {seen:#x}"
 
 
-async def check_counters(host: Host) -> None:
+async def _check_counters(host: Host) -> None:
     """Each bit of counters that no run is long enough to fill, set through the back door."""
     for name, path in COUNTERS[design.top(host.size)].items():
         counter = locate(host.env.inside + path)
@@ -78,7 +90,7 @@ async def check_counters(host: Host) -> None:
                 assert await host.call(host.driver.get, name) == value, f"{name} reads wrongly"
 
 
-async def check_overlap(host: Host, constant: int, spare: int) -> None:
+async def _check_overlap(host: Host, constant: int, spare: int) -> None:
     """Reads and writes that wait together take turns. `spare` is a word of plain memory."""
     transfer = host.env.bus.driver.transfer
     wanted = (await transfer(BusItem(constant, length=4))).data

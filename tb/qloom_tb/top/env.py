@@ -19,11 +19,10 @@ from qloom_tb.top.coverage import PortCoverage
 
 
 class TopEnv(uvm_env):
-    """Around qloom's module or a wrapper of it. A subclass adds its `size` and its `scoreboard`."""
+    """Around qloom's module or a wrapper of it. A subclass names the types of its parts."""
 
     landmarks: ClassVar[tuple[str, ...]]  # parameters that only that module has
-    size: Any
-    scoreboard: Any
+    parts: ClassVar[tuple[Any, Any, Any]]  # the types of `size`, `scoreboard` and `coverage`
 
     def build_phase(self) -> None:
         self.wiring = wiring = Wiring.of(self)
@@ -41,11 +40,16 @@ class TopEnv(uvm_env):
         self.bus = BusAgent.create("bus", self)
         self.stream = StreamAgent.create("stream", self)
         self.ports = PortCoverage.create("ports", self)
+        size, scoreboard, coverage = self.parts
+        self.scoreboard = scoreboard.create("scoreboard", self)
+        self.size = self.scoreboard.size = size.of_verilog(self.parameter)
+        self.coverage = coverage.create("coverage", self)
 
     def connect_phase(self) -> None:
         self.bus.monitor.ap.connect(self.ports.accesses)
         self.stream.inputs.ap.connect(self.ports.inputs)
         self.stream.outputs.ap.connect(self.ports.outputs)
+        self.scoreboard.ap.connect(self.coverage.analysis_export)
 
     def parameter(self, name: str) -> int:
         """Of qloom's module."""

@@ -1,7 +1,6 @@
 """Load a network into an engine and read its counters, over any transport."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 from qloom.hw.engine import regmap
 from qloom.hw.engine.size import Engine
@@ -21,7 +20,7 @@ class EngineDriver:
         self.bus = bus
         if (found := self.get("id")) != ID:
             raise BusError(f"the id is {found:#x} and a network engine's is {ID:#x}; check the bus")
-        self.size = Engine(*(self.get(field.name) for field in fields(Engine)))
+        self.size = Engine.of_verilog(lambda name: self.get(name.lower()))
 
     def get(self, name: str) -> int:
         """A register's value."""

@@ -22,45 +22,19 @@ REGISTERS = {
 
 # register: {field: (low bit, bits, access in UVM's terms, the value after reset or None)}
 FIELDS = {
-    "id": {
-        "value": (0, 32, "RO", None),
-    },
-    "rows": {
-        "value": (0, 32, "RO", None),
-    },
-    "columns": {
-        "value": (0, 32, "RO", None),
-    },
-    "weight_bits": {
-        "value": (0, 32, "RO", None),
-    },
-    "width": {
-        "value": (0, 32, "RO", None),
-    },
-    "steps": {
-        "value": (0, 32, "RO", None),
-    },
-    "tiles": {
-        "value": (0, 32, "RO", None),
-    },
-    "enable": {
-        "enable": (0, 1, "RW", None),
-    },
-    "status": {
-        "busy": (0, 1, "RO", None),
-    },
-    "clear": {
-        "clear": (0, 1, "WO", 0),
-    },
-    "observations": {
-        "value": (0, 32, "RO", None),
-    },
-    "saturated_inputs": {
-        "value": (0, 32, "RO", None),
-    },
-    "saturations": {
-        "value": (0, 32, "RO", None),
-    },
+    "id": {"value": (0, 32, "RO", None)},
+    "rows": {"value": (0, 32, "RO", None)},
+    "columns": {"value": (0, 32, "RO", None)},
+    "weight_bits": {"value": (0, 32, "RO", None)},
+    "width": {"value": (0, 32, "RO", None)},
+    "steps": {"value": (0, 32, "RO", None)},
+    "tiles": {"value": (0, 32, "RO", None)},
+    "enable": {"enable": (0, 1, "RW", None)},
+    "status": {"busy": (0, 1, "RO", None)},
+    "clear": {"clear": (0, 1, "WO", 0)},
+    "observations": {"value": (0, 32, "RO", None)},
+    "saturated_inputs": {"value": (0, 32, "RO", None)},
+    "saturations": {"value": (0, 32, "RO", None)},
 }
 
 # name: (address, most words)

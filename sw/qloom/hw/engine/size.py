@@ -1,12 +1,12 @@
 """The parameters of qloom_engine: their limits, what they hold, and how long a network takes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
 from qloom.errors import QloomError
-from qloom.hw.parameters import index_bits
+from qloom.hw.parameters import Size, index_bits
 from qloom_model.engine import INPUT_BITS
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS, MAX_COLUMNS = 16, 4096, 16, 256
@@ -15,7 +15,7 @@ _TANH_BLOCKS = 2
 
 
 @dataclass(frozen=True)
-class Engine:
+class Engine(Size):
     """The size of an engine. The defaults are the reference engine."""
 
     rows: int = 8
@@ -135,10 +135,6 @@ class Engine:
         if argmax:
             return ends[-1] + 3 + index_bits(self.rows)
         return max(end + 3 + widths[-1] - n * self.rows for n, end in enumerate(ends))
-
-    def verilog(self) -> dict[str, int]:
-        """By their names in the RTL."""
-        return {name.upper(): value for name, value in asdict(self).items()}
 
 
 def check_shape(widths: Sequence[int]) -> None:
