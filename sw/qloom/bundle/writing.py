@@ -18,8 +18,8 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
     """The Verilog, its bench with these inputs, and all that adds them to a project."""
     manifest, name, outputs = golden.manifest, golden.manifest.name, golden.responses(inputs)
-    facts = dict(_facts(golden), sent=len(inputs), beats=len(outputs))
-    needed = tops.modules(facts["module"]) + ["qloom_boot"] * bool(facts["script"])
+    facts = _facts(golden) | {"sent": len(inputs), "beats": len(outputs)}
+    needed = tops.modules(golden.module[0]) + ["qloom_boot"] * bool(facts["script"])
     paths = {path.stem: path for path in design.sources()}
     modules = {module: paths[module].read_text(encoding="utf-8") for module in sorted(needed)}
     modules["qloom_top"] = render("top.v", facts)

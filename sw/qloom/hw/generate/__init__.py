@@ -40,7 +40,7 @@ def render(root: Path) -> dict[Path, str]:
     common = _add_rules(maps["qloom"]["registers"])
     common["all_windows"] = [window for facts in maps.values() for window in facts["windows"]]
     for name, paths in _FILES.items():
-        facts = dict(maps[name], **common, prefix=name, core=name == "qloom")
+        facts: dict[str, Any] = {**maps[name], **common, "prefix": name, "core": name == "qloom"}
         for template, path in paths.items():
             source = templates.get_template(f"{template.replace('.vh', '.h')}.j2")
             files[root / path] = source.render(facts, verilog=path.endswith(".vh"))
