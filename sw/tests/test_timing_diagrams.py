@@ -89,7 +89,7 @@ def test_a_frozen_table(tmp_path, actions):
 
 @pytest.mark.parametrize("actions", [2, 64])
 def test_a_learning_core(tmp_path, actions):
-    qloom.export(np.eye(actions), tmp_path / "b", learn=True)
+    qloom.export(np.eye(actions), tmp_path / "b", learn=True, reward_range=(-1, 1))
     clocks = simulated(tmp_path, "sent < seen && sent < 2", NO_MASTER + ", .s_axis_tid(8'd0)")
     assert latency(clocks) == 20 + np.log2(actions)
     assert f"{latency(clocks)} clocks" in (tmp_path / "b/README.md").read_text()
