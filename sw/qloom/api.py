@@ -19,6 +19,7 @@ from qloom.mdp import solver
 from qloom.mdp.encoding import Labels
 from qloom.parallel import Pool
 from qloom.sources import Source
+from qloom.stored import plain
 from qloom.tabular import report, training
 from qloom.tabular.backends import Hardware
 from qloom.tabular.report import Report
@@ -40,6 +41,11 @@ class Solved:
     q: Array = field(repr=False)  # −inf for a missing action
     states: Labels
     actions: Labels
+    reward_range: tuple[float, float]  # the lowest and the highest reward of one step
+    ignored: tuple[str, ...]  # the columns or arrays of the input that play no part
+    rowless: tuple[Any, ...]  # the states that end an episode because they have no rows
+    time_limit: int | None  # the steps after which the environment cuts an episode
+    value_within_limit: float | None  # the best value from the start in so many steps
 
 
 def solve(source: Any, gamma: float | None = None, **options: Any) -> Solved:
@@ -52,8 +58,20 @@ def solve(source: Any, gamma: float | None = None, **options: Any) -> Solved:
     policy = np.array(report.labelled_policy(best.policy, mdp.allowed, mdp.action_labels), object)
     if isinstance(mdp.action_labels.names, range) and mdp.allowed.any(axis=1).all():
         policy = policy.astype(int)
-    labels = mdp.state_labels, mdp.action_labels
-    return Solved(best.gamma, best.optimal_value, best.values, policy, best.q, *labels)
+    return Solved(
+        best.gamma,
+        best.optimal_value,
+        best.values,
+        policy,
+        best.q,
+        mdp.state_labels,
+        mdp.action_labels,
+        (float(mdp.reward.min()), float(mdp.reward.max())),
+        mdp.ignored,
+        mdp.rowless,
+        mdp.time_limit,
+        solver.within_limit(mdp, best.gamma),
+    )
 
 
 def train(
@@ -168,7 +186,9 @@ def _train(
         raise QloomError(
             f"{len(runs):,} tables of {problem.name} exceed {_MAX_SWEEP_CELLS:,} cells; sweep fewer"
         )
-    return write_up(trainer(problem, runs, hardware), where.recorded(problem.name))
+    done = write_up(trainer(problem, runs, hardware), where.recorded(problem.name))
+    left_out = {key: getattr(problem, key, ()) for key in ("ignored", "rowless")}
+    return replace(done, data=done.data | plain(left_out))
 
 
 def _saved(done: Report, out: str | Path | None, force: bool) -> Report:

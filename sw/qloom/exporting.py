@@ -1,6 +1,7 @@
 """The Python interface to bundles, which the command line calls."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,13 @@ from qloom.bundle.network import exporting as network
 from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.loaded import NetworkBundle
 from qloom.bundle.network.manifest import NetworkManifest
-from qloom.bundle.table import inputs, quantise, writing
+from qloom.bundle.table import inputs, quantise, sheet, writing
 from qloom.bundle.table.golden import TableGolden
 from qloom.bundle.table.loaded import TableBundle
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
-from qloom.mdp.files import sheets
-from qloom.mdp.files.options import Reading
+from qloom.mdp.files import outcomes, roles
 from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.networks import reading as networks
 from qloom.sources import Source
@@ -38,8 +38,8 @@ def export(
     `calibrate` or `env`, and takes the other fields of `qloom.bundle.network.exporting.Options`.
 
     A table is a run or its folder, a Q-table or its file, or an MDP, which is solved. It takes
-    `learn`, `q_bits`, `fraction_bits`, `lossy`, `run`, `labels`, `gamma` and the fields of
-    `Source`, and with `learn` the other keys of LEARNING.
+    `learn`, `q_bits`, `fraction_bits`, `lossy`, `run`, `gamma` and the fields of
+    `Source`, and with `learn` also `reward_range` and the other keys of LEARNING.
     """
     named = Source(policy).path
     output.check_apart(Path(out), named)
@@ -91,7 +91,7 @@ def _export_table(
     fraction_bits: int | None = None,
     lossy: bool = False,
     run: int | None = None,
-    labels: str | None = None,
+    reward_range: Any = None,
     **options: Any,
 ) -> dict[str, Any]:
     where, given = Source.split(policy, options)
@@ -101,8 +101,11 @@ def _export_table(
         raise QloomError(f"a table's export has no option {option!r}; leave it out")
     given = {option: value for option, value in given.items() if value is not None}
     checked = Settings.of(given)
+    if reward_range is not None and not learn:
+        raise QloomError("reward_range is for a core that goes on learning; give --learn too")
+    rewards = None if reward_range is None else _reward_range(reward_range)
 
-    table = _policy(where, Reading(where.decimal, where.axes, labels), run, checked.gamma)
+    table = _policy(where, run, checked.gamma)
     if not learn and checked.gamma not in (None, table.trained.get("gamma")):
         raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
     learning = None
@@ -117,7 +120,8 @@ def _export_table(
         for key in "alpha", "epsilon":
             if isinstance(learning[key], tuple):
                 raise QloomError(f"a bundle learns with a constant {key}; give one number")
-    fixed = quantise.choose(table, learn, q_bits, fraction_bits, lossy)
+    gamma = learning["gamma"] if learning else None
+    fixed = quantise.choose(table, learn, q_bits, fraction_bits, lossy, rewards, gamma)
     manifest = TableManifest(
         name, table.name, table.states, table.actions, fixed.q_format, learning
     )
@@ -125,38 +129,47 @@ def _export_table(
         return writing.write(folder, TableGolden(manifest, fixed))
 
 
-def _policy(where: Source, reading: Reading, run: int | None, gamma: float | None) -> Policy:
+def _reward_range(given: Any) -> tuple[float, float]:
+    """From a pair, or from text as the command line takes it."""
+    with suppress(TypeError, ValueError):
+        low, high = map(float, given.split(":") if isinstance(given, str) else given)
+        if -np.inf < low <= high < np.inf:
+            return low, high
+    raise QloomError(
+        f"reward_range is {given!r:.60}; give the lowest and the highest reward, as in "
+        "--reward-range=-8:0"
+    )
+
+
+def _policy(where: Source, run: int | None, gamma: float | None) -> Policy:
     given = where.source
     if run is not None and not (isinstance(given, Report) or (where.path and where.path.is_dir())):
         raise QloomError("only a sweep has runs; leave out the run")
-    table = _finished(where, reading, run)
-    in_sheet = table is not None and where.path and where.path.suffix.lower() in sheets.SUFFIXES
-    if reading.labels is not None and not in_sheet:
-        raise QloomError("only a Q-table in a CSV takes labels; give the values alone")
-    if table is None:
-        return inputs.of_mdp(where.table(), gamma)
+    if (tabular := where.tabular) is None:
+        if (table := _finished(where, run)) is None:
+            return inputs.of_mdp(where.table(), gamma)
+        where.allow(table.name)
+    elif (found := roles.read(tabular, where)).at("next_state"):
+        options = where.env_kwargs, where.start, where.bins, where.stepped
+        return inputs.of_mdp(Source(outcomes.problem(found), *options).table(), gamma)
+    else:
+        table = sheet.policy(found)
     if where.env_kwargs or where.stepped or where.start is not None or where.bins is not None:
         raise QloomError(f"{table.name} is a finished table; leave out the options of a problem")
     return table
 
 
-def _finished(where: Source, reading: Reading, run: int | None) -> Policy | None:
+def _finished(where: Source, run: int | None) -> Policy | None:
     """The table, unless the source is a problem to solve."""
     given = where.source
     if where.path and not inputs.holds_mdp(where.path):
-        return inputs.of_path(where.path, reading, run)
+        return inputs.of_path(where.path, run)
     if isinstance(given, Report):
         return inputs.of_report(f"a run on {given.source}", given.data, given.q, run)
     if isinstance(given, Solved):
-        return inputs.of_solution("a solution", given.q, given.states, given.actions, given.gamma)
+        return inputs.of_solution("a solution", given.q, given.states, given.actions, vars(given))
     if isinstance(given, Mapping):
         return Policy.of_mapping("the dict", given)
-    if hasattr(given, "index") and hasattr(given, "columns"):  # a data frame
-        rows = (dict(zip(given.columns, row, strict=True)) for row in np.asarray(given))
-        table = dict(zip(given.index, rows, strict=True))
-        if len(table) < len(given.index) or len(set(given.columns)) < len(given.columns):
-            raise QloomError("the frame has a label twice; rename one")
-        return Policy.of_mapping("the frame", table)
     if isinstance(given, list | tuple) or hasattr(given, "__array__"):
         return Policy.of_array("the table", given)
     return None

@@ -8,25 +8,25 @@ from typing import Any, Self
 
 from qloom.errors import QloomError
 from qloom.mdp.bins import NeedsBinsError, checked_bins
-from qloom.mdp.files import arrays, outcomes, sheets, toolbox
+from qloom.mdp.files import arrays, outcomes, roles, toolbox
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
 from qloom.mdp.spelling import as_label
 from qloom.mdp.stepped import Stepped
 from qloom.stacks import jamming
+from qloom.support.tables import reader
+from qloom.support.tables.table import matches
 
 
 @dataclass(frozen=True)
-class Source:
-    """`jamming`, `gym:ID`, `gym:module:ID`, a file, an environment or an MDP, with options."""
+class Source(Reading):
+    """`jamming`, `gym:ID`, `gym:module:ID`, a file, a frame, an environment or an MDP."""
 
     source: Any
     env_kwargs: Mapping[str, Any] | None = None
     start: Any = None  # a state's label
     bins: Any = None
     stepped: bool = False
-    decimal: str | None = None
-    axes: str | None = None
 
     @classmethod
     def split(cls, source: Any, given: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
@@ -40,6 +40,20 @@ class Source:
         """The file or folder that it names, if it does."""
         named = isinstance(self.source, str) and not self._is("jamming") and not self._is("gym:")
         return Path(self.source) if named or isinstance(self.source, os.PathLike) else None
+
+    @property
+    def tabular(self) -> Any:
+        """The file, data frame or records for the table reader, or None for any other source."""
+        given = self.source
+        if self.path:
+            return self.path if self.path.suffix.lower() in reader.SUFFIXES else None
+        if hasattr(given, "to_frame") and not hasattr(given, "columns"):  # a series
+            return given.to_frame("value")
+        records = isinstance(given, list) and given and isinstance(given[0], Mapping)
+        by_column = isinstance(given, Mapping) and any(
+            isinstance(key, str) and matches("states?|action", key) for key in given
+        )
+        return given if records or by_column or hasattr(given, "columns") else None
 
     def load(self) -> MDP | Stepped:
         """The problem."""
@@ -66,7 +80,11 @@ class Source:
         named = isinstance(self.source, str | os.PathLike)
         source = os.fspath(self.source) if named else f"a Python object ({name})"
         start = as_label(self.start) if isinstance(self.start, str) else self.start
-        return vars(self) | {"source": source, "env_kwargs": self.env_kwargs or {}, "start": start}
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        always = dict.fromkeys(["bins", "decimal", "axes"])
+        return (
+            always | given | {"source": source, "env_kwargs": self.env_kwargs or {}, "start": start}
+        )
 
     def _is(self, name: str) -> bool:
         text = self.source if isinstance(self.source, str) else ""
@@ -74,15 +92,18 @@ class Source:
 
     def _read(self) -> MDP | Stepped:
         source, kwargs = self.source, self.env_kwargs or {}
-        reading = Reading(self.decimal, self.axes)
         if kwargs and not (self._is("jamming") or self._is("gym:")):
             raise QloomError("env_kwargs needs a source given by name, jamming or gym:ID")
-        if not (self.path or self._is("jamming") or isinstance(source, MDP)):
+        if (table := self.tabular) is None and not self.path:
+            self.allow("a source that is no file")
+        if table is None and not (self.path or self._is("jamming") or isinstance(source, MDP)):
             return self._environment()
         if self.bins is not None or self.stepped:
             raise QloomError("bins and stepped are for a Gymnasium environment; leave them out")
+        if table is not None:
+            return outcomes.problem(roles.read(table, self, problem=True))
         if self.path:
-            return _file(self.path, reading)
+            return _file(self.path, self)
         if isinstance(source, MDP):
             return source
         if set(kwargs) - {"penalty"} or not isinstance(kwargs.get("penalty", 0), int | float):
@@ -105,13 +126,12 @@ class Source:
         return gym.from_env(source, name, **how)
 
 
-_CHOICES = "use jamming, gym:ID, gym:module:ID, or a .csv, .tsv, .npz or .mat file"
+_CHOICES = "use jamming, gym:ID, gym:module:ID, or a .csv, .xlsx, .json, .npz or .mat file"
 
 
 def _file(path: Path, reading: Reading) -> MDP:
-    if path.suffix.lower() in sheets.SUFFIXES:
-        return outcomes.read(path, reading)
     if path.suffix.lower() in arrays.SUFFIXES:
+        reading.allow(path, "axes")
         return toolbox.read(path, reading)
     raise QloomError(f"unknown source {str(path)!r:.80}; {_CHOICES}")
 

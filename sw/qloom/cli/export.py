@@ -7,7 +7,7 @@ import qloom
 from qloom.cli import export_network, options, wording
 from qloom.tabular.settings import LEARNING
 
-_TABLE = "learn", "q_bits", "fraction_bits", "run", "labels"
+_TABLE = "learn", "q_bits", "fraction_bits", "run", "reward_range"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--name", metavar="PREFIX", help="of every module (default: qloom)")
     parser.add_argument("--lossy", action="store_true", help="accept a changed policy")
     parser.add_argument("--seed", type=int, help="of calibration, or of a learning core")
-    options.add_reading(parser, "decimal", "axes", "labels")
+    options.add_reading(parser)
 
     export_network.configure(parser)
 
@@ -36,6 +36,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--gamma", type=float, metavar="X", help="to solve or learn with (default: the input's)"
+    )
+    group.add_argument(
+        "--reward-range",
+        metavar="LOW:HIGH",
+        help="with --learn: the lowest and highest reward, as in --reward-range=-8:0",
     )
     for name, parse in ("rule", str), ("alpha", float), ("epsilon", float):
         default = "the run's, or q" if name == "rule" else LEARNING[name]
@@ -62,6 +67,7 @@ def _table(result: dict[str, Any]) -> list[str]:
         f"{result['actions']['count']} actions, "
         f"{result['q_format']['bits']} bits in steps of {result['step']:.4g}.",
         f"States: {states}. Actions: {actions}.",
+        *wording.left_out(result),
         f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
         f"{result['saturated']:,} saturate.",
         f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states, "

@@ -26,10 +26,12 @@ _SIZES = {
 def add_source(parser: argparse.ArgumentParser, stepping: bool = True) -> None:
     """The problem."""
     parser.add_argument(
-        "source", metavar="SOURCE", help="jamming, gym:ID, gym:module:ID, or a .csv, .npz or .mat"
+        "source",
+        metavar="SOURCE",
+        help="jamming, gym:ID, gym:module:ID, or a .csv, .xlsx, .json, .npz or .mat file",
     )
     parser.add_argument("--start", metavar="STATE", help="start here, not as the problem does")
-    add_reading(parser, "decimal", "axes")
+    add_reading(parser, "labels", "rows")
     if stepping:
         parser.add_argument(
             "--bins",
@@ -44,22 +46,24 @@ def add_source(parser: argparse.ArgumentParser, stepping: bool = True) -> None:
         )
 
 
-def add_reading(parser: argparse.ArgumentParser, *names: str) -> None:
+def add_reading(parser: argparse.ArgumentParser, *without: str) -> None:
     """How to make an environment, and what settles an ambiguous file."""
     parser.add_argument(
         "--env-kwargs", type=json_object, metavar="JSON", help="arguments of the environment"
     )
     for option in fields(Reading):
-        if option.name in names:
-            details = {"choices": option.metadata["allowed"], "help": option.metadata["help"]}
-            parser.add_argument(f"--{option.name}", **details)
+        if option.name not in without:
+            kind, choices, text = (option.metadata[key] for key in ("kind", "allowed", "help"))
+            flag = "--" + option.name.replace("_", "-")
+            parser.add_argument(flag, choices=choices, metavar=None if choices else kind, help=text)
 
 
 def source(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for those of `add_source`'s options that were given."""
     if args.source.startswith("gym:") and args.source.count(":") > 1:
         import_from_here()
-    return given(args, "source", "start", "env_kwargs", "bins", "stepped", "decimal", "axes")
+    reading = (option.name for option in fields(Reading))
+    return given(args, "source", "start", "env_kwargs", "bins", "stepped", *reading)
 
 
 def import_from_here() -> None:

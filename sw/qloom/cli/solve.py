@@ -8,6 +8,7 @@ import qloom
 from qloom.cli import options, wording
 
 _MOST_STATES = 64
+_LIMIT = "time_limit", "value_within_limit"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,6 +28,9 @@ def run(args: Namespace) -> dict[str, Any]:
         "actions": solution.actions.stored(),
         "values": [None if math.isnan(value) else value for value in solution.values.tolist()],
         "policy": solution.policy.tolist(),
+        "ignored": list(solution.ignored),
+        "rowless": list(solution.rowless),
+        **({key: getattr(solution, key) for key in _LIMIT} if solution.time_limit else {}),
     }
 
 
@@ -41,8 +45,12 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     left, middle, _ = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [
         "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
+        *wording.left_out(result),
         *(f"{state:>{left}}  {action:>{middle}}  {value}" for state, action, value in table),
     ]
+    if limit := result.get("time_limit"):
+        within = wording.value(result["value_within_limit"])
+        lines.insert(1, f"Within its time limit of {limit:,} steps, it is worth {within}.")
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")
     return "\n".join(lines)

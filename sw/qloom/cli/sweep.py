@@ -37,4 +37,5 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
             f"{group['label']}: {wording.over_seeds(group)}; best run {group['best_run']}"
             for group in result["groups"]
         ]
-    return "\n".join([wording.totals(result), *lines, f"Report: {args.out / 'report.html'}"])
+    lines = [wording.totals(result), *wording.left_out(result), *lines]
+    return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])

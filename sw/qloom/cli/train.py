@@ -28,4 +28,5 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     else:
         verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
         judged = f"Policy value {wording.against_optimum(result)}: {verdict}."
-    return "\n".join([wording.totals(result), judged, f"Report: {args.out / 'report.html'}"])
+    lines = [wording.totals(result), *wording.left_out(result), judged]
+    return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])

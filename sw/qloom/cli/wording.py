@@ -16,6 +16,20 @@ def totals(report: Mapping[str, Any]) -> str:
     return text + "."
 
 
+def left_out(result: Mapping[str, Any]) -> list[str]:
+    """What of the input played no part, and the states that end an episode for lack of rows."""
+    lines = []
+    for key, text, most in [
+        ("ignored", "Ignored in the input", 100),
+        ("rowless", "These states have no rows, so they end an episode", 10),
+    ]:
+        if names := result.get(key):
+            more = f" and {len(names) - most:,} more, which --json lists" * (len(names) > most)
+            shown = (tuple(name) if isinstance(name, list) else name for name in names[:most])
+            lines.append(f"{text}: {', '.join(map(label, shown))}{more}.")
+    return lines
+
+
 def value(number: float | None) -> str:
     """A return, which at γ = 1 may have no bound."""
     return "unbounded" if number is None else f"{number:.6g}"

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.spelling import Label, as_key, as_label, folded, natural
+from qloom.mdp.spelling import Label, as_key, as_label, as_part, folded, natural
 from qloom_model.state import Array
 
 
@@ -93,7 +93,7 @@ class Labels:
 
     @cached_property
     def _has_tuples(self) -> bool:
-        return not isinstance(self.names, range) and tuple in map(type, self.names)
+        return not isinstance(self.names, range) and tuple in map(type, self._indices)
 
     @cached_property
     def _indices(self) -> dict[Label, int]:
@@ -205,6 +205,8 @@ def parts_of(observation: Any) -> list[Any]:
         return list(observation.ravel().tolist())
     if isinstance(observation, int | float):
         return [observation]
+    if isinstance(observation, str) and isinstance(spelt := as_part(observation), tuple):
+        return list(spelt)
     if isinstance(observation, Mapping):
         observation = [observation[key] for key in sorted(observation, key=str)]
     if isinstance(observation, tuple | list):

@@ -3,20 +3,27 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-# An int or a str. From a dict's keys, also a bool, a float or a tuple of labels.
+# An int, a str, a bool, a float or a tuple of labels.
 Label: TypeAlias = Any
+FLAGS = {
+    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], True),
+    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "", "falsch", "faux", "falso"], False),
+}
 
 
 def as_label(text: str) -> Label:
     """A whole number as an int, however a spreadsheet wrote it, and any other text trimmed."""
     text = text.strip()
+    if text[:1].isalpha():
+        return text
     if whole := re.fullmatch(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+|\.000)?", text):
         return int(whole[1])
-    if re.fullmatch(r"[-+]?[0-9](\.[0-9]+)?e\+[01][0-9]", text) and float(text) % 1 == 0:
+    if re.fullmatch(r"[-+]?[0-9](\.[0-9]+)?[eE]\+[01][0-9]", text) and float(text) % 1 == 0:
         return int(float(text))  # as NumPy and R write it
     return text
 
@@ -31,12 +38,40 @@ def as_key(value: Any) -> Label:
     return as_label(str(value).encode(errors="backslashreplace").decode())
 
 
+def as_part(text: str) -> Label:
+    """The number, truth value or tuple that a text spells, or else the text."""
+    text = (
+        re.sub(r"np\.\w+\(([^()]*)\)|np\.(True|False)_", r"\1\2", text) if "np." in text else text
+    )
+    if re.fullmatch(r"[(\[][^()\[\]]+[)\]]", text):
+        parts = text[1:-1].strip(", ").split("," if "," in text else None)
+        return tuple(as_part(part.strip(" '\"")) for part in parts)
+    label = as_label(text)
+    if isinstance(label, str) and re.fullmatch(r"-?\d{1,15}\.\d*(e[-+]\d\d)?|-?\de-\d\d", label):
+        return int(value) if (value := float(label)) % 1 == 0 else value
+    return {"true": True, "false": False}.get(text.casefold(), label)
+
+
+def typed(labels: Iterable[Label]) -> dict[Label, Label]:
+    """Each label as a number, a truth value or a tuple, if all are one and they stay distinct."""
+    found = {label: as_part(label) if isinstance(label, str) else label for label in labels}
+    distinct = len(set(found.values())) == len(found)
+    return found if distinct and str not in map(type, found.values()) else {a: a for a in found}
+
+
 def folded(label: Label) -> Label:
     """What two spellings of one name share, such as "Low." and "low", or "0.50" and "0.5"."""
-    if not isinstance(label, str):
-        return label
-    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
-    return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", text) else text or label
+    if isinstance(label, str):
+        text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
+        text = re.sub(r"(?<=[^\W\d_]{2})(\s+|[_-])(?=[^\W_])", " ", text)
+        label = (
+            text
+            if text[:1].isalpha() and text not in FLAGS
+            else as_part(re.sub(r"^0+(?=\d+$)", "", text) or label)
+        )
+    if isinstance(label, tuple):
+        return tuple(map(folded, label))
+    return float(f"{label:.12g}") if isinstance(label, float) else label
 
 
 def natural(name: Label) -> tuple[list[Any], str]:

@@ -1,32 +1,30 @@
 """A Policy from a run folder, a Q-table or a solved MDP."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qloom import output
-from qloom.bundle.table import sheet
 from qloom.bundle.table.policy import Policy
 from qloom.errors import QloomError
 from qloom.mdp import solver
 from qloom.mdp.encoding import Labels, restored
-from qloom.mdp.files import arrays, outcomes, sheets, toolbox
+from qloom.mdp.files import arrays, toolbox
 from qloom.mdp.files.arrays import Variables
-from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
 from qloom.stored import read_json
 from qloom.tabular.report import FORMAT_VERSION
 from qloom_model.state import Array
 
 _Q = {"Q": "q(table|values?|matrix)?"}
+_KNOWN = "ignored", "rowless", "reward_range"  # what a solution or a run knows of its problem
 
 
 def holds_mdp(path: Path) -> bool:
-    """Whether a file is a problem to solve, and not a Q-table."""
-    if path.suffix.lower() in sheets.SUFFIXES:
-        return outcomes.lists_outcomes(path)
+    """Whether a file of arrays is a problem to solve, and not a Q-table."""
     if path.suffix.lower() in arrays.SUFFIXES and not path.is_dir():
         variables = Variables(path)
         found = toolbox.find(variables)
@@ -37,31 +35,35 @@ def holds_mdp(path: Path) -> bool:
 def of_mdp(mdp: MDP, gamma: float | None) -> Policy:
     """The exact optimal table."""
     best = solver.solve(mdp, gamma)
-    return of_solution(mdp.name, best.q, mdp.state_labels, mdp.action_labels, best.gamma)
+    about = {"gamma": best.gamma, "ignored": mdp.ignored, "rowless": mdp.rowless}
+    about["reward_range"] = float(mdp.reward.min()), float(mdp.reward.max())
+    return of_solution(mdp.name, best.q, mdp.state_labels, mdp.action_labels, about)
 
 
-def of_solution(name: str, q: Array, states: Labels, actions: Labels, gamma: float) -> Policy:
+def of_solution(
+    name: str, q: Array, states: Labels, actions: Labels, about: Mapping[str, Any]
+) -> Policy:
     """An action whose return has no bound counts as missing."""
-    return Policy(name, np.where(np.isnan(q), -np.inf, q), states, actions, {"gamma": gamma})
+    trained = {key: about[key] for key in ("gamma", *_KNOWN)}
+    return Policy(name, np.where(np.isnan(q), -np.inf, q), states, actions, trained)
 
 
-def of_path(path: Path, reading: Reading, run: int | None) -> Policy:
-    """A run folder, a sweep's folder with the number of a run, or a Q-table's file."""
+def of_path(path: Path, run: int | None) -> Policy:
+    """A run folder, a sweep's folder with the number of a run, or a Q-table in a file of arrays."""
     if (path / output.MANIFEST).exists():
         raise QloomError(f"{path} is a bundle already; export its q.npy, or what it was made from")
     if path.is_dir():
         report = read_json(path / "report.json", FORMAT_VERSION, "a run's folder")
         if stack := report.get("stack"):
             raise QloomError(f"{path} is of {stack!s:.20}; use `qloom {stack!s:.20} export`")
-        return of_report(str(path), report, _array(path / "q.npy"), run)
-    if path.suffix.lower() in sheets.SUFFIXES:
-        return sheet.read(path, reading)
+        return of_report(str(path), report, _array(path / "q.npy")[0], run)
     if path.suffix.lower() in arrays.SUFFIXES:
-        return Policy.of_array(str(path), _array(path))
+        table, others = _array(path)
+        return replace(Policy.of_array(str(path), table), trained={"ignored": others})
     fault = "is of no known kind" if path.exists() else "does not exist"
     raise QloomError(
         f"cannot export {path}, which {fault}; give a run's folder, gym:ID, "
-        "or a .csv, .npy, .npz, .mat, .onnx or .zip file"
+        "or a .csv, .xlsx, .json, .npy, .npz, .mat, .onnx or .zip file"
     )
 
 
@@ -79,6 +81,7 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
         entry, q = (report, q) if runs is None else (runs[run], q[run])
         states, actions = restored(report["states"]), restored(report["actions"])
         trained = {key: entry["settings"][key] for key in ("rule", "gamma")}
+        trained |= {key: report[key] for key in _KNOWN if report.get(key) is not None}
         trained["q_format"] = entry["q_format"]
         trained["result"] = {
             key: entry[key] for key in ("policy_value", "optimal_value", "near_optimal")
@@ -90,7 +93,8 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
     return Policy(name if run is None else f"{name}, run {run}", q, states, actions, trained)
 
 
-def _array(path: Path) -> Array:
+def _array(path: Path) -> tuple[Array, tuple[str, ...]]:
+    """The Q-table in a file, and the names of its other arrays."""
     variables = Variables(path)
     name = variables.find(_Q).get("Q")
     if name is None and len(variables.names) != 1:
@@ -99,4 +103,4 @@ def _array(path: Path) -> Array:
     table = variables.get(name or variables.names[0])
     if isinstance(table, list):
         raise QloomError(f"{path} holds a sparse matrix or a cell array; save the table in full")
-    return table
+    return table, tuple(other for other in variables.names if name and other != name)

@@ -22,7 +22,7 @@ class Policy:
     q: Array  # (states, actions), with −inf for a missing action
     states: Encoding
     actions: Labels
-    trained: Mapping[str, Any] = field(default_factory=dict)  # rule, gamma, q_format and result
+    trained: Mapping[str, Any] = field(default_factory=dict)  # what its source says, such as gamma
 
     def __post_init__(self) -> None:
         check_size(self.name, *self.q.shape)
@@ -63,9 +63,9 @@ class Policy:
         rows = [row if isinstance(row, Mapping) else _numbered(name, row) for row in table.values()]
         if not any(rows):
             raise QloomError(f"{name} gives no state an action; fill it")
-        states, places = _encoded(name, list(table))
         moves = list(dict.fromkeys(action for row in rows for action in row))
         actions, columns = _labelled(name, moves)
+        states, places = encoded(name, list(table), actions.count)
         check_size(name, states.count, actions.count)
         q = np.full((states.count, actions.count), -np.inf)
         column = dict(zip(moves, columns, strict=True))
@@ -94,8 +94,8 @@ def _numbered(name: str, row: Any) -> dict[int, Any]:
     return dict(enumerate(row))
 
 
-def _encoded(name: str, keys: list[Any]) -> tuple[Encoding, Array]:
-    """Tuples of whole numbers span a grid, as a Gymnasium Tuple space does."""
+def encoded(name: str, keys: list[Any], actions: int) -> tuple[Encoding, Array]:
+    """The states and each key's index. Tuples of whole numbers span a grid, if one fits."""
     whole = all(
         isinstance(key, tuple)
         and 0 < len(key) == len(keys[0])
@@ -109,8 +109,9 @@ def _encoded(name: str, keys: list[Any]) -> tuple[Encoding, Array]:
     parts = np.array(keys, np.int64)
     lows = np.minimum(parts.min(axis=0), 0)
     grid = Grid(tuple(map(Axis, (parts.max(axis=0) - lows + 1).tolist(), lows.tolist())))
-    check_size(name, grid.count, 1)
-    return grid, grid.indices(parts)
+    if grid.count * actions > MAX_CELLS:
+        return _labelled(name, keys)
+    return grid, np.ravel_multi_index(tuple((parts - lows).T), [axis.count for axis in grid.axes])
 
 
 def _labelled(name: str, keys: list[Any]) -> tuple[Labels, Array]:

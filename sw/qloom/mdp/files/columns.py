@@ -1,94 +1,124 @@
-"""The named columns of a long table, read in blocks so that a million rows stay small."""
+"""A table's columns with their roles, and their cells as numbers or as labels."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from itertools import count, islice
-from pathlib import Path
-from typing import NamedTuple, NoReturn
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import count
+from typing import NoReturn
 
 import numpy as np
 
 from qloom.errors import QloomError
-from qloom.mdp.files import sheets
-from qloom.mdp.files.sheets import Header
+from qloom.mdp.files.options import Reading
+from qloom.mdp.spelling import Label, as_label, as_part, folded, typed
+from qloom.support.tables import numbers
+from qloom.support.tables.table import Table
 from qloom_model.state import Array
 
-MAX_ROWS = 1 << 24
-_BLOCK = 512  # rows: few enough to die before the garbage collector has to walk them
+NOTHING = "", "nan", "n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"
 
 
-class Column(NamedTuple):
-    """Cells, and which of them each row holds. A column of labels has each distinct cell once."""
+class Columns:
+    """The rows below a header. The user's options give the first roles."""
 
-    texts: list[str]
-    codes: Array
+    def __init__(self, table: Table, head: list[str], reading: Reading) -> None:
+        if not len(table.cells):
+            raise QloomError(f"{table.name} has no rows below its header; fill it")
+        self.table, self.head, self.reading, self.wide = table, head, reading, False
+        given = [(name, "state") for name in reading.listed("state_columns") if name != "none"]
+        given += [(name, "ignored") for name in reading.listed("ignore_columns")]
+        given += [item.rpartition("=")[::2] for item in reading.listed("roles")]
+        self.roles = {self._find(name): role for name, role in given}
 
+    def at(self, *roles: str | None) -> list[int]:
+        """The columns that have one of these roles. None stands for no role yet."""
+        return [at for at in range(len(self.head)) if self.roles.get(at) in roles]
 
-class Table(NamedTuple):
-    """The rows below a header."""
+    def names(self, columns: Iterable[int]) -> str:
+        """Columns as an option names them."""
+        return ",".join(map(self.name, columns))
 
-    path: Path
-    numbers: Array  # of the rows, from 1
-    columns: dict[str, Column]
+    def name(self, at: int) -> str:
+        own = self.head[at]
+        if own.isprintable() and own[:1] not in "-" and self.head.count(own) == 1 > own.count(","):
+            return own
+        return f"{'column' * any(self.head)}{at + 1}"
 
-    def refuse(self, row: int, fault: str) -> NoReturn:
-        raise QloomError(f"{self.path}, row {self.numbers[row]}: {fault}")
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        named = (self.head[at] or f"column {at + 1}" for at in self.at("ignored"))
+        return (*named, *self.table.notes)
 
-    def refuse_cell(self, name: str, code: int, fault: str) -> NoReturn:
-        """At the first row that holds this cell."""
-        texts, codes = self.columns[name]
-        self.refuse(int((codes == code).argmax()), f"the {name} {texts[code]!r:.40} {fault}")
+    def option(self, role: str, *columns: int) -> str:
+        """What gives columns a role, ready to paste. It repeats what the user gave already."""
+        key = {"state": "state_columns", "ignored": "ignore_columns"}.get(role, "roles")
+        items = [self.name(at) + f"={role}" * (key == "roles") for at in columns]
+        items = [*(self.reading.listed(key) if role != "state" else ()), *items]
+        return f"--{key.replace('_', '-')} {shlex.quote(','.join(items) or 'none')}"
 
+    def ask(self, doubt: str, yes: str, no: str) -> NoReturn:
+        raise QloomError(f"{self.table.name}: {doubt}; give {yes} if so, or {no} if not")
 
-def read(
-    path: Path, header: Header, numeric: Collection[str], optional: Collection[str] = ()
-) -> Table:
-    """Blank rows, comments and repeats of the header are left out."""
-    width = sheets.filled(header.cells)
-    needed = 1 + max(at for name, at in header.columns.items() if name not in optional)
-    first = min(header.columns.values())
-    coders: dict[str, dict[str, int]] = {
-        name: defaultdict(count().__next__) for name in header.columns if name not in numeric
-    }
-    codes: dict[str, list[Array]] = {name: [] for name in coders}
-    texts: dict[str, list[str]] = {name: [] for name in numeric}
-    numbers = []
+    def refuse(self, bad: Array, at: int, fault: str) -> None:
+        """Stop at the first cell of a column that is marked as bad, if any is."""
+        for row in np.flatnonzero(bad)[:1]:
+            role = str(self.roles.get(at)).replace("_", " ")
+            what = "value" if self.wide and role == "action" else role
+            self.table.refuse(row, f"the {what} {self.table.cells[row, at]!r:.40} {fault}")
 
-    def fitted(row: list[str], number: int) -> list[str] | None:
-        used = sheets.filled(row)
-        if not used or row[:width] == header.cells[:width]:
-            return None
-        if row[0].lstrip().startswith("#") and not needed <= used <= width:
-            return None
-        if len(row) < needed or used > width:
-            fix = (
-                "is the file cut short?" if used < width else "quote a cell that holds a delimiter"
+    def numbers(self, columns: list[int], blank: float | None = None) -> Array:
+        """(rows, columns). A cell such as 1,234 is read with the decimal mark of the others."""
+        table, given = self.table, {"point": ".", "comma": ","}.get(self.reading.decimal or "")
+        asked = self.at("probability", "reward", "cost") + columns
+        some = table.cells[:: 1 + len(table.cells) * len(asked) // 20_000, asked]
+        shown = numbers.marks(some.flat if columns else ())
+        mark = shown.pop() if len(shown) == 1 and table.delimiter else None
+        found = np.empty((len(table.cells), len(columns)))
+        for place, at in enumerate(columns):
+            cells = table.cells[:, at].tolist()
+            if not (given or mark) and (table.delimiter == ";" or "," in "".join(cells)):
+                fix = "give --decimal point or --decimal comma" if table.delimiter else "retype it"
+                either = np.array([bool(numbers.EITHER.fullmatch(cell)) for cell in cells])
+                self.refuse(either, at, f"could be read with either decimal mark; {fix}")
+            found[:, place] = values = numbers.numbers(cells, given, mark or ".")
+            if blank is not None:
+                found[table.cells[:, at] == "", place] = blank
+            self.refuse(np.isnan(found[:, place]), at, "is no number; correct it")
+            del cells  # which is most of the memory
+            self.refuse(values == np.inf * (-1) ** (self.roles[at] == "cost"), at, "is not finite")
+        return found
+
+    def labels(self, fold: bool, *roles: str) -> list[tuple[list[Label], Array]]:
+        """For each role, its distinct labels and which of them each row holds.
+
+        The roles share their labels. Without `fold`, the first one's spellings all stay apart.
+        """
+        spelt, uses = [], Counter[Label]()
+        for columns in map(self.at, roles):
+            parts = [self.table.cells[:, at].tolist() for at in columns]
+            coder: dict[Label, int] = defaultdict(count().__next__)
+            keys = zip(*parts, strict=True) if parts[1:] else parts[0]
+            codes = np.fromiter(map(coder.__getitem__, keys), np.int32)
+            for place, at in enumerate(columns):
+                gaps = [(key[place] if parts[1:] else key).casefold() in NOTHING for key in coder]
+                self.refuse(np.array(gaps)[codes], at, "is missing; fill it in")
+            labels = [tuple(map(as_part, key)) if parts[1:] else as_label(key) for key in coder]
+            uses.update(dict(zip(labels, np.bincount(codes).tolist(), strict=True)))
+            spelt.append((labels, codes))
+        own, loose = set(spelt[0][0]), {label: folded(label) for label in uses}
+        ranked = sorted(uses, key=lambda one: (one not in own, -uses[one]))
+        usual = {loose[one]: one for one in reversed(ranked)}
+        same = {one: usual[loose[one]] if fold or one not in own else one for one in uses}
+        final = typed(same.values())
+        return [([final[same[one]] for one in labels], codes) for labels, codes in spelt]
+
+    def _find(self, name: str) -> int:
+        known = {f"{word}{at + 1}": at for word in ("", "column") for at in range(len(self.head))}
+        for spelling in str.casefold, str:
+            known |= {spelling(own): at for at, own in enumerate(self.head) if own}
+        if (found := known.get(name, known.get(name.casefold()))) is None:
+            choices = self.names(range(len(self.head)))
+            raise QloomError(
+                f"{self.table.name} has no column {name!r}; choose from {choices:.200}"
             )
-            raise QloomError(f"{path}, row {number} has {used} cells and the header {width}; {fix}")
-        return (row + [""] * width)[:width]
-
-    with sheets.rows(path, header.delimiter) as rows:
-        body, start = islice(rows, header.row, None), header.row + 1
-        while block := list(islice(body, _BLOCK)):
-            kept, start = np.arange(start, start + len(block)), start + len(block)
-            if start > MAX_ROWS:
-                raise QloomError(f"{path} has over {MAX_ROWS:,} rows; give fewer")
-            cells = list(zip(*block, strict=False))
-            odd = set(map(len, block)) != {width} or {"", header.cells[first]} & set(cells[first])
-            if odd:
-                tidy = list(map(fitted, block, kept.tolist()))
-                kept = kept[[row is not None for row in tidy]]
-                cells = list(zip(*filter(None, tidy), strict=True)) or [()] * width
-            numbers.append(kept)
-            for name, at in header.columns.items():
-                if name in texts:
-                    texts[name] += cells[at]
-                else:
-                    codes[name].append(
-                        np.fromiter(map(coders[name].__getitem__, cells[at]), np.int32)
-                    )
-    if not sum(map(len, numbers)):
-        raise QloomError(f"{path} has no rows below its header; fill it")
-    columns = {name: Column(list(coders[name]), np.concatenate(codes[name])) for name in codes}
-    columns |= {name: Column(own, np.arange(len(own))) for name, own in texts.items()}
-    return Table(path, np.concatenate(numbers), columns)
+        return found

@@ -1,16 +1,18 @@
 """What settles a file that can be read in more than one way."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from qloom.errors import QloomError
-from qloom.fields import Checked, option
+from qloom.fields import option
 
 MAX_BYTES = 1 << 30  # of a file, and of an array once it is unpacked
 
 
-@dataclass(frozen=True)
-class Reading(Checked):
+@dataclass(frozen=True, kw_only=True)
+class Reading:
     """None leaves it to the file, which is refused if it does not say."""
 
     decimal: str | None = option(None, "choice", "the decimal mark of a CSV", ("point", "comma"))
@@ -20,6 +22,34 @@ class Reading(Checked):
     labels: str | None = option(
         None, "choice", "where a Q-table in a CSV has labels", ("none", "top", "left", "both")
     )
+    rows: str | None = option(None, "choice", "what a Q-table's rows are", ("states", "actions"))
+    sheet: str | None = option(None, "NAME", "the sheet of a workbook that holds the table")
+    state_columns: Any = option(
+        None, "NAME,...", "the columns that make up the state, by name or number from 1, or none"
+    )
+    ignore_columns: Any = option(None, "NAME,...", "the columns to leave out")
+    roles: Any = option(None, "NAME=ROLE,...", "what other columns hold, such as fee=cost")
+
+    def __post_init__(self) -> None:
+        for one in fields(Reading):
+            value, allowed = getattr(self, one.name), one.metadata["allowed"]
+            if allowed and value not in (None, *allowed):
+                raise QloomError(f"{one.name} is {value!r:.80}; give one of {', '.join(allowed)}")
+
+    def listed(self, name: str) -> list[str]:
+        """The items of an option that may be text with commas, a list or a dict."""
+        value = getattr(self, name)
+        if isinstance(value, Mapping):
+            return [f"{column}={role}" for column, role in value.items()]
+        items = value if isinstance(value, list | tuple | range) else str(value).split(",")
+        return [] if value is None else [str(item).strip() for item in items]
+
+    def allow(self, what: object, *names: str) -> None:
+        """Refuse every option but those named, since it would have no effect on this input."""
+        for one in fields(Reading):
+            if one.name not in names and getattr(self, one.name) is not None:
+                flag = one.name.replace("_", "-")
+                raise QloomError(f"--{flag} does not apply to {what}; leave it out")
 
 
 def check_file(path: Path) -> None:

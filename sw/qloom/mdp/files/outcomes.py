@@ -1,153 +1,137 @@
-"""An MDP from a CSV or TSV file with one outcome a row."""
+"""An MDP from a table with one outcome a row, or from a log with one step a row."""
 
-from collections import Counter
-from pathlib import Path
+from dataclasses import replace
+from os.path import commonprefix
 
 import numpy as np
 
 from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels
-from qloom.mdp.files import columns, dead_ends, sheets
-from qloom.mdp.files.columns import Column, Table
-from qloom.mdp.files.numbers import BadNumberError, Numbers
-from qloom.mdp.files.options import Reading
-from qloom.mdp.mdp import MDP
-from qloom.mdp.spelling import Label, as_label, folded
+from qloom.mdp.files.columns import NOTHING, Columns
+from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
+from qloom.mdp.spelling import FLAGS, as_label, as_part
+from qloom.support.tables.table import matches
 from qloom_model.state import Array
 
-NAMES = {
-    "state": "(id)?(s|st|state|obs|observation)(from|id|idx|index|name)?"
-    "|(from|source|src|origin)(state)?|(cur|curr|current|start|old|prev|previous)state",
-    "action": "(id)?(a|act|action|decision|control)(id|idx|index|name|taken)?",
-    "next_state": "(id)?(s|state|obs|observation)(to|next|prime|new|p|2)(id)?"
-    "|ns|(next|new)(s|obs|observation)|(end|resulting)state"
-    "|(to|next|new|successor|succ|target|dest|dst|destination)(state)?(id)?",
-    "probability": "(trans|transition)?(p|pr|probs?|proba|probabilit(y|ies)|chance|likelihood)",
-    "reward": "(immediate|expected)?(r|rew|rewards?|payoff)",
-    "terminated": "(is|episode)?(term|done|ends?|ended|final|finished)(flag|state)?"
-    "|(?!.*reward).*(termina|absorbing).*|(game|episode)over|endofepisode",
-}
-_FLAGS = {
-    **dict.fromkeys(["1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], True),
-    **dict.fromkeys(["0", "false", "f", "no", "n", "", "falsch", "faux", "falso"], False),
-}
-_NOTHING = "", "nan", "#n/a", "#ref!", "#value!"
+_FEW = 3  # next states with no rows. A file with more means them as ends.
 
 
-def lists_outcomes(path: Path) -> bool:
-    """Whether a file has the columns of an MDP, and not of a Q-table."""
-    found = sheets.best_header(path, NAMES).columns.keys()
-    return {"state", "action"} <= found and bool(found & {"next_state", "probability"})
-
-
-def read(path: Path, reading: Reading) -> MDP:
-    """Columns are found by name. It starts uniformly over the states that have an action."""
-    header = sheets.best_header(path, NAMES)
-    if missing := [name for name in list(NAMES)[:-1] if name not in header.columns]:
-        raise QloomError(
-            f"{path} has no column {missing[0]}; head its columns state, action, next_state, "
-            "probability, reward and, if you wish, terminated"
-        )
-    sheets.check_header(path, header, NAMES)
-    table = columns.read(path, header, ["probability", "reward"], optional=["terminated"])
-    _check_other_columns(path, header)
-    rows = np.zeros((len(table.numbers), 6))
-    rows[:, 3:5] = np.transpose(values(table, header.delimiter, reading, "probability", "reward"))
-    del table.columns["probability"], table.columns["reward"]  # most of the memory
-    if "terminated" in table.columns:
-        rows[:, 5] = _flags(table)
-        table = _without_blank_ends(table, rows[:, 5] != 0)
+def problem(found: Columns) -> MDP:
+    """Costs are subtracted from rewards. With no probabilities, the rows are counted."""
+    table, logged = found.table, not found.at("probability")
+    rows = np.zeros((len(table.cells), 6))
+    rows[:, 3] = found.numbers(found.at("probability") or found.at("count")).prod(axis=1)
+    rows[:, 3] /= 100 if 1.05 < rows[:, 3].max() <= 100 and rows[:, 3].sum() % 100 == 0 else 1
+    rows[:, 4] = found.numbers(found.at("reward")).sum(axis=1)
+    rows[:, 4] -= found.numbers(found.at("cost"), blank=0).sum(axis=1)
+    cut = np.any([_flags(found, at) for at in found.at("truncated")], axis=0)
+    for at in found.at("terminated"):  # `done` is also true where a time limit cut the episode
+        rows[_flags(found, at) & ~(cut & (not matches(".*termina.*", found.head[at]))), 5] = 1
+    for own, after in zip(found.at("state"), found.at("next_state"), strict=True):
+        ends = np.flatnonzero(rows[:, 5])  # these need no next state, so their own stands in
+        blank = [cell.casefold() in (*NOTHING, "na") for cell in table.cells[ends, after].tolist()]
+        table.cells[ends[blank], after] = table.cells[ends[blank], own]
 
     def build(fold: bool) -> MDP:
-        states, (rows[:, 0], rows[:, 2]) = labelled(table, fold, "state", "next_state")
-        actions, (rows[:, 1],) = labelled(table, fold, "action")
-        return MDP.from_outcomes(str(path), states, actions, rows, None, rows=table.numbers)
+        states, (rows[:, 0], rows[:, 2]) = _indexed(found, fold, "state", "next_state")
+        actions, (rows[:, 1],) = _indexed(found, fold, "action")
+        if logged:
+            real = np.asarray(as_part(str(states.names[0]))).dtype.kind == "f"
+            if real and states.count > max(0.9 * len(rows), 20):
+                raise QloomError(f"{table.name} logs states that hardly repeat; put them in bins")
+            pair = np.unique(rows[:, 0] * actions.count + rows[:, 1], return_inverse=True)[1]
+            rows[:, 3] /= np.bincount(pair, rows[:, 3])[pair].clip(1e-300)
+        start, gamma = _start(found, states, rows[:, 0].astype(int)), _gamma(found)
+        return MDP.from_outcomes(
+            table.name, states, actions, rows, start, gamma, rows=table.numbers
+        )
 
-    # Names match in any case, unless that merges rows which are whole without it.
+    # Two spellings are one name, unless that merges rows which are whole without it.
     try:
-        mdp = build(fold=True)
+        mdp = build(fold=not logged)
     except QloomError as error:
         try:
             mdp = build(fold=False)
         except QloomError:
             raise error from None
-    dead_ends.check(table, mdp.state_labels, rows)
-    return mdp
+    if not logged:
+        _check_spelling(found, mdp.state_labels, rows)
+    return replace(mdp, ignored=found.ignored)
 
 
-def values(table: Table, delimiter: str, reading: Reading, *names: str) -> list[Array]:
-    """Some columns as numbers."""
-    numbers = Numbers([table.columns[name].texts for name in names], delimiter, reading.decimal)
-    found = []
-    for name in names:
-        try:
-            found.append(numbers.read(table.columns[name].texts))
-        except BadNumberError as error:
-            table.refuse_cell(name, error.index, str(error))
-    return found
+def _indexed(found: Columns, fold: bool, *roles: str) -> tuple[Labels, list[Array]]:
+    spelt = found.labels(fold, *roles)
+    labels = Labels.ordered({label for some, _ in spelt for label in some})
+    places = {label: at for at, label in enumerate(labels.names)}
+    own, codes = spelt[0]
+    hashed = [str(one)[:1] == "#" and as_label(one[1:]) in places for one in own]
+    fault = "may be commented out; delete the row, or rename it"
+    found.refuse(np.array(hashed)[codes], found.at(roles[0])[0], fault)
+    return labels, [np.array([places[label] for label in some])[codes] for some, codes in spelt]
 
 
-def labelled(table: Table, fold: bool, *names: str) -> tuple[Labels, list[Array]]:
-    """The labels that some columns share, and each column as indices."""
-    spelt = {name: [as_label(text) for text in table.columns[name].texts] for name in names}
-    uses: Counter[Label] = Counter()
-    for name, labels in spelt.items():
-        counts = np.bincount(table.columns[name].codes, minlength=len(labels)).tolist()
-        for code, label in enumerate(labels):
-            if counts[code] and isinstance(label, str) and label.casefold() in _NOTHING:
-                table.refuse_cell(name, code, "is missing; fill it in")
-            uses[label] += counts[code]
-    for code, label in enumerate(spelt[names[0]]):
-        if isinstance(label, str) and label[:1] == "#" and uses[as_label(label[1:])]:
-            table.refuse_cell(names[0], code, "may be commented out; delete the row, or rename it")
-
-    def key(label: Label) -> Label:
-        return folded(label) if fold else label
-
-    commonest = {key(label): label for label, used in reversed(uses.most_common()) if used}
-    ordered = Labels.ordered(commonest.values())
-    places = {key(label): at for at, label in enumerate(ordered.names)}
-    return ordered, [
-        np.array([places.get(key(label), 0) for label in labels])[table.columns[name].codes]
-        for name, labels in spelt.items()
-    ]
+def _flags(found: Columns, at: int) -> Array:
+    cells = found.table.cells[:, at].tolist()
+    known = {cell: FLAGS.get(str(as_label(cell)).casefold(), -1) for cell in set(cells)}
+    flags = np.fromiter(map(known.__getitem__, cells), np.int8)
+    fix = f"correct it, or give {found.option('ignored', at)}"
+    found.refuse(flags < 0, at, f"is neither true nor false; {fix}")
+    return np.asarray(flags > 0)
 
 
-def _check_other_columns(path: Path, header: sheets.Header) -> None:
-    """Refuse to ignore a column that may say which outcomes terminate."""
-    if "terminated" in header.columns:
-        return
-    rows = sheets.head(path, header.delimiter)[header.row :]
-    for at, name in enumerate(header.cells):
-        cells = {cell.strip().casefold() for row in rows for cell in row[at : at + 1]} - {""}
-        ignored = at not in header.columns.values() and not sheets.matches(".*trunc.*", name)
-        if ignored and cells and cells <= {"true", "false"}:
-            raise QloomError(
-                f"{path}, row {header.row}: the column {name!r:.40} holds true and false; name it "
-                "terminated if it marks an episode's end, or else delete it"
-            )
+def _gamma(found: Columns) -> float:
+    for at in found.at("gamma"):
+        given = found.numbers([at], blank=-np.inf).ravel()
+        bad = (given > -np.inf) & ((given != given.max()) | (given < 0) | (given > 1))
+        fix = f"correct it, or give {found.option('ignored', at)}"
+        found.refuse(bad, at, f"is not one discount from 0 to 1 for all rows; {fix}")
+        return float(given.max()) if given.max() >= 0 else DEFAULT_GAMMA
+    return DEFAULT_GAMMA
 
 
-def _flags(table: Table) -> Array:
-    texts, codes = table.columns["terminated"]
-    flags = [_FLAGS.get(str(as_label(text)).casefold()) for text in texts]
-    if None in flags:
-        table.refuse_cell("terminated", flags.index(None), "is neither true nor false; correct it")
-    return np.asarray(np.array(flags)[codes])
+def _start(found: Columns, states: Labels, state: Array) -> Array | None:
+    """The weight of each state, from a column or from where a log's episodes begin."""
+    cells, weights = found.table.cells, np.zeros(states.count)
+    for at in found.at("start"):
+        texts = set(cells[:, at].tolist())
+        if len(texts) == 1 and (named := states.find(*texts)) is not None:
+            return np.asarray(np.arange(states.count) == named, float)
+        flags = all(text.casefold() in FLAGS for text in texts)
+        given = _flags(found, at) if flags else found.numbers([at], blank=0).ravel()
+        np.maximum.at(weights, state, given)
+        if found.at("probability"):
+            fault = "differs from another of this state; give each state one weight of 0 or more"
+            found.refuse((given != 0) & (given != weights[state]), at, fault)
+        return weights if found.at("probability") else np.bincount(state, given, states.count)
+    for at in found.at("episode"):
+        order = np.argsort(found.numbers(found.at("step")).sum(axis=1), kind="stable")[::-1]
+        first = dict(zip(cells[order, at].tolist(), state[order].tolist(), strict=True))
+        return np.bincount(list(first.values()), minlength=states.count).astype(float)
+    return None
 
 
-def _without_blank_ends(table: Table, terminated: Array) -> Table:
-    """An outcome that terminates need not name a next state: its own stands in."""
-    own, after = table.columns["state"], table.columns["next_state"]
-    blank = (
-        np.array([text.strip().casefold() in (*_NOTHING, "na") for text in after.texts])[
-            after.codes
-        ]
-        & terminated
-    )
-    if not blank.any():
-        return table
-    codes = np.where(blank, len(after.texts) + own.codes, after.codes)
-    return table._replace(
-        columns=table.columns | {"next_state": Column(after.texts + own.texts, codes)}
-    )
+def _check_spelling(found: Columns, states: Labels, outcomes: Array) -> None:
+    """A next state with no rows of its own ends the episode, unless it looks like a slip."""
+    own, after = outcomes[:, [0, 2]].astype(np.int64).T
+    acting = np.bincount(own, minlength=states.count) > 0
+    rows = np.flatnonzero(~acting[after] & (outcomes[:, 3] > 0) & (outcomes[:, 5] == 0))
+    if not (marks_ends := outcomes[:, 5].any()):  # a true end is seldom named only once
+        _, first, uses = np.unique(after[rows], return_index=True, return_counts=True)
+        rows = rows[first[(uses == 1) & (len(uses) <= _FEW)]]
+    for row in rows.tolist():
+        name = str(states.label(after[row]))
+        others = (str(states.label(state)) for state in np.flatnonzero(acting).tolist())
+        if (near := next((one for one in others if _slip(name, one)), None)) or marks_ends:
+            fix = f"write {near!r:.40} if that is meant" if near else "give it some"
+            fix += ", or put true in a column terminated if the episode ends there"
+            found.table.refuse(row, f"the next state {name!r:.40} has no rows of its own; {fix}")
+
+
+def _slip(name: str, other: str) -> bool:
+    """Whether one small letter inside a word is added, dropped, changed or swapped."""
+    same = commonprefix([name, other])  # noqa: RUF071, since these are no paths
+    ours, theirs = name[len(same) :], other[len(same) :]
+    swapped = theirs[1::-1] + theirs[2:]
+    close = ours[1:] in (theirs, theirs[1:]) or ours in (theirs[1:], swapped)
+    letters = same[-1:] + ours[:1] + theirs[:1]
+    return close and len(other) > 2 and bool(same) and letters.isalpha() and letters[1:].islower()

@@ -1,0 +1,52 @@
+"""A table as cells of text, before any column has a meaning."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qloom.errors import QloomError
+
+TEXT = np.dtypes.StringDType()
+HEAD = 120  # rows in which a table must begin
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that are padded with blank cells to one width."""
+
+    name: str
+    cells: NDArray[Any]  # (rows, columns)
+    numbers: NDArray[Any]  # of each row, as a spreadsheet shows it
+    lengths: NDArray[Any]  # how many cells each row of a text file had
+    delimiter: str = ""  # only a text file has one
+    headed: bool = False  # whether the first row is known to name the columns
+    levels: int = 0  # how many of the first columns are a frame's index
+    notes: dict[str, str] = field(default_factory=dict)  # what a JSON file holds beside its table
+
+    def rows(self, which: Any) -> Self:
+        """The rows of a slice or a mask."""
+        kept = {name: getattr(self, name)[which] for name in ("cells", "numbers", "lengths")}
+        return replace(self, **kept)
+
+    def transposed(self) -> Self:
+        width, height = self.cells.shape
+        numbers, lengths = np.arange(height) + 1, np.full(height, width)
+        return replace(self, cells=self.cells.T, numbers=numbers, lengths=lengths, levels=0)
+
+    def refuse(self, row: Any, fault: str) -> NoReturn:
+        raise QloomError(f"{self.name}, row {self.numbers[row]}: {fault}")
+
+
+def plain(name: str) -> str:
+    """A name in lower case, with a prime spelt out and with no punctuation or remark."""
+    text = re.sub(r"(?<=\S)\s*[(\[].*", "", name[:200].casefold().strip())
+    text = re.sub(r"^'(.*)'$", r"\1", text)
+    return re.sub(r"[\W_]", "", re.sub("['′\u2019]$", "prime", text))
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Whether the plain form of a name fits a regular expression."""
+    return bool(re.fullmatch(pattern, plain(name)))
