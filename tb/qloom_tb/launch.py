@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ class Bench:
     def built(self) -> Path:
         """The build's folder."""
         require_libpython()
-        case, tool = self.case, tools.require(SIMULATORS[self.simulator])
+        case, tool = self.case, self._tool()
         homes = {design.RTL / "bus", *(path.parent for path in case.sources)}
         headers = sorted(path for home in homes for path in home.glob("*.*vh"))
         flags = [*_BUILD_FLAGS[self.simulator], *self.flags]
@@ -110,7 +110,7 @@ class Bench:
                 *(f"-G{n}={v}" for n, v in case.parameters.items()),
             ]
             files = [name for name in names if not name.endswith("vh")]
-            tools.require(tools.VERILATOR).run([*options, *files], built)
+            self._tool().run([*options, *files], built)
             tree = json.loads(Path(scratch, "Vtop.tree.json").read_text("utf-8", "replace"))
         # Verilator escapes a second underscore.
         return {module["origName"].replace("__05F", "_") for module in tree["modulesp"]}
@@ -141,8 +141,14 @@ class Bench:
                 subprocess.run(step, env=env, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
             return outcome.read(case, results, log, dump if self.waves else None)
 
+    def _tool(self) -> tools.Installed:
+        tool = SIMULATORS[self.simulator]
+        if tool == tools.ICARUS and self.case.sources:
+            tool = replace(tool, oldest=(13, 0))  # 12 ignores a $error in a generate block
+        return tools.require(tool)
+
     def _environment(self) -> dict[str, str]:
-        env = tools.require(SIMULATORS[self.simulator]).environment()
+        env = self._tool().environment()
         for name in _IGNORED:
             env.pop(name, None)
         env["COCOTB_REWRITE_ASSERTION_FILES"] = "qloom_tb/tests/*.py"  # not NumPy's and Numba's too

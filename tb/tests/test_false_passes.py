@@ -1,5 +1,6 @@
 """The bench passes only if every test ran, on all that it was given, and nothing objected."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from qloom.hw import design
+from qloom.hw import design, tools
 from qloom_tb.__main__ import main
 
 ROOT = Path(__file__).parents[2]
@@ -90,6 +91,14 @@ def test_an_error_in_the_design_fails_the_test_that_met_it(sim, simulator, fault
 def test_a_parameter_that_is_wrong_or_has_no_effect_is_refused(sim, simulator, given):
     status, printed = sim("", "--sim", simulator, "--params", given)
     assert (status, printed.count("\n")) == (2, 1), printed
+
+
+def test_icarus_12_is_not_trusted_with_a_users_sources(sim, monkeypatch):
+    Path("iverilog").write_text("#!/bin/sh\necho Icarus Verilog version 12.0\n")
+    Path("iverilog").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(tools, "require", tools.require.__wrapped__)
+    assert "unlucky" in sim("", "--params", "DEPTH=13")[1]
 
 
 WAYS = """
