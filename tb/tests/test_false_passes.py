@@ -87,10 +87,19 @@ def test_an_error_in_the_design_fails_the_test_that_met_it(sim, simulator, fault
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
-@pytest.mark.parametrize("given", ["DEPTH=13", "DEPTH=deep", "FIXED=0", "SPARE=1"])
-def test_a_parameter_that_is_wrong_or_has_no_effect_is_refused(sim, simulator, given):
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("DEPTH=13", "unlucky"),
+        ("DEPTH=deep", "mine.DEPTH|mine.sv:2"),
+        ("FIXED=0", "FIXED"),
+        ("SPARE=1", "never uses"),
+    ],
+)
+def test_a_parameter_that_is_wrong_or_has_no_effect_is_refused(sim, simulator, given, cause):
     status, printed = sim("", "--sim", simulator, "--params", given)
     assert (status, printed.count("\n")) == (2, 1), printed
+    assert re.search(cause, printed)
 
 
 def test_icarus_12_is_not_trusted_with_a_users_sources(sim, monkeypatch):
@@ -226,7 +235,8 @@ def test_a_source_outside_the_design_is_refused(sim, simulator):
 @pytest.mark.parametrize("simulator", SIMULATORS)
 def test_a_module_that_is_defined_twice_is_refused(sim, simulator):
     Path("again.sv").write_text(TOP)
-    assert sim("", "--sim", simulator, "--sources", "mine.sv again.sv")[0] == 2
+    status, printed = sim("", "--sim", simulator, "--sources", "mine.sv again.sv")
+    assert (status, "again.sv:2" in printed) == (2, True), printed
 
 
 @pytest.mark.parametrize("words", ["sim SOURCE=a.v", "regress SOURCES=a.v"])
