@@ -3,19 +3,19 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 from qloom.errors import QloomError
 from qloom.mdp.bins import NeedsBinsError, checked_bins
-from qloom.mdp.files import arrays, outcomes, roles, toolbox
+from qloom.mdp.files import arrays, names, outcomes, roles, toolbox
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import MDP
 from qloom.mdp.spelling import as_label
 from qloom.mdp.stepped import Stepped
 from qloom.stacks import jamming
 from qloom.support.tables import reader
-from qloom.support.tables.table import matches
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,7 @@ class Source(Reading):
         if hasattr(given, "to_frame") and not hasattr(given, "columns"):  # a series
             return given.to_frame("value")
         records = isinstance(given, list) and given and isinstance(given[0], Mapping)
-        by_column = isinstance(given, Mapping) and any(
-            isinstance(key, str) and matches("states?|action", key) for key in given
-        )
+        by_column = isinstance(given, Mapping) and names.are_columns(map(str, islice(given, 99)))
         return given if records or by_column or hasattr(given, "columns") else None
 
     def load(self) -> MDP | Stepped:

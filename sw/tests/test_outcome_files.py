@@ -111,6 +111,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(solve, way):
         (CLEAN + "#low,sell,low,1,50,false", "row 7: .* may be commented out"),
         (HEAD, "no rows"),
         ("", "is empty"),
+        ("s,a,r,sp\n" + "".join(f"{n}.5,0,1,{n + 1}.5\n" for n in range(30)), "put them in bins"),
         ("s,a,to,p,r,gamma\n0,0,0,1,1,0.5\n0,1,0,1,1,0.9", "row 2: .* not one discount"),
         ("s,a,to,p,r,start\n0,0,0,1,1,0.5\n0,1,0,1,1,0.9", "row 2: .* differs from another"),
         ("s;a;to;p;r\n0;0;0;1;1.500\n", "row 2: .* give --decimal point or --decimal comma"),

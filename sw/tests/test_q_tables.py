@@ -168,6 +168,11 @@ CERTAIN = {
     "names, then numbered actions": ("load,heat,0,1\n" + GRID, NUMBERED, []),
     "tuples with no header or quotes": ("(0, 0),0.5,0.1\n(0, 1),0.1,0.2\n", {(0, 1): 1}, []),
     "actions named like an MDP's columns": ("state,a,l,r\nu,0.5,0.1,0.7\n", {"u": "r"}, []),
+    "states named like the actions": (
+        ",state,York,Hull\n0,York,0.1,0.5\n1,Hull,0.5,0.1\n",
+        {"York": "Hull", "Hull": "York"},
+        ["column 1"],
+    ),
     "long, with two parts": (LONG, ZIGZAG, []),
     "long, with visits": (
         "state,action,q,visits\n0,0,0.2,9\n0,1,0.7,1\n1,0,0.9,1\n1,1,0.1,9\n",
@@ -253,6 +258,7 @@ DOUBTFUL = {
     ),
     "transposed by pandas": (",0,1\nleft,0.5,0.1\nright,0.2,0.9\n", {1: "right"}, {"left": 0}),
     "a title": ("Q table,run 3\n0.2,0.7\n0.9,0.1\n", {0: "run 3"}, {0: 1, 1: 0}),
+    "a blank row above whole numbers": (",\n2,7\n9,1\n", {0: 1, 1: 0}, {1: 1, 2: 0}),
     "a blank first row": (",\n0.2,0.7\n0.9,0.1\n", {0: 1, 1: 0}, {1: 1, 2: 0}),
     "a summary": ("state,heat,wait,V\ncold,0.7,0.2,0.8\nhot,0.1,0.9,1", WEATHER, {"hot": "V"}),
     "a count with an unknown name": (
@@ -338,6 +344,7 @@ def test_json_in_each_usual_layout(tmp_path, way):
         ('{"cold": 1, "hot": 2}', "a list or an object for each row"),
         ('{"0": [1, 2], "0": [2, 1]}', "the key 0 twice"),
         ('{"0": {"0": [[1, 0, 0, false]], "1": [[1, 0, 1, true]]}}', "q.json"),
+        ('{"cold": [1.5, NaN], "hot": [0.5, 2]}', "'NaN' is no number"),
         ('{"cold": [1', "cannot read"),
     ],
 )
@@ -456,6 +463,7 @@ def test_a_dict_may_have_any_keys_and_rows(tmp_path):
             ),
             ({("a", 0.5): {True: 1, False: 0}, 3: {False: 0}}, [3, ("a", 0.5)], [False, True]),
             ({0.5: {(0, 1): 2, (1, 0): 1}}, [0.5], [(0, 1)]),
+            ({"action": [0, 1], "drama": [1, 0]}, ["drama", "action"], [0, 1]),
             (Frame(), ["b", "a"], ["x", "y"]),
             (np.ma.masked_equal([[9, 1, 2]], 9), [0], [2]),
             ({10: [0, 1], 500: [2, 1, 3]}, [500, 10], [2, 1]),

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import chain, count
 from typing import NoReturn
 
 import numpy as np
@@ -75,17 +75,18 @@ class Columns:
         mark = shown.pop() if len(shown) == 1 and table.delimiter else None
         found = np.empty((len(table.cells), len(columns)))
         for place, at in enumerate(columns):
-            cells = table.cells[:, at].tolist()
-            if not (given or mark) and (table.delimiter == ";" or "," in "".join(cells)):
+            commas = ("," in "".join(cells) for cells in table.blocks(at))
+            if not (given or mark) and (table.delimiter == ";" or any(commas)):
                 fix = "give --decimal point or --decimal comma" if table.delimiter else "retype it"
-                either = np.array([bool(numbers.EITHER.fullmatch(cell)) for cell in cells])
-                self.refuse(either, at, f"could be read with either decimal mark; {fix}")
-            found[:, place] = values = numbers.numbers(cells, given, mark or ".")
+                either = [bool(numbers.EITHER.fullmatch(cell)) for cell in table.cells[:, at].flat]
+                self.refuse(np.array(either), at, f"could be read with either decimal mark; {fix}")
+            values = [numbers.numbers(cells, given, mark or ".") for cells in table.blocks(at)]
+            found[:, place] = np.concatenate(values)
+            infinite = found[:, place] == (-np.inf if self.roles[at] == "cost" else np.inf)
+            self.refuse(infinite, at, "is not finite")
             if blank is not None:
                 found[table.cells[:, at] == "", place] = blank
             self.refuse(np.isnan(found[:, place]), at, "is no number; correct it")
-            del cells  # which is most of the memory
-            self.refuse(values == np.inf * (-1) ** (self.roles[at] == "cost"), at, "is not finite")
         return found
 
     def labels(self, fold: bool, *roles: str) -> list[tuple[list[Label], Array]]:
@@ -95,7 +96,7 @@ class Columns:
         """
         spelt, uses = [], Counter[Label]()
         for columns in map(self.at, roles):
-            parts = [self.table.cells[:, at].tolist() for at in columns]
+            parts = [chain.from_iterable(self.table.blocks(at)) for at in columns]
             coder: dict[Label, int] = defaultdict(count().__next__)
             keys = zip(*parts, strict=True) if parts[1:] else parts[0]
             codes = np.fromiter(map(coder.__getitem__, keys), np.int32)

@@ -35,7 +35,7 @@ def split(table: Table, at: int, headed: bool = True) -> tuple[list[str], Table]
         if whole(numbers(rows.tolist()), 0) and (rows[0] == "1" or not names.role(head[0])):
             head = ["", *head[:-1]]
     head[0] = re.sub(r"^#\s+", "", head[0])
-    width = len(_trimmed(head)) or np.bincount(body.lengths[:HEAD].clip(0)).argmax()
+    width = len(_trimmed(head)) or np.bincount(body.lengths[:HEAD].clip(0), minlength=1).argmax()
     for row in np.flatnonzero((body.cells[:, width:] != "").any(axis=1))[:1]:
         fault = f"it has {len(_trimmed(body.cells[row].tolist()))} cells and the table {width}"
         body.refuse(row, f"{fault}; name every column, and quote a cell that holds a delimiter")
@@ -49,14 +49,19 @@ def of_q_table(table: Table, labels: str | None) -> tuple[list[str], Table]:
     }
     widths = Counter(len(row) for row in rows.values() if not _words(row))
     width = max(widths, key=lambda one: (widths[one], one), default=table.cells.shape[1])
-    order, top = list(rows), labels in ("top", "both")
+    order = list(rows)
     while not table.headed and order[1:] and _is_title([rows[at] for at in order[:HEAD]], width):
         del order[0]
     at, first = order[0], rows[order[0]]
-    if table.headed or top:
-        return split(table, at, table.headed or not (at and at == min(rows) and _values(first)))
+    if table.headed or labels == "both":
+        return split(table, at)
+    # Blank rows above the first values may be a margin, or states that have no action.
+    blanks = at == min(rows) > 0 and not _words(first[:1]) and not counts(numbers(first))
+    if labels == "top":
+        return split(table, at, not blanks)
     if labels:
-        return split(table, 0, False) if at == min(rows) and not _words(first) else _bare(table, at)
+        title = _words(first) and at + 1 < len(table.cells)
+        return split(table, 0 if blanks else at + title, False)
 
     def ask(doubt: str, left: bool) -> NoReturn:
         yes, no = ("both", "left") if left else ("top", "none")
@@ -84,7 +89,7 @@ def of_q_table(table: Table, labels: str | None) -> tuple[list[str], Table]:
     rises = fractional and whole(row) and len(row) > 1 and (np.diff(row) > 0).all()
     if order[1:] and (counts(row) or rises or (first[0] and _words(first[:1]) and not words)):
         ask(f"row {table.numbers[at]} may name the actions", left or len(row) < len(first))
-    if at and at == min(rows) and not left:
+    if blanks and not left:
         ask("the blank first row may be a margin, and not a state that has no action", False)
     return split(table, at, False)
 
@@ -96,14 +101,7 @@ def whole(values: Array, missing: float = 0.5) -> bool:
 
 def counts(values: Array) -> bool:
     """Whether they are 0, 1, 2, … or 1, 2, 3, …."""
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def _bare(table: Table, at: int) -> tuple[list[str], Table]:
-    """With no header, a first row of words is a title."""
-    return split(
-        table, at + (_words(table.cells[at].tolist()) and at + 1 < len(table.cells)), False
-    )
+    return len(values) > 1 and values[0] in (0, 1) and bool((values[1:] == values[:-1] + 1).all())
 
 
 def _is_title(rows: list[list[str]], width: int) -> bool:
@@ -126,7 +124,3 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _words(cells: list[str]) -> bool:
     return all(np.isnan(number(cell)) and cell.casefold() != "nan" for cell in reversed(cells))
-
-
-def _values(cells: list[str]) -> bool:
-    return not _words(cells[1:]) and not whole(numbers(cells[1:])) and not _words(cells[:1])

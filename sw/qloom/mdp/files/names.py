@@ -1,6 +1,8 @@
 """What people call their columns, as patterns for `matches`."""
 
-from qloom.support.tables.table import matches
+from collections.abc import Iterable
+
+from qloom.support.tables.table import matches, plain
 
 # The roles in a table that has a row for each outcome, or for each state and action.
 ROLES = {
@@ -45,8 +47,15 @@ SUMMARY = (
 )
 TOTAL = "(grand)?totals?|sum|mean|average"
 TITLE = r"q.?(table|learning)|\b(table|trained|results?|episodes|run \d|seed|(19|20)\d\d)\b|[:=]"
+TITLE += r"|\w \w+ \w"
 
 
 def role(name: str) -> str | None:
     """The role that a column's name gives it."""
     return next((role for role, pattern in ROLES.items() if matches(pattern, name)), None)
+
+
+def are_columns(keys: Iterable[str]) -> bool:
+    """Whether the keys of a dict name a table's columns, and not its states."""
+    found = set(map(plain, keys))
+    return bool(found & {"state", "states"} or ("action" in found and found & {"q", "reward"}))

@@ -21,6 +21,8 @@ def problem(found: Columns) -> MDP:
     table, logged = found.table, not found.at("probability")
     rows = np.zeros((len(table.cells), 6))
     rows[:, 3] = found.numbers(found.at("probability") or found.at("count")).prod(axis=1)
+    for at in found.at("count"):
+        found.refuse(rows[:, 3] < 0, at, "is negative; correct it")
     rows[:, 3] /= 100 if 1.05 < rows[:, 3].max() <= 100 and rows[:, 3].sum() % 100 == 0 else 1
     rows[:, 4] = found.numbers(found.at("reward")).sum(axis=1)
     rows[:, 4] -= found.numbers(found.at("cost"), blank=0).sum(axis=1)

@@ -33,7 +33,7 @@ def read(source: Any, reading: Reading, problem: bool = False) -> Columns:
     allowed = [*_OPTIONS, *["decimal"] * bool(table.delimiter)]
     allowed += ["sheet"] * table.name.lower().endswith(".xlsx")
     keys = table.cells[:HEAD, 0].tolist()
-    if table.headed and not keys[0] and {"state", "states", "action"} & set(map(plain, keys)):
+    if table.headed and not keys[0] and names.are_columns(keys):
         table = table.transposed()  # JSON that has a key for each column
     at = _header(table.cells[: 1 if table.headed else HEAD].tolist(), reading, problem)
     if at is None:
@@ -54,14 +54,12 @@ def _header(rows: Sequence[Sequence[str]], reading: Reading, problem: bool = Fal
     roles = found[at] | set(given.values())
     spelt = "action" in map(plain, rows[at][:200])
     long = roles & {"next_state", "probability", "value", *["reward", "cost"] * spelt}
-    return (
-        at
-        if problem or ("action" in roles and long) or long >= {"next_state", "probability"}
-        else None
-    )
+    named = ("action" in roles and long) or long >= {"next_state", "probability"}
+    return at if problem or named else None
 
 
 def _by_name(table: Table, at: int, reading: Reading, problem: bool) -> Columns:
+    """A table with a row for each outcome, or for each state and action."""
     cells = table.cells[at].tolist()
     headed = table.headed or np.isnan(numbers(cells)).all() or not reading.roles
     headed = headed or len(set(map(names.role, cells)) - {None}) > 1
@@ -75,7 +73,24 @@ def _by_name(table: Table, at: int, reading: Reading, problem: bool) -> Columns:
     found = Columns(body, head, reading)
     for unknown in set(found.roles.values()) - {*names.ROLES, "ignored"}:
         raise QloomError(f"there is no role {unknown!r}; choose from {', '.join(names.ROLES)}")
-    given, bare = dict(found.roles), list(map(plain, head))
+    given = dict(found.roles)
+    _name_roles(found)
+    if problem or found.at("next_state", "probability") or not found.at("value"):
+        _of_outcomes(found, given)
+    else:
+        _of_values(found)
+    needed = max(found.at("state", "action", "probability", "reward", "value"))
+    for row in np.flatnonzero(body.lengths <= needed)[:1] if body.delimiter else ():
+        body.refuse(row, f"it has only {body.lengths[row]} cells; is the file cut short?")
+    found.roles |= {
+        at: "ignored" for at in found.at(None) if head[at] or any(body.cells[:HEAD, at])
+    }
+    return found
+
+
+def _name_roles(found: Columns) -> None:
+    """Give each column that has no role yet the one that its name says."""
+    head, given, bare = found.head, dict(found.roles), list(map(plain, found.head))
     for column in found.at(None):  # x and next_x
         own = re.sub("^(next|new)|(next|new|prime)$", "", bare[column])
         if own and own != bare[column] and own in bare and names.role(own) in (None, "state"):
@@ -89,19 +104,8 @@ def _by_name(table: Table, at: int, reading: Reading, problem: bool) -> Columns:
         if twins := [twin for twin in twins if twin not in given]:
             doubt = f"{head[twins[0]]!r} and {head[column]!r} could both be the column {role}"
             options = (found.option("ignored", one) for one in (column, twins[0]))
-            raise QloomError(f"{table.name}: {doubt}; give {' or '.join(options)}")
+            raise QloomError(f"{found.table.name}: {doubt}; give {' or '.join(options)}")
         found.roles[column] = role
-    if problem or found.at("next_state", "probability") or not found.at("value"):
-        _of_outcomes(found, given)
-    else:
-        _of_values(found)
-    needed = max(found.at("state", "action", "probability", "reward", "value"))
-    for row in np.flatnonzero(body.lengths <= needed)[:1] if body.delimiter else ():
-        body.refuse(row, f"it has only {body.lengths[row]} cells; is the file cut short?")
-    found.roles |= {
-        at: "ignored" for at in found.at(None) if head[at] or any(body.cells[:HEAD, at])
-    }
-    return found
 
 
 def _of_outcomes(found: Columns, given: dict[int, str]) -> None:

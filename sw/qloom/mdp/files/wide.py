@@ -37,7 +37,7 @@ def assign(table: Table, reading: Reading) -> Columns:
     found.table = body if rows.all() else body.rows(rows)
     for at in found.at(None):
         remark = matches(names.REMARK, head[at]) and (at in words or whole(values[at], 0))
-        chosen = at in words and at > 0 and set(body.cells[rows, at].tolist()) <= {*head, ""}
+        chosen = at in words and set(body.cells[:, at].tolist()) <= {*head[:at], ""}
         if remark or chosen or (any(head) and not filled[:, at].any()):
             found.roles[at] = "ignored"
     index = [at for at in found.at(None) if at < body.levels or matches(names.INDEX, head[at])]
@@ -45,9 +45,10 @@ def assign(table: Table, reading: Reading) -> Columns:
     found.roles |= dict.fromkeys(index, "ignored")  # unless they prove to be the state
     if reading.state_columns is None and not found.at("state"):
         _find_state(found, index, values, words)
-    if reading.state_columns is None and not reading.labels:
-        _check_layout(found, found.at("state"), values)
     if not reading.labels:
+        if reading.state_columns is None:
+            _check_layout(found, found.at("state"), values)
+        _check_rows(found)
         _check_actions(found, values, words)
     found.roles |= dict.fromkeys(found.at(None), "action")
     if not found.at("action"):
@@ -76,57 +77,62 @@ def _spread(table: Table) -> Table:
 
 
 def _find_state(found: Columns, index: list[int], values: list[Array], words: set[int]) -> None:
+    """Take the columns that are surely the state's, and ask about any others that may be."""
     head, labels, free = found.head, found.reading.labels, found.at(None)
     state = [at for at in free if matches(names.STATE, head[at])]
     state = state or [at for at in free[:1] if not index and names.role(head[at]) == "state"]
-    named_heads = np.isnan(numbers([head[at] for at in free]))
-    if free[2:] and not (labels or state or named_heads[-2:].any()):
-        state = free[: named_heads.argmin()]  # as in x, y, 0, 1, 2
+    worded = np.isnan(numbers([head[at] for at in free]))
+    if free[2:] and not (labels or state or worded[-2:].any()):
+        state = free[: worded.argmin()]  # as in x, y, 0, 1, 2
     rest = [at for at in free if at not in state]
-    run = [*takewhile(lambda at: at in words or whole(values[at]), rest[:-1])]
-    while run and not values[run[-1]].any():  # an action that was never tried
-        run.pop()
+    discrete = [*takewhile(lambda at: at in words or whole(values[at]), rest[:-1])]
+    while discrete and not values[discrete[-1]].any():  # an action that was never tried
+        discrete.pop()
     named = [*takewhile(lambda at: matches(names.STATE_PART, head[at]), rest[:-2])]
     if labels in ("none", "top"):
-        if len(named) > 1 and named == run and _distinct(found, run) == 1:
-            doubt = f"{found.names(run)} may be the state, and not actions"
-            found.ask(doubt, found.option("state", *run), found.option("state"))
+        if named[1:] and named == discrete and _distinct(found, named) == 1:
+            doubt = f"{found.names(named)} may be the state, and not actions"
+            found.ask(doubt, found.option("state", *named), found.option("state"))
         found.roles |= dict.fromkeys(index, "action")
         return
     if labels and not state and not index:
-        state = [rest.pop(0)]
-    if not state or _distinct(found, state) < 1:
-        # What comes before a column of words is no value either.
-        last = max([-1, *words.intersection(run), *(named if named == run[: len(named)] else ())])
-        state = sorted({*state, *(at for at in run if at <= last)})
-    if index and (not state or _distinct(found, state) < 1):
+        state = rest[:1]
+    if _distinct(found, state) < 1:  # no value comes before a column of words
+        sure = [*words.intersection(discrete), *(named if {*named} <= {*discrete} else ())]
+        state = sorted({*state, *(at for at in discrete if at <= max(sure, default=-1))})
+    if index and _distinct(found, state) < 1:  # pandas may have saved its index twice
         inner = re.match("Unnamed|index", head[index[-1]]) and _distinct(found, index[-1:]) == 1
-        state = index[-1:] if inner else index + state  # pandas may have saved it twice
+        state = index[-1:] if inner else index + state
     found.roles |= dict.fromkeys(state, "state")
-    numbered = not state or (
-        state[0] in index and whole(values[state[0]]) and not state[1:] and not labels
-    )
-    if not numbered and _distinct(found, state) == 1:
-        return
-    known, rest = [] if numbered else state, found.at(None)
-    run = [at for at in run if at in rest]
-    if all(whole(values[at][np.isfinite(values[at])]) for at in rest):
-        run = []
-    sizes = np.cumprod([float(len(np.unique(values[at]))) for at in rest[:-1]])
-    for size in (np.flatnonzero(sizes <= 2 * len(values[0])) + 1)[::-1] if not run else ():
-        even = len(values[0]) > 2 and np.ptp(np.diff(values[rest[0]]).round(6)) == 0
-        grid = len(values[0]) > 3 and sizes[size - 1] > sizes[size - 2] if size > 1 else even
-        if (grid or counts(values[rest[0]])) and _distinct(found, known + rest[:size]) == 1:
-            run = run or rest[:size]
-    mixed = rest[1:] and (np.isnan(values[rest[0]]) & (found.table.cells[:, rest[0]] != "")).any()
-    run = max(
-        run, [at for at in named if at in rest], rest[:1] * bool(mixed and not state), key=len
-    )
-    likely = run and (run[1:] or _distinct(found, known + run) > 0.5)
-    if likely and not matches(names.ACTION, head[run[0]]):
-        _check_layout(found, known + run, values)
-        doubt = f"the state may be in the columns {found.names(known + run)}"
-        found.ask(doubt, found.option("state", *known, *run), found.option("state", *state))
+
+    # An index of numbers may only count the rows of a table whose state is in other columns.
+    counting = len(state) == 1 and state[0] in index and whole(values[state[0]]) and not labels
+    known = [] if counting else state
+    if _distinct(found, known) < 1 and (more := _like_state(found, known, values, discrete, named)):
+        _check_layout(found, known + more, values)
+        doubt = f"the state may be in the columns {found.names(known + more)}"
+        found.ask(doubt, found.option("state", *known, *more), found.option("state", *state))
+
+
+def _like_state(
+    found: Columns, known: list[int], values: list[Array], discrete: list[int], named: list[int]
+) -> list[int]:
+    """The leading columns with no role that look more like parts of the state than like values."""
+    free, height = found.at(None), len(values[0])
+    if not free[1:] or matches(names.ACTION, found.head[free[0]]):
+        return []
+    first, run = values[free[0]], [at for at in discrete if at in free]
+    if all(whole(values[at][np.isfinite(values[at])]) for at in free):
+        run = []  # whole numbers prove nothing here
+    sizes = np.cumprod([float(len(np.unique(values[at]))) for at in free[:-1]])
+    for size in (np.flatnonzero(sizes <= 2 * height) + 1)[::-1]:  # few values, which fill a grid
+        even = height > 2 and np.ptp(np.diff(first.clip(-1e100, 1e100)).round(6)) == 0
+        grid = height > 3 and sizes[size - 1] > sizes[size - 2] if size > 1 else even
+        if not run and (grid or counts(first)) and _distinct(found, known + free[:size]) == 1:
+            run = free[:size]
+    mixed = not known and (np.isnan(first) & (found.table.cells[:, free[0]] != "")).any()
+    run = max(run, [at for at in named if at in free], free[: int(mixed)], key=len)
+    return run if run[1:] or _distinct(found, known + run) > 0.5 else []
 
 
 def _check_layout(found: Columns, keys: list[int], values: list[Array]) -> None:
@@ -144,8 +150,8 @@ def _check_layout(found: Columns, keys: list[int], values: list[Array]) -> None:
         found.ask(doubt, f"--roles {shlex.quote(given)}", found.option("state", *keys))
 
 
-def _check_actions(found: Columns, values: list[Array], words: set[int]) -> None:
-    """Ask about a column or a row that does not look like the values of an action or a state."""
+def _check_rows(found: Columns) -> None:
+    """Ask about rows that do not look like states."""
     head, table, free, state = found.head, found.table, found.at(None), found.at("state")
     if state and not found.reading.rows:
         keys = table.cells[:300, state[0]].tolist()
@@ -157,13 +163,21 @@ def _check_actions(found: Columns, values: list[Array], words: set[int]) -> None
     if state and not table.headed and matches(names.TOTAL, last := table.cells[-1, state[0]]):
         keep = "--labels " + ("both" if any(head) else "left")
         table.refuse(-1, f"{last!r} looks like no state; delete the row, or give {keep} to keep it")
+
+
+def _check_actions(found: Columns, values: list[Array], words: set[int]) -> None:
+    """Ask about columns of words, summaries, and whole numbers that may count or choose."""
+    head, table, free, state = found.head, found.table, found.at(None), found.at("state")
     exact = [at for at in free if whole(values[at][np.isfinite(values[at])])]
     exact = exact if exact != free else []
     if not any(head):  # the first columns have been asked about
         exact = [*takewhile(exact.__contains__, free[::-1])][::-1]
     odd = [at for at in free if at in words or matches(names.SUMMARY, head[at].replace("(", ""))]
     for at in (at for at in exact if np.nanmin(values[at], initial=0) == 0 and at not in odd):
-        own, others = values[at], [values[one] for one in free if one not in exact]
+        own, others = (
+            values[at].clip(-1e100, 1e100),
+            [values[one] for one in free if one not in exact],
+        )
         best = len(own) > 3 and np.ptp(own - np.nan_to_num(others).argmax(axis=0)) == 0
         large = len(own) > 7 or own.min() > 5 * abs(np.nanmax(others))
         large = (large or matches(names.STATE_PART, head[at])) and np.ptp(own) > 0
@@ -175,9 +189,8 @@ def _check_actions(found: Columns, values: list[Array], words: set[int]) -> None
         yes = found.option("ignored", *odd)
         if not state and (odd[1:] or odd[0] in words) and _distinct(found, odd) == 1:
             doubt, yes = f"the state may be in {found.names(odd)}", found.option("state", *odd)
-        found.ask(
-            doubt, yes, found.option("ignored" if words & {*odd} and not state else "action", *odd)
-        )
+        other = "ignored" if words & {*odd} and not state else "action"
+        found.ask(doubt, yes, found.option(other, *odd))
 
 
 def _distinct(found: Columns, columns: list[int]) -> float:

@@ -152,7 +152,10 @@ def _json(path: Path) -> Any:
             )
         return found
 
-    load, text = json.JSONDecoder(object_pairs_hook=unique).decode, _decoded(path)
+    load, text = (
+        json.JSONDecoder(object_pairs_hook=unique, parse_constant=str).decode,
+        _decoded(path),
+    )
     lines = filter(str.strip, text.split("\n"))
     return list(map(load, lines)) if path.suffix.lower() == ".jsonl" else load(text)
 

@@ -1,6 +1,7 @@
 """A table as cells of text, before any column has a meaning."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self
 
@@ -11,6 +12,7 @@ from qloom.errors import QloomError
 
 TEXT = np.dtypes.StringDType()
 HEAD = 120  # rows in which a table must begin
+_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Table:
         """The rows of a slice or a mask."""
         kept = {name: getattr(self, name)[which] for name in ("cells", "numbers", "lengths")}
         return replace(self, **kept)
+
+    def blocks(self, column: int) -> Iterator[list[str]]:
+        """A column's cells, a few at a time, since Python's strings take much more memory."""
+        for start in range(0, len(self.cells), _BLOCK):
+            yield self.cells[start : start + _BLOCK, column].tolist()
 
     def transposed(self) -> Self:
         width, height = self.cells.shape
