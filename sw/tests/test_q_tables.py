@@ -344,7 +344,7 @@ def test_json_in_each_usual_layout(tmp_path, way):
         ('{"cold": 1, "hot": 2}', "a list or an object for each row"),
         ('{"0": [1, 2], "0": [2, 1]}', "the key 0 twice"),
         ('{"0": {"0": [[1, 0, 0, false]], "1": [[1, 0, 1, true]]}}', "q.json"),
-        ('{"cold": [1.5, NaN], "hot": [0.5, 2]}', "'NaN' is no number"),
+        ('{"0": [1.5, NaN], "1": [0.5, 2]}', "'NaN' is no number"),
         ('{"cold": [1', "cannot read"),
     ],
 )

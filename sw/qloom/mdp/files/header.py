@@ -17,12 +17,14 @@ from qloom_model.state import Array
 def split(table: Table, at: int, headed: bool = True) -> tuple[list[str], Table]:
     """The header in row `at`, and the rows below without comments, footers and repeats of it."""
     head, body = table.cells[at].tolist(), table.rows(slice(at + headed, None))
-    filled, first = body.cells != "", body.cells[:, 0]
-    junk = (body.cells == table.cells[at]).all(axis=1) & headed & _words(head[1:])
+    first = body.cells[:, 0]
+    junk = (first == head[0]) & (headed and _words(head[1:]))
+    junk[junk] = (body.cells[junk] == table.cells[at]).all(axis=1)
     for row in np.flatnonzero(np.strings.startswith(first, "#")):
-        junk[row] |= _words(body.cells[row].tolist()) or 2 * filled[row].sum() < len(head)
+        cells = body.cells[row].tolist()
+        junk[row] |= _words(cells) or 2 * cells.count("") > len(head)
     for row in np.arange(len(first) - 1, 0, -1) if len(head) > 1 else ():
-        if filled[row, 1:].any() or not re.fullmatch(r"|```|.*(:|\w \w+ \w).*", first[row]):
+        if any(body.cells[row, 1:]) or not re.fullmatch(r"|```|.*(:|\w \w+ \w).*", first[row]):
             break
         junk[row] = True
     body = body.rows(~junk) if junk.any() else body

@@ -64,8 +64,8 @@ def _by_name(table: Table, at: int, reading: Reading, problem: bool) -> Columns:
     headed = table.headed or np.isnan(numbers(cells)).all() or not reading.roles
     headed = headed or len(set(map(names.role, cells)) - {None}) > 1
     head, body = header.split(table, at if headed else 0, bool(headed))
-    filled = (body.cells != "").any(axis=1)
-    body = body if filled.all() else body.rows(filled)
+    if (body.cells[:, 0] == "").any():
+        body = body.rows((body.cells != "").any(axis=1))
     if used := {key: text for key, text in body.notes.items() if names.role(key)}:
         more = np.broadcast_to(np.array([*used.values()], TEXT), (len(body.cells), len(used)))
         notes = {key: text for key, text in body.notes.items() if key not in used}
