@@ -1,5 +1,6 @@
 """`qloom pursuit export`: both tables in one bundle, which then chooses every sub-goal and move."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,11 @@ numbers them. Actions 0 to 4 are right, down, left, up and stay, in the state's 
 
 def run(scenario: Scenario, handover: Handover, policy: Policy, folder: Path) -> Findings:
     table = policy[handover.method]
-    learning: dict[str, Any] = {"learn": True, "gamma": two_step.GAMMA} if handover.learn else {}
-    qloom.export(table, folder, name="pursuit", force=True, **learning)
+    # `best` pays the distance to its sub-goal, and the paper's rewards are within ±10.
+    farthest = math.hypot(scenario.width, scenario.height)
+    rewards = (-farthest, 0) if handover.method == "best" else (-10, 10)
+    learning: dict[str, Any] = {"learn": True, "gamma": two_step.GAMMA, "reward_range": rewards}
+    qloom.export(table, folder, name="pursuit", force=True, **(learning if handover.learn else {}))
     return closed_loop(scenario, handover, table, folder)
 
 
