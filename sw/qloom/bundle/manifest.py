@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qloom import output
+from qloom import checksums, output
 from qloom.errors import QloomError
 from qloom.stored import read_json
 
@@ -79,10 +79,7 @@ class Manifest(ABC):
     def write(self, folder: Path) -> None:
         """With the checksum of every file that is now in the folder."""
         (folder / output.MANIFEST).unlink(missing_ok=True)
-        paths = sorted(path for path in folder.rglob("*") if path.is_file())
-        files = {
-            path.relative_to(folder).as_posix(): _checksum(path.read_bytes()) for path in paths
-        }
+        files = {name: _checksum((folder / name).read_bytes()) for name in checksums.files(folder)}
         text = json.dumps(self.stored() | {"files": files}, indent=1)
         (folder / output.MANIFEST).write_text(text + "\n", encoding="utf-8")
 
