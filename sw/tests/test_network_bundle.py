@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import qloom
 from qloom.bundle.network import fitting
+from qloom.bundle.network.ranges import Ranges
 from qloom.hw import ecp5, tools, verilated
 from qloom.hw.engine import regmap, simulated, tables
 from qloom.hw.engine.size import Engine
@@ -183,7 +184,9 @@ def test_verify_finds_a_change_behind_a_good_checksum(bundles, tmp_path, path, r
 def test_any_network_is_kept_on_other_data(hidden, seed):
     widths, activations = zip(*hidden, (2, "none"), strict=True)
     policy = network((5, *widths), activations, seed)
-    accuracy = fitting.fit(policy, observations(), fitting.Wishes(), seed).accuracy
+    accuracy = fitting.fit(
+        Ranges(policy, observations(), None, {}), fitting.Wishes(), seed
+    ).accuracy
     assert replace(accuracy, rows=observations(500, 1)).loss < 2e-3
 
 
@@ -236,7 +239,13 @@ def test_the_closed_loop_is_run_on_the_rtl(bundles, tmp_path, monkeypatch):
 
     right = simulated.Simulated.__call__
     monkeypatch.setattr(simulated.Simulated, "__call__", lambda *given: 1 - right(*given))
-    assert qloom.export(policy, tmp_path / "bad", **options)["closed_loop"]["return_kept"] < 0.1
+    with pytest.raises(
+        qloom.QloomError, match=r"500 in floating point and 9\S* on the RTL.*--lossy"
+    ):
+        qloom.export(policy, tmp_path / "bad", **options)
+    assert not (tmp_path / "bad").exists()
+    loop = qloom.export(policy, tmp_path / "bad", lossy=True, **options)["closed_loop"]
+    assert loop["return_kept"] < 0.1
     assert "verdict far" in (tmp_path / "bad/report.html").read_text()
 
 

@@ -98,7 +98,7 @@ def read(module, way, folder):
         axes = {} if dynamo else {"dynamic_axes": {"x": {0: "batch"}}, "input_names": ["x"]}
         axes |= {"opset_version": 11} if way.endswith("11") else {}
         torch.onnx.export(module.eval(), (torch.zeros(1, 6),), policy, dynamo=dynamo, **axes)
-    network, reference = reading.read(policy, Observations.of_batch(ROWS))
+    network, reference, _ = reading.read(policy, Observations.of_batch(ROWS))
     reading.check(network, reference, ROWS.astype(float))
     return network
 

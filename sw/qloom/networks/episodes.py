@@ -4,15 +4,18 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import ClipAction
 
 from qloom.errors import QloomError, stepping
 from qloom.mdp import gym
-from qloom.networks.network import Network
+from qloom.networks import masks
+from qloom.networks.network import FAR, Network
 from qloom.networks.spaces import Actions, Observations
 from qloom_model.state import Array
 
@@ -25,15 +28,15 @@ _TEST_SEEDS = 1_000_000  # apart from those of calibration
 class Episodes:
     """An environment, and the seed of its first episode."""
 
-    def __init__(self, env: gymnasium.Env[Any, Any], seed: int) -> None:
-        self._env, self._seed = env, seed
+    def __init__(self, env: gymnasium.Env[Any, Any], seed: int, ignore_masks: bool) -> None:
+        self._env, self._seed, self._ignore_masks = env, seed, ignore_masks
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observations = Observations.of_space(env.observation_space)
-        self.action_space = env.action_space
+        self.observation_space, self.action_space = env.observation_space, _unclipped(env)
 
-    def matched(self, network: Network) -> Network:
-        """The network, choosing if the environment's actions are choices. It must suit both."""
-        space, own = self._env.action_space, network.actions
+    def matched(self, network: Network, rescale: bool | None) -> Network:
+        """The network that gives the environment's actions: a choice, or values within bounds."""
+        space, own = self.action_space, network.actions
         wanted = Actions.of_space(space)
         if own.counts and not wanted.counts:
             raise QloomError(
@@ -48,76 +51,102 @@ class Episodes:
                 f"and {self.name} needs {self.observations.count} and {wanted.count} for "
                 f"{space}; give the environment that it was trained in, with its wrappers"
             )
-        return network.choosing(wanted) if wanted.counts else replace(network, actions=wanted)
+        if not isinstance(space, spaces.Box):
+            if rescale is not None:
+                raise QloomError(f"{self.name} takes a choice; leave out the option to rescale")
+            return network.choosing(wanted)
+        return self._bounded(replace(network, actions=wanted), space, rescale)
 
-    def visited(self, network: Network) -> Array:
-        """Rows of inputs that the network meets, with and without some random actions."""
-        seen, rng = list[Array](), np.random.default_rng(self._seed)
-        self._env.action_space.seed(self._seed)
+    def visited(self, network: Network) -> tuple[Array, Array]:
+        """Rows of inputs that the network meets, with and without some random actions.
 
-        def act(inputs: Array, exploring: float) -> Any:
+        With them come the returns of the episodes that had no random action.
+        """
+        seen, returns, rng = list[Array](), [], np.random.default_rng(self._seed)
+        self.action_space.seed(self._seed)
+
+        def choose(inputs: Array, exploring: float) -> Array | None:
             seen.append(inputs)
-            return (
-                self._env.action_space.sample()
-                if rng.random() < exploring
-                else self._action(network, network.chosen(inputs))
-            )
+            return None if rng.random() < exploring else network.chosen(inputs)
 
         for number, share in enumerate(itertools.cycle(_EXPLORING)):
             if number >= _CALIBRATION_EPISODES and len(seen) >= _CALIBRATION_STEPS:
                 break
-            self._play(network, lambda inputs, share=share: act(inputs, share), number)  # type: ignore[misc]
-        return np.concatenate(seen)
-
-    def bounded(self, network: Network, rows: Array) -> Network:
-        """With each input kept to a hair outside its space, unless these rows leave that."""
-        space = self._env.observation_space
-        if not isinstance(space, spaces.Box):
-            return network
-        low, high = (end.ravel().astype(float) for end in (space.low, space.high))
-        kept = (low <= rows.min(axis=0)) & (rows.max(axis=0) <= high) & (low < high)
-        spans = np.ptp(rows, axis=0)
-        hair = np.where(kept, np.where(spans, spans, 1) / 1000, np.inf)
-        low, high = (np.clip(end, network.low, network.high) for end in (low - hair, high + hair))
-        return replace(network, low=low, high=high)
+            total = self._play(network, partial(choose, exploring=share), number)
+            returns += [total] * (share == 0)
+        return np.concatenate(seen), np.array(returns)
 
     def returns(self, network: Network, choose: Callable[[Array], Array], count: int) -> Array:
         """Of the same episodes each time. `choose` stands in for the network's `chosen`."""
-        return np.array(
-            [
-                self._play(network, lambda row: self._action(network, choose(row)), _TEST_SEEDS + n)
-                for n in range(count)
-            ]
-        )
+        return np.array([self._play(network, choose, _TEST_SEEDS + n) for n in range(count)])
 
-    def _action(self, network: Network, chosen: Array) -> Any:
-        action, space = network.actions.shaped(chosen, ()), self._env.action_space
-        if isinstance(space, spaces.Box):
-            return np.clip(action, space.low, space.high).astype(space.dtype)
+    def _bounded(self, network: Network, space: spaces.Box, rescale: bool | None) -> Network:
+        """Clipped to the space, or with `rescale` stretched from ±1 to fill it."""
+        low, high = ends = np.array([space.low.ravel(), space.high.ravel()], float)
+        unit = np.ones_like(ends) * [[-1], [1]]
+        finite = np.abs(ends).max() < FAR
+        if rescale:
+            if not finite:
+                raise QloomError(f"the actions of {self.name} have no bounds; leave out --rescale")
+            network, half = network.clipped(*unit), (high - low) / 2
+            return replace(
+                network, gain=network.gain * half, offset=(network.offset + 1) * half + low
+            )
+        squashed = np.allclose(network.bounds(), unit)
+        if rescale is None and squashed and finite and not np.allclose(ends, unit):
+            raise QloomError(
+                f"{network.name} gives actions from -1 to 1, and {self.name} takes {space}; give "
+                "--rescale to stretch them over that range, as SAC and TD3 do, or --no-rescale"
+            )
+        return network.clipped(low, high)
+
+    def _action(self, network: Network, chosen: Array | None) -> Any:
+        """In the environment's terms, or for None a random one."""
+        space = self.action_space
+        if chosen is None:
+            return space.sample()
+        action = network.actions.shaped(chosen, ())
+        if isinstance(space, spaces.Box):  # the network has this clip too, but for rounding
+            return np.clip(action, space.low, space.high).astype(np.result_type(space.low, "f4"))
         return action
 
-    def _play(self, network: Network, act: Callable[[Array], Any], number: int) -> float:
+    def _play(
+        self, network: Network, choose: Callable[[Array], Array | None], number: int
+    ) -> float:
         with stepping(self.name):
-            (observation, _), total = self._env.reset(seed=self._seed + number), 0.0
+            (observation, info), total = self._env.reset(seed=self._seed + number), 0.0
             for _ in range(MAX_STEPS):
-                action = act(network.observations.rows(observation)[0].copy())
-                observation, reward, terminated, truncated, _ = self._env.step(action)
+                chosen = choose(network.observations.rows(observation)[0].copy())
+                if network.actions.counts and chosen is not None and not self._ignore_masks:
+                    masks.check(network, chosen, self._env, observation, info)
+                action = self._action(network, chosen)
+                observation, reward, terminated, truncated, info = self._env.step(action)
                 total += float(reward)
                 if terminated or truncated:
                     break
         return total
 
 
+def _unclipped(env: gymnasium.Env[Any, Any]) -> spaces.Space[Any]:
+    """The action space, with the bounds that a ClipAction wrapper applies and hides."""
+    inner = env
+    while isinstance(inner, gymnasium.Wrapper) and not isinstance(inner, gymnasium.ActionWrapper):
+        inner = inner.env
+    return inner.env.action_space if isinstance(inner, ClipAction) else env.action_space
+
+
 @contextmanager
-def opened(env: Any, kwargs: Mapping[str, Any] | None, seed: int) -> Iterator[Episodes | None]:
+def opened(
+    env: Any, kwargs: Mapping[str, Any] | None, seed: int, ignore_masks: bool
+) -> Iterator[Episodes | None]:
     """Of an environment or its ID. Only one that is made here is closed."""
     if isinstance(env, str):
         with closing(gym.make(env.removeprefix("gym:"), kwargs or {})) as made:
-            yield Episodes(made, seed)
+            yield Episodes(made, seed, ignore_masks)
     elif kwargs:
         raise QloomError("env_kwargs needs an environment given by its ID")
     elif env is None or isinstance(env, gymnasium.Env):
-        yield None if env is None else Episodes(env, seed)
+        yield None if env is None else Episodes(env, seed, ignore_masks)
     else:
         raise QloomError(
             f"env is a {type(env).__name__}; give one Gymnasium environment, or its ID"

@@ -12,7 +12,7 @@ import numpy as np
 
 from qloom.errors import QloomError
 from qloom.hw.engine.size import MAX_WIDTH, check_room
-from qloom.networks.network import Layer, Network
+from qloom.networks.network import FAR, Layer, Network
 from qloom.networks.spaces import Actions, Observations, Shape
 from qloom_model.state import Array
 
@@ -34,7 +34,6 @@ Kind: TypeAlias = Literal[
 Function: TypeAlias = Callable[[Sequence[Array]], Array]  # of the traced operands
 
 MAX_WEIGHTS = 1 << 22  # in one layer
-_FAR = 1e9  # stands for a missing bound among others, and costs float64 little
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ class Trace:
         if (below.all() and not above.any()) or (above.all() and not below.any()):
             sign, end = (1, low) if below.all() else (-1, high)
             return _scaled(self._activate(_scaled(operand, sign, -sign * end), "relu"), sign, end)
-        low, high = np.where(below, low, -_FAR), np.where(above, high, _FAR)
+        low, high = np.where(below, low, -FAR), np.where(above, high, FAR)
         middle, half = (low + high) / 2, (high - low) / 2
         gain = np.divide(1, half, out=np.zeros_like(half), where=half > 0)
         clipped = self._activate(_scaled(operand, gain, -middle * gain), "clip")
@@ -175,7 +174,8 @@ class Trace:
                 blocks, wanted = self._units[depth - 1], self._feeding(weights, depth)
                 weights = weights[:, wanted]
             layers.insert(0, Layer(weights, bias, str(names[0])))
-        return _tidied(Network(self._name, self._observations, tuple(layers), actions))
+        network = Network(self._name, self._observations, tuple(layers), actions)
+        return _tidied(replace(network, gives_index=isinstance(result, Ranked) and result.chosen))
 
     def _feeding(self, weights: Array, depth: int) -> Array:
         """The units of each activation that feeds these weights, or else of the first."""

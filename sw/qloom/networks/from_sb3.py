@@ -1,15 +1,15 @@
 """A Network that acts as a Stable-Baselines3 model's `predict(deterministic=True)` does."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from gymnasium import spaces
 
 from qloom.errors import QloomError
-from qloom.networks import from_torch
+from qloom.networks import from_torch, masks
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Actions, Observations
 
@@ -32,6 +32,8 @@ TD3 = Family("actor.features_extractor", None, "actor.mu", "ReLU")
 def read(model: Any) -> tuple[Network, Reference]:
     """Of an algorithm, or of its policy."""
     policy, name = getattr(model, "policy", model), f"the {type(model).__name__} model"
+    if "action_masks" in inspect.signature(policy.predict).parameters:
+        raise masks.trained_with(name)
     paths = dict(policy.named_modules(remove_duplicate=False))
     for part in paths.values():
         if isinstance(part, torch.nn.RNNBase):
@@ -89,5 +91,4 @@ def acting(
     network, _ = from_torch.read(name, module, observations, call)
     if isinstance(space, spaces.Box):
         return replace(network, actions=Actions(space.shape))
-    actions = Actions.of_space(space)
-    return network.choosing(replace(actions, firsts=tuple(np.zeros_like(actions.firsts).tolist())))
+    return replace(network, gives_index=True).choosing(Actions.of_space(space))

@@ -12,6 +12,8 @@ from qloom_model.state import Array
 
 Reference: TypeAlias = Callable[[Array], Any]  # the original's action for one row of inputs
 
+FAR = 1e9  # stands for a missing bound among others, and costs float64 little
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "none": lambda sums: sums,
     "relu": lambda sums: np.maximum(sums, 0),
@@ -53,6 +55,7 @@ class Network:
     gain: Array | float = 1.0  # for all outputs, or for each
     offset: Array | float = 0.0
     statistics: tuple[Array, Array] | None = None  # the mean and spread that were folded into it
+    gives_index: bool = False  # the original gives a choice itself, counted from 0
 
     def __post_init__(self) -> None:
         if set(self.actions.counts) == {1}:
@@ -86,9 +89,32 @@ class Network:
     def choosing(self, actions: Actions) -> Self:
         """The network whose action is the largest of its outputs, in these groups."""
         layers, count = self.layers, self.actions.count
+        if self.gives_index:
+            actions = replace(actions, firsts=(0,) * len(actions.counts))
         if np.any(self.gain != 1) or np.any(self.offset != 0):
             layers += (Layer(np.eye(count) * self.gain, np.zeros(count) + self.offset),)
         return replace(self, layers=layers, actions=actions, gain=1.0, offset=0.0)
+
+    def bounds(self) -> Array:
+        """The least and the most that each output can be, by the last activation."""
+        ends = ACTIVATIONS[self.layers[-1].activation](np.array([[-np.inf], [np.inf]]))
+        gain = np.broadcast_to(self.gain, self.widths[-1])
+        return np.sort(np.where(gain != 0, ends, 0) * gain + self.offset, axis=0)
+
+    def clipped(self, low: Array, high: Array) -> Self:
+        """The network whose outputs saturate at these bounds, some of which may be infinite."""
+        own = self.bounds()
+        if np.allclose(np.clip(own, low, high), own, rtol=1e-6, atol=1e-12):
+            return self
+        *layers, last = self.layers
+        if last.activation != "none":
+            layers, last = [*layers, last], Layer(np.eye(len(low)), np.zeros(len(low)))
+        low, high = np.clip([low, high], -FAR, FAR)
+        middle, half = (low + high) / 2, (high - low) / 2
+        inverse = np.divide(1, half, out=np.zeros_like(half), where=half > 0)
+        weights = last.weights * (self.gain * inverse)[:, None]
+        last = Layer(weights, (last.bias * self.gain + self.offset - middle) * inverse, "clip")
+        return replace(self, layers=(*layers, last), gain=half, offset=middle)
 
     def act(self, observations: Any) -> Any:
         """The action for each of a batch of observations, or for one."""

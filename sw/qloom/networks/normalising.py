@@ -18,6 +18,11 @@ SAVE = (
     "np.savez('stats.npz', mean=env.obs_rms.mean, var=env.obs_rms.var, clip=env.clip_obs, "
     "epsilon=env.epsilon)"
 )
+KEPT_RAW = "it keeps a raw copy of its last observation"
+ADVICE = (
+    f"save its statistics with {SAVE} and give --normalize stats.npz, or give --normalize none if "
+    "it saw raw observations"
+)
 _DEFAULTS = {"clip": 10.0, "epsilon": 1e-8}  # VecNormalize's own
 
 
@@ -33,6 +38,11 @@ def normalised(
         replace(network, layers=layers, low=low, high=high, statistics=(mean, spread)),
         reference and (lambda row: reference(np.clip((row - mean) / spread, -clip, clip))),
     )
+
+
+def lacking(name: str, sign: str) -> QloomError:
+    """The refusal of a model that came without its statistics."""
+    return QloomError(f"{name} seems to have been trained under VecNormalize, as {sign}; {ADVICE}")
 
 
 def check_raw(network: Network, rows: Array) -> None:

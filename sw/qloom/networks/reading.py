@@ -4,7 +4,7 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -13,11 +13,20 @@ from qloom.errors import QloomError
 from qloom.networks import normalising
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Observations
+from qloom.networks.training import Training
 from qloom_model.state import Array
 
 _NEEDS = {".onnx": "onnx", ".zip": "torch"}
 _PICKLES = ".pt", ".pth", ".pkl", ".ckpt"
 _CHECKED_ROWS = 200
+
+
+class Read(NamedTuple):
+    """A network, and what to check it against."""
+
+    network: Network
+    reference: Reference | None  # the original
+    training: Training  # which is empty once the question of normalisation is settled
 
 
 def is_network(policy: Any) -> bool:
@@ -43,8 +52,8 @@ def read(
     normalize: Any = None,
     output: str | None = None,
     played: spaces.Space[Any] | None = None,
-) -> tuple[Network, Reference | None]:
-    """The network, and the original to check it against.
+) -> Read:
+    """The policy as a network.
 
     `like` is what the data looks like, and `played` the action space of an environment.
     """
@@ -55,7 +64,7 @@ def read(
         raise QloomError("only an ONNX file has outputs to choose from; leave out the output")
 
     reference: Reference | None = None
-    needs_statistics = False
+    sign, training = None, Training()  # of VecNormalize
     if isinstance(policy, Network):
         network = policy
     elif suffix == ".onnx":
@@ -65,16 +74,16 @@ def read(
     elif suffix == ".zip":
         from qloom.networks import sb3_zip
 
-        network, needs_statistics = sb3_zip.read(Path(policy), played)
+        network, sign, training = sb3_zip.read(Path(policy), played)
     elif hasattr(getattr(policy, "policy", policy), "squash_output"):
         from qloom.networks import from_sb3
 
         network, reference = from_sb3.read(policy)
         if normalize is None and hasattr(policy, "get_vec_normalize_env"):
             normalize = policy.get_vec_normalize_env()
-        needs_statistics = (
-            hasattr(policy, "rollout_buffer") and policy._last_original_obs is not None
-        )
+        if hasattr(policy, "rollout_buffer") and policy._last_original_obs is not None:
+            sign = normalising.KEPT_RAW
+        training = Training.of_model(policy)
     else:
         from qloom.networks import from_torch
 
@@ -82,15 +91,13 @@ def read(
             raise QloomError("a module does not say what it takes; give calibrate as one array")
         network, reference = from_torch.read(f"the {type(policy).__name__} module", policy, like)
 
-    if normalize is None and needs_statistics:
-        raise QloomError(
-            f"{network.name} seems to have been trained under VecNormalize, whose statistics it "
-            f"lacks; save them with {normalising.SAVE} and give --normalize stats.npz, or give "
-            "--normalize none if it saw raw observations"
-        )
-    if normalize is None or normalize is False:
-        return network, reference
-    return normalising.normalised(network, reference, normalize)
+    if normalize is None:
+        if sign:
+            raise normalising.lacking(network.name, sign)
+        return Read(network, reference, training)
+    if normalize is not False:
+        network, reference = normalising.normalised(network, reference, normalize)
+    return Read(network, reference, Training())
 
 
 def check(network: Network, reference: Reference, inputs: Array) -> None:

@@ -15,10 +15,11 @@ from torch import nn
 
 from qloom.errors import QloomError, users_code
 from qloom.mdp.files.options import MAX_BYTES, check_file
-from qloom.networks import from_sb3
+from qloom.networks import from_sb3, masks, normalising
 from qloom.networks.from_sb3 import Family
 from qloom.networks.network import Network
 from qloom.networks.spaces import Observations
+from qloom.networks.training import Training
 
 _FAMILIES = {  # by the module of the policy's class
     "stable_baselines3.common.policies": from_sb3.ACTOR_CRITIC,
@@ -30,8 +31,8 @@ _IN_PYTHON = "load the model in Python, and pass it to qloom.export"
 _NUMBER = r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 
 
-def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, bool]:
-    """The network, and whether there are signs that it was trained under VecNormalize.
+def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, str | None, Training]:
+    """The network, any clear sign that it was trained under VecNormalize, and its record.
 
     The file has its action bounds only as NumPy printed them, so those of `played` must agree.
     """
@@ -41,7 +42,7 @@ def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, bool]:
             data = json.loads(_member(archive, "data"))
             tensors = _tensors(path, _member(archive, "policy.pth"))
         family = _family(path, data, tensors)
-        options = data.get("policy_kwargs") or {}
+        options, training = data.get("policy_kwargs") or {}, Training.of_json(data)
         observations = Observations.of_space(_space(path, data["observation_space"], False))
         space = _space(path, data["action_space"], True)
         layers = _layers(path, family, options, tensors)
@@ -67,10 +68,12 @@ def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, bool]:
 
     squashed = family in (from_sb3.SAC, from_sb3.TD3) or bool(options.get("squash_output"))
     network = from_sb3.acting(str(path), layers, body, observations, space, squashed, squashed)
-    kept_raw = family is from_sb3.ACTOR_CRITIC and data.get("_last_original_obs") is not None
+    if family is from_sb3.ACTOR_CRITIC and data.get("_last_original_obs") is not None:
+        return network, normalising.KEPT_RAW, training
     near = [path.parent, *(one for one in path.parent.glob(f"{path.stem}*") if one.is_dir())]
-    names = (one.name.lower() for folder in near for one in folder.glob("*.pkl"))
-    return network, kept_raw or any(re.search("vec_?norm", name) for name in names)
+    beside = (one for folder in near for one in folder.glob("*.pkl"))
+    signs = (f"{one} lies beside it" for one in beside if re.search("vec_?norm", one.name.lower()))
+    return network, next(signs, None), training
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -98,6 +101,8 @@ def _family(path: Path, data: Mapping[str, Any], tensors: Mapping[str, torch.Ten
         )
     if any("features_extractor" in key and one.ndim == 4 for key, one in tensors.items()):
         raise QloomError(f"{path} has the layer Conv2d, which the engine lacks; train an MlpPolicy")
+    if "maskable" in module:
+        raise masks.trained_with(str(path))
     if module not in _FAMILIES:
         raise QloomError(f"{path} has a policy class from {module}; {_IN_PYTHON}")
     extractor = (data.get("policy_kwargs") or {}).get("features_extractor_class", "")

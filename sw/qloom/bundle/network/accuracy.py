@@ -1,6 +1,6 @@
 """How far a quantised network is from the floating-point one, on some rows of inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from qloom_model.requantise import HIGHEST, LOWEST
 from qloom_model.state import Array
 
 AIM, LIMIT = 0.001, 0.01  # as a share of actions that differ, or of a continuous action's range
+PUSHED_LIMIT = 0.02  # the same, for pushed observations and in the closed loop
 _CLOSE = 0.1  # the share of decisions that count as close
 
 
@@ -49,11 +50,21 @@ class Accuracy:
         return figures, exact, values, errors
 
     @cached_property
+    def action_range(self) -> Array:
+        """Of each output of the last layer: its bounds, or else its range in these rows.
+
+        A clip that lies far beyond these rows would make every error look small.
+        """
+        last = self.network.layers[-1]
+        if last.activation == "clip":
+            layers = *self.network.layers[:-1], replace(last, activation="none")
+            unclipped = replace(self.network, layers=layers, gain=1.0, offset=0.0)
+            return np.asarray(np.minimum(2, 4 * _span(unclipped.outputs(self.rows))))
+        return np.full(len(last.bias), 2.0) if last.activation == "tanh" else _span(self._run[1])
+
+    @cached_property
     def _errors(self) -> Array:
-        """Of each continuous output, over its bounds or else over its range in these rows."""
-        _, exact, _, errors = self._run
-        bounded = self.network.layers[-1].activation in ("tanh", "clip")
-        return np.asarray(np.abs(errors) / (2 if bounded else _span(exact)))
+        return np.asarray(np.abs(self._run[3]) / self.action_range)
 
     @property
     def loss(self) -> float:
@@ -79,13 +90,14 @@ class Accuracy:
                 expected += min(1, _CLOSE * noise.mean() / 2 / (np.quantile(gaps, _CLOSE) + 1e-100))
         return max(self.loss, expected)
 
-    def report(self) -> dict[str, Any]:
-        """For report.json."""
+    def report(self, pushed: "Accuracy") -> dict[str, Any]:
+        """For report.json. The largest error is that of these rows or of their pushed copies."""
         discrete = bool(self.network.actions.counts)
         return {
             "held_out": len(self.rows),
             "agreement": 1 - self.loss if discrete else None,
-            "largest_error": None if discrete else self.loss,
+            "pushed_agreement": 1 - pushed.loss if discrete else None,
+            "largest_error": None if discrete else max(self.loss, pushed.loss),
             "rms_error": None if discrete else np.sqrt(np.mean(self._errors**2)),
             "saturated_inputs": saturated_inputs(self.fixed.scales[0].input_codes(self.rows)),
             "layers": self._run[0],

@@ -1,19 +1,22 @@
 """From a network and its data to a bundle's folder."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from qloom import output
 from qloom.bundle import checking, writing
 from qloom.bundle.manifest import check_name
-from qloom.bundle.network import fitting
+from qloom.bundle.network import closed_loop, fitting
 from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.loaded import NetworkBundle
 from qloom.bundle.network.manifest import NetworkManifest
+from qloom.bundle.network.ranges import Box, Ranges
 from qloom.bundle.network.scales import Scales
 from qloom.errors import QloomError
 from qloom.hw.engine.size import Engine
@@ -21,7 +24,7 @@ from qloom.mdp.files import arrays
 from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
-from qloom.networks.spaces import Actions, Observations
+from qloom.networks.spaces import Actions, Observations, numbers
 from qloom_model.state import Array
 
 _EPISODES = 20
@@ -38,6 +41,9 @@ class Options:
     normalize: Any = None  # a VecNormalize, its statistics or their .npz; False for none
     output: str | None = None  # of an ONNX file
     argmax: bool = False  # the action is the index of the largest output
+    rescale: bool | None = None  # whether to stretch actions from ±1 over the environment's bounds
+    ignore_masks: bool = False  # accept actions that the environment's mask forbids
+    input_range: Mapping[int, tuple[float, float]] | None = None  # to cover, by an input's index
     weight_bits: int | None = None
     multipliers: int | None = None
     block_rams: int | None = None
@@ -57,6 +63,14 @@ class Options:
             )
         if self.episodes is not None and self.env is None:
             raise QloomError("episodes need an environment; give --env too")
+        if (self.rescale is not None or self.ignore_masks) and self.env is None:
+            raise QloomError("rescaling and masks need an environment; give --env too")
+        given = {} if self.input_range is None else self.input_range
+        if not (isinstance(given, Mapping) and all(map(_is_range, given, given.values()))):
+            raise QloomError(
+                f"input_range is {given!r:.60}; give each input's index from 0, and a finite low "
+                "and a higher high, as in --input-range 2=0:1 or {2: (0, 1)}"
+            )
 
 
 def export(policy: Any, out: Path, name: str, force: bool, options: Options) -> dict[str, Any]:
@@ -66,20 +80,37 @@ def export(policy: Any, out: Path, name: str, force: bool, options: Options) -> 
     wishes = fitting.Wishes(
         options.weight_bits, options.multipliers, options.block_rams, engine, options.lossy
     )
-    with episodes.opened(options.env, options.env_kwargs, options.seed) as world:
+    with episodes.opened(
+        options.env, options.env_kwargs, options.seed, options.ignore_masks
+    ) as world:
         network, rows = _read(policy, options, world, wishes)
-        bounded = world.bounded(network, rows) if world else network
-        fitted = fitting.fit(bounded, rows, wishes, options.seed)
+        space, declared = world and world.observation_space, None
+        if isinstance(space, spaces.Box):
+            declared = Box(space.low.ravel().astype(float), space.high.ravel().astype(float))
+        ranges = Ranges(network, rows, declared, options.input_range or {})
+        fitted = fitting.fit(ranges, wishes, options.seed)
         golden = _golden(name, fitted)
-        report = golden.speed() | fitted.accuracy.report()
+        report = golden.speed() | fitted.accuracy.report(fitted.pushed)
         report |= {"block_rams": fitted.size.block_rams, "calibrated": fitted.calibrated}
+        report["constant_inputs"] = ranges.constant.tolist()
         with output.folder(out, force) as folder:
             writing.write_design(folder, golden, golden.stimulus(fitted.accuracy.rows))
             golden.save(folder)
             count, loop = _EPISODES if options.episodes is None else options.episodes, None
             if world and count:
-                loop = _closed_loop(world, network, NetworkBundle(folder, golden, "rtl"), count)
+                rtl = NetworkBundle(folder, golden, "rtl")
+                loop = closed_loop.compare(
+                    world, network, rtl, fitted.accuracy, count, wishes.lossy
+                )
+                if not network.actions.counts:
+                    report["largest_error"] = max(report["largest_error"], loop["largest_error"])
             return writing.finish(folder, golden, report | {"closed_loop": loop})
+
+
+def _is_range(index: Any, given: Any) -> bool:
+    ends = numbers(given, "the ends of an input's range")
+    ordered = ends.shape == (2,) and np.isfinite(ends).all() and ends[0] < ends[1]
+    return isinstance(index, int | np.integer) and bool(index >= 0 and ordered)
 
 
 def _engine(bundle: Path) -> Engine:
@@ -96,16 +127,26 @@ def _read(
     data = _observations(options.calibrate)
     like = world.observations if world else Observations.of_batch(data)
     played = world.action_space if world else None
-    network, reference = reading.read(policy, like, options.normalize, options.output, played)
+    network, reference, training = reading.read(
+        policy, like, options.normalize, options.output, played
+    )
     if options.argmax and not network.actions.counts:
         network = network.choosing(Actions.choosing([network.actions.count]))
-    network = world.matched(network) if world else network
+    original, network = network, world.matched(network, options.rescale) if world else network
     wishes.engines(network.widths)  # refuses before any episode is run
-    rows = world.visited(network) if world and data is None else network.observations.rows(data)[0]
-    fitting.check_data(rows)
-    normalising.check_raw(network, rows)
+    rows = np.empty((0, network.observations.count))
+    if data is not None:
+        rows = network.observations.rows(data)[0]
+        fitting.check_data(rows)
+        normalising.check_raw(network, rows)
+    if world:  # a file may hold only calm observations, such as those of resets
+        visited, returns = world.visited(network)
+        training.check_returns(network, world.name, returns)
+        fitting.check_data(rows := np.vstack([rows, visited]))
+        normalising.check_raw(network, visited)
+    training.check_observations(network, rows)
     if reference:
-        reading.check(network, reference, rows)
+        reading.check(network if network.actions.counts else original, reference, rows)
     return network, rows
 
 
@@ -134,34 +175,3 @@ def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
         Scales(scale * network.gain, offset * network.gain + network.offset),
     )
     return NetworkGolden(manifest, fixed.layers)
-
-
-def _closed_loop(
-    world: Episodes, network: Network, rtl: NetworkBundle, count: int
-) -> dict[str, Any]:
-    """The same episodes in floating point and on the RTL, and both actions where the RTL went."""
-    met: list[tuple[Array, Array]] = []
-
-    def on_rtl(inputs: Array) -> Array:
-        met.append((inputs, rtl.chosen(inputs)))
-        return met[-1][1]
-
-    exact, fixed = (world.returns(network, choose, count) for choose in (network.chosen, on_rtl))
-    inputs, chosen = map(np.concatenate, zip(*met, strict=True))
-    lost = (exact - fixed).mean()
-    with np.errstate(divide="ignore"):
-        kept = 1 - lost / abs(exact.mean()) if lost else 1.0
-    return {
-        "env": world.name,
-        "episodes": count,
-        "steps": len(inputs),
-        "float_return": exact.mean(),
-        "rtl_return": fixed.mean(),
-        "return_kept": kept,
-        "standard_error": (exact - fixed).std(ddof=1) / count**0.5 if count > 1 else None,
-        "agreement": (chosen == network.chosen(inputs)).all(axis=1).mean()
-        if network.actions.counts
-        else None,
-        "saturated_inputs": rtl.saturated_inputs,
-        "saturations": rtl.saturations,
-    }

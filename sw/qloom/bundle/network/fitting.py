@@ -1,19 +1,21 @@
-"""Choose an engine and a width of weight for a network, and keep data back to judge them by."""
+"""Choose a network's engine, input range and weight width, and keep data back to judge them by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from qloom.bundle.network import quantise
-from qloom.bundle.network.accuracy import AIM, LIMIT, Accuracy, usual_range
+from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
+from qloom.bundle.network.ranges import HEADROOM, Ranges
 from qloom.bundle.network.scales import Scales
 from qloom.errors import QloomError
 from qloom.hw.ecp5 import BLOCK_RAMS
 from qloom.hw.engine.size import Engine, check_room
 from qloom.networks.network import Network
-from qloom_model.engine import saturated_inputs
 from qloom_model.state import Array
 
 WIDTHS = 8, 10, 12, 14, 16, 18
@@ -21,6 +23,8 @@ FEWEST_ROWS = 8
 _MULTIPLIERS, _CLOCKS = (16, 32, 64, 128), 1000  # by default, the fewest that are about this fast
 _MOST_ROWS, _MOST_VALUES = 40_000, 1 << 24  # of the data that are used
 _SAFE = AIM / 3  # as other rows may fare worse
+_MOST_HEADROOM = 16
+_ROOMY = AIM * 0.6  # the risk up to which precision is spent on a wider range of inputs
 _TRUSTED = 100  # fewer rows than this cannot show that a narrow weight is safe
 
 
@@ -64,6 +68,7 @@ class Fitted(NamedTuple):
 
     size: Engine
     accuracy: Accuracy
+    pushed: Accuracy  # on disturbed copies of those rows
     calibrated: int  # the other rows
 
 
@@ -82,53 +87,88 @@ def check_data(rows: Array) -> None:
         raise QloomError("the observations are all the same; give ones that the policy meets")
 
 
-def fit(network: Network, rows: Array, wishes: Wishes, seed: int) -> Fitted:
-    """The narrowest engine that is likely to meet AIM, or else the best of the wide ones."""
+def fit(ranges: Ranges, wishes: Wishes, seed: int) -> Fitted:
+    """The widest range of inputs that keeps the precision, and then the narrowest weights that do.
+
+    Half of the rows shape the codes, a quarter make those choices, and a quarter judge them.
+    """
+    network, rng = ranges.network, np.random.default_rng(seed)
     sizes = wishes.engines(network.widths)
-    shaping, choosing, held_out = _split(network, rows, np.random.default_rng(seed))
-    network = quantise.prepared(network, shaping)
-    inputs, tried = Scales.of_inputs(network, shaping), dict[Engine, Accuracy]()
+    shaping, choosing, held_out = _split(network, ranges.rows, rng)
+    pushed = ranges.pushed(choosing, rng)
+
+    @cache
+    def quantiser(headroom: int) -> Callable[[Engine], Accuracy]:
+        box = ranges.covered(headroom)
+        inputs = Scales.of_inputs(*box, network.observations.hot)
+        extremes = box.extremes(network, shaping, rng)
+        ready = quantise.prepared(network, shaping, extremes)
+        return cache(
+            lambda size: Accuracy(
+                ready,
+                quantise.quantise(ready, inputs, shaping, extremes, size.weight_bits),
+                choosing,
+            )
+        )
+
+    @cache
+    def risk(headroom: int, size: Engine) -> float:
+        accuracy = quantiser(headroom)(size)
+        return max(accuracy.risk, replace(accuracy, rows=pushed).loss * LIMIT / PUSHED_LIMIT)
+
+    headroom, widest = HEADROOM, sizes[-1]
+    while headroom < _MOST_HEADROOM and all(risk(n * headroom, widest) <= _ROOMY for n in (1, 2)):
+        headroom *= 2
+    if network.actions.counts and risk(headroom, widest) > LIMIT / 2:
+        # Where choices are nearly tied, rounding may change more of them than saturation does.
+        headroom = min(headroom, headroom // 2, key=lambda one: risk(one, widest))
+    enough = max(_SAFE, 1.2 * risk(headroom, widest))  # more bits must pay
     wide = [size for size in sizes if size.weight_bits >= 16] or sizes[-1:]
-    for size in sizes if len(choosing) >= _TRUSTED else wide:
-        fixed = quantise.quantise(network, inputs, shaping, size.weight_bits)
-        tried[size] = Accuracy(network, fixed, choosing)
-        if tried[size].risk <= _SAFE:
-            break
-    else:  # something other than the weights is likely to be the limit, so more bits must pay
-        size = min(wide, key=lambda one: tried[one].risk * 1.2**one.weight_bits)
-    accuracy = replace(tried[size], rows=held_out)
-    if accuracy.loss > LIMIT and not wishes.lossy:
-        what = "of actions differ" if network.actions.counts else "of an action's range is lost"
+    size = next(
+        one
+        for one in (sizes if len(choosing) >= _TRUSTED else wide)
+        if risk(headroom, one) <= enough
+    )
+    accuracy = replace(quantiser(headroom)(size), rows=held_out)
+    calibrated = min(len(ranges.rows) - len(held_out), len(shaping) + len(choosing))
+    fitted = Fitted(
+        size, accuracy, replace(accuracy, rows=ranges.pushed(held_out, rng)), calibrated
+    )
+    if not wishes.lossy:
+        _check(fitted, ranges, widest.weight_bits < WIDTHS[-1])
+    return fitted
+
+
+def _check(fitted: Fitted, ranges: Ranges, could_widen: bool) -> None:
+    """Refuse a loss beyond the limits, and name its likeliest cause."""
+    loss, network, rows = fitted.accuracy.loss, ranges.network, ranges.rows
+    what = "of actions differ" if network.actions.counts else "of an action's range is lost"
+    if loss <= LIMIT:
+        loss, what = fitted.pushed.loss, f"{what} on pushed observations"
+        if loss <= PUSHED_LIMIT:
+            return
+    fix = "allow wider weights" if could_widen else "bound its inputs with --input-range"
+    stretch = np.ptp(rows, axis=0) / (usual_range(rows) + 1e-100)
+    pull = np.abs(network.layers[0].weights).max(axis=0) * fitted.accuracy.fixed.scales[0].scale
+    if (column := pull.argmax()) in ranges.constant:
         fix = (
-            "calibrate on more data"
-            if sizes[-1].weight_bits == WIDTHS[-1]
-            else "allow wider weights"
+            f"{network.observations.names[column]} never varies from {rows[0, column]:g}, so give "
+            f"its range with --input-range {column}=LOW:HIGH"
         )
-        stretch = np.ptp(rows, axis=0) / (usual_range(rows) + 1e-100)
-        if stretch[column := stretch.argmax()] > 10:
-            row = np.abs(rows[:, column] - np.median(rows[:, column])).argmax()
-            name = network.observations.names[column]
-            fix = f"leave out outliers such as {name} = {rows[row, column]:g} in row {row}"
-        raise QloomError(
-            f"with weights of {size.weight_bits} bits, {accuracy.loss:.2%} {what} for "
-            f"{network.name}; {fix}, or --lossy accepts the change"
-        )
-    return Fitted(size, accuracy, min(len(rows) - len(held_out), len(shaping) + len(choosing)))
+    elif stretch[column := stretch.argmax()] > 10:
+        row = np.abs(rows[:, column] - np.median(rows[:, column])).argmax()
+        name = network.observations.names[column]
+        fix = f"leave out outliers such as {name} = {rows[row, column]:g} in row {row}"
+    raise QloomError(
+        f"with weights of {fitted.size.weight_bits} bits, {loss:.2%} {what} for {network.name}; "
+        f"{fix}, or --lossy accepts the change"
+    )
 
 
 def _split(network: Network, rows: Array, rng: np.random.Generator) -> list[Array]:
-    """Half at random to shape the codes, a quarter to choose the width, and a quarter to report.
-
-    A row that the half's range would not hold joins it, so that no given observation saturates.
-    Every category of a one-hot has a part in both choices.
-    """
+    """A half and two quarters, at random. The first two hold every category of a one-hot."""
     most = min(_MOST_ROWS, _MOST_VALUES // max(network.widths))
     order = rng.permutation(len(rows))[:most]
-    shaping, rest = np.split(order, [len(order) // 2])
-    inputs = Scales.of_inputs(network, rows[shaping])
-    ends = np.setdiff1d([rows.argmin(axis=0), rows.argmax(axis=0)], shaping)
-    outside = [end for end in ends if saturated_inputs(inputs.input_codes(rows[end]))]
-    others = rest[~np.isin(rest, outside)]
-    parts = np.array_split(others if len(others) > 1 else rest, 2)
-    shaped, unseen = rows[[*shaping, *outside]], network.observations.unseen(rows[shaping], rng)
-    return [np.vstack([shaped, unseen]), np.vstack([rows[parts[0]], unseen]), rows[parts[1]]]
+    shaping, choosing, held_out = np.split(rows[order], [len(order) // 2, len(order) * 3 // 4])
+    unseen = network.observations.unseen(shaping, rng)
+    return [np.vstack([shaping, unseen]), np.vstack([choosing, unseen]), held_out]

@@ -12,7 +12,7 @@ from qloom_model.engine import Dense, dense
 from qloom_model.requantise import BIAS_BITS, GUARD, HIGHEST
 from qloom_model.state import Array
 
-_HEADROOM = 4  # a neuron's range, over that of its calibration data
+_HEADROOM = 4  # a neuron's least range, over that of its calibration data
 _ZOOM = 16  # the most that close choices gain in resolution, by letting clear ones saturate
 _FIXED = {  # for an activation that sets them, the scales before and after it
     "tanh": (2.0**-tanh.FRACTION_IN, 2.0**-tanh.FRACTION_OUT),
@@ -31,12 +31,14 @@ class Quantised:
     scales: tuple[Scales, ...]
 
 
-def prepared(network: Network, rows: Array) -> Network:
+def prepared(network: Network, rows: Array, extremes: Array) -> Network:
     """A network that acts alike, and spends no range on what cannot change its action."""
     layers, values = list(network.layers), np.clip(rows, network.low, network.high)
     for at, layer in enumerate(layers):
         if layer.activation == "clip":
-            layers[at], gain, offset = _narrowed(layer, values)
+            layers[at], gain, offset = _narrowed(
+                layer, values, _widened(layer.sums(extremes), at + 1)
+            )
             if at + 1 < len(layers):
                 layers[at + 1] = layers[at + 1].after(gain, offset)
             elif network.actions.counts:
@@ -44,28 +46,34 @@ def prepared(network: Network, rows: Array) -> Network:
             else:
                 offset = network.offset + network.gain * offset
                 network = replace(network, gain=network.gain * gain, offset=offset)
-        before, values = values, layers[at](values)
+        before, values, extremes = values, layers[at](values), layers[at](extremes)
     if network.actions.counts and layers[-1].activation == "none":
         layers[-1] = _centred(layers[-1], network.actions.counts, before)
     return replace(network, layers=tuple(layers))
 
 
-def quantise(network: Network, inputs: Scales, rows: Array, bits: int) -> Quantised:
-    """Layer by layer, each on the codes that the layers before it really give."""
+def quantise(
+    network: Network, inputs: Scales, rows: Array, extremes: Array, bits: int
+) -> Quantised:
+    """Layer by layer, each on the codes that the layers before it really give.
+
+    The weights are rounded to suit `rows`, and no neuron saturates on `extremes`.
+    """
     exact, codes = np.clip(rows, network.low, network.high), inputs.input_codes(rows)
     layers, scales = list[Dense](), [inputs]
     for number, layer in enumerate(network.layers, 1):
         sums, groups = layer.sums(exact), network.actions.counts * (number == len(network.layers))
-        fixed, after = _layer(layer.after(*scales[-1]), codes, sums, groups, bits)
+        far, extremes = _widened(layer.sums(extremes), number), layer(extremes)
+        fixed, after = _layer(layer.after(*scales[-1]), codes, sums, far, groups, bits)
         layers.append(fixed)
         scales.append(after)
         exact, codes = ACTIVATIONS[layer.activation](sums), dense(fixed, codes)[0]
     return Quantised(tuple(layers), tuple(scales))
 
 
-def _narrowed(layer: Layer, inputs: Array) -> tuple[Layer, Array, Array]:
+def _narrowed(layer: Layer, inputs: Array, far: Array) -> tuple[Layer, Array, Array]:
     """A clip with no bound far beyond its data, and the gain and offset that give the old one."""
-    middle, reach = _range(layer.sums(inputs))
+    middle, reach = _range(layer.sums(inputs), far)
     low, high = np.clip([middle - reach, middle + reach], -1, 1)
     gain, offset = np.where(high > low, [(high - low) / 2, (high + low) / 2], [[1], [0]])
     return Layer(layer.weights / gain[:, None], (layer.bias - offset) / gain, "clip"), gain, offset
@@ -85,19 +93,32 @@ def _rivals(sums: Array, groups: tuple[int, ...]) -> Array:
     return np.array([np.sort(part, axis=1)[:, [-min(2, part.shape[1]), -1]] for part in parts])
 
 
-def _range(sums: Array) -> tuple[Array, Array]:
-    """Each column's middle, and how far from it to make room for."""
-    low, high = sums.min(axis=0), sums.max(axis=0)
-    return (low + high) / 2, _HEADROOM * (high - low) / 2
+def _widened(sums: Array, number: int) -> Array:
+    """With a margin for what the search for extremes missed, which grows with the layer's depth."""
+    middle = (sums.min(axis=0) + sums.max(axis=0)) / 2
+    return np.asarray(middle + (sums - middle) * (0.9 + 0.15 * number))
+
+
+def _range(sums: Array, far: Array) -> tuple[Array, Array]:
+    """The middle of the room that each column needs, and how far from it the room reaches."""
+    middle, reach = (sums.min(axis=0) + sums.max(axis=0)) / 2, _HEADROOM * np.ptp(sums, axis=0) / 2
+    low, high = (
+        np.minimum(middle - reach, far.min(axis=0)),
+        np.maximum(middle + reach, far.max(axis=0)),
+    )
+    return (low + high) / 2, (high - low) / 2
 
 
 def _layer(
-    layer: Layer, codes: Array, sums: Array, groups: tuple[int, ...], bits: int
+    layer: Layer, codes: Array, sums: Array, far: Array, groups: tuple[int, ...], bits: int
 ) -> tuple[Dense, Scales]:
-    """`layer` takes codes, and `sums` are what it should give for these before its activation."""
+    """`layer` takes codes, and `sums` are what it should give for these before its activation.
+
+    `far` are its sums for the extreme rows.
+    """
     most = (1 << bits - 1) - 1
     finest = np.abs(layer.weights).max(axis=1) / most
-    middle, reach = _range(sums)
+    middle, reach = _range(sums, far)
     offset = middle * (layer.activation == "none" and not groups)
     if layer.activation == "relu":
         reach = np.maximum(middle + reach, reach / _HEADROOM)
@@ -106,9 +127,11 @@ def _layer(
     if groups and activation == "none":
         # Only an output that has a close rival must not saturate, so "clip" counts none.
         second, best = _rivals(sums, groups).T
+        far_second, far_best = _rivals(far, groups).T
         contested = max(second.max(), -best.min(), np.abs(best).max() / _ZOOM)
-        reach, activation = np.full_like(reach, _HEADROOM * contested), "clip"
-        for_bias *= sums.max(axis=0) >= second.min()  # and not for an action that is ruled out
+        contested = max(_HEADROOM * contested, far_second.max(), -far_best.min())
+        reach, activation = np.full_like(reach, contested), "clip"
+        for_bias *= np.vstack([sums, far]).max(axis=0) >= second.min()  # unless it is ruled out
     wanted = np.maximum(np.maximum(reach / HIGHEST, for_bias), _TINY)
 
     if layer.activation in _FIXED or groups:

@@ -1,0 +1,92 @@
+"""A network's bundle on the RTL in an environment, beside the floating-point network."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from qloom.bundle.network.accuracy import PUSHED_LIMIT, Accuracy
+from qloom.bundle.network.loaded import NetworkBundle
+from qloom.errors import QloomError
+from qloom.networks.episodes import Episodes
+from qloom.networks.network import Network
+from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
+from qloom_model.state import Array
+
+_DROP = 0.02  # the share of the return that may be lost, beyond noise
+_NAMED = 3  # of the inputs that saturated
+
+
+def compare(
+    world: Episodes,
+    network: Network,
+    rtl: NetworkBundle,
+    held_out: Accuracy,
+    count: int,
+    lossy: bool,
+) -> dict[str, Any]:
+    """Play the same episodes with both, and compare their actions wherever the RTL went.
+
+    Unless `lossy`, it refuses a lower return, and a large error in a continuous action.
+    """
+    met: list[tuple[Array, Array]] = []
+
+    def on_rtl(inputs: Array) -> Array:
+        met.append((inputs, rtl.chosen(inputs)))
+        return met[-1][1]
+
+    exact, fixed = (world.returns(network, choose, count) for choose in (network.chosen, on_rtl))
+    inputs, chosen = map(np.concatenate, zip(*met, strict=True))
+    wanted, discrete = network.chosen(inputs), bool(network.actions.counts)
+    lost = (exact - fixed).mean()
+    standard_error = (exact - fixed).std(ddof=1) / count**0.5 if count > 1 else None
+    with np.errstate(divide="ignore"):
+        kept = 1 - lost / abs(exact.mean()) if lost else 1.0
+    agreement = error = None
+    if discrete:
+        agreement = (chosen == wanted).all(axis=1).mean()
+        changed = f"{1 - agreement:.2%} of its actions differ"
+    else:
+        own = replace(held_out, rows=inputs[:: len(inputs) // 10_000 + 1])
+        spans = np.maximum(held_out.action_range, own.action_range) * abs(held_out.network.gain)
+        error = (np.abs(chosen - wanted) / (spans + 1e-100)).max()
+        changed = f"its error reaches {error:.2%} of an action's range"
+
+    noise = special.stdtrit(count - 1, 0.975) * standard_error if standard_error else 0
+    if not lossy and (lost - noise > _DROP * abs(exact.mean()) or (error or 0) > PUSHED_LIMIT):
+        raise QloomError(
+            f"in {world.name}, {network.name} scores {exact.mean():.4g} in floating point and "
+            f"{fixed.mean():.4g} on the RTL, where {changed}{_cause(network, rtl, inputs)}, or "
+            "--lossy accepts the change"
+        )
+    return {
+        "env": world.name,
+        "episodes": count,
+        "steps": len(inputs),
+        "float_return": exact.mean(),
+        "rtl_return": fixed.mean(),
+        "return_kept": kept,
+        "standard_error": standard_error,
+        "agreement": agreement,
+        "largest_error": error,
+        "saturated_inputs": rtl.saturated_inputs,
+        "saturations": rtl.saturations,
+    }
+
+
+def _cause(network: Network, rtl: NetworkBundle, inputs: Array) -> str:
+    """The inputs that went furthest out of their range, or else the rounding, and the cure."""
+    low, high = (rtl.manifest.inputs.values(np.array(end)) for end in (LOWEST_INPUT, HIGHEST_INPUT))
+    least, most = np.clip([inputs.min(axis=0), inputs.max(axis=0)], network.low, network.high)
+    beyond = np.maximum(low - least, most - high) / (high - low)
+    worst = [index for index in np.argsort(-beyond)[:_NAMED] if beyond[index] > 1e-4]
+    if not worst:
+        bits = rtl.manifest.engine.weight_bits
+        fix = "give --weight-bits 18" if bits < 18 else "bound its inputs with --input-range"
+        return f" through rounding, with weights of {bits} bits; {fix}"
+    least, most = np.minimum(least, low), np.maximum(most, high)
+    room = (most - least) / 2
+    options = (f"--input-range {n}={least[n] - room[n]:.6g}:{most[n] + room[n]:.6g}" for n in worst)
+    names = ", ".join(network.observations.names[n] for n in worst)
+    return f" because {names} saturated; give {' '.join(options)}"

@@ -1,0 +1,154 @@
+"""The range of inputs that a bundle covers, and rows of inputs that explore that range."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom.networks.network import ACTIVATIONS, Network
+from qloom_model.state import Array
+
+HEADROOM = 4  # an input's usual range, over that of its calibration data. Pushes stay within it.
+_MOST_STRETCH = 4  # of a range, for an input with little effect or to reach the network's clip
+_SAMPLES, _STARTS, _STEPS = 1024, 4, 6  # of the search for each neuron's extremes
+
+
+class Box(NamedTuple):
+    """The lowest and the highest value of each input."""
+
+    low: Array
+    high: Array
+
+    def extremes(self, network: Network, rows: Array, rng: np.random.Generator) -> Array:
+        """Rows from all over the box, with those that drive each neuron furthest.
+
+        Interval arithmetic would give away several bits in each layer, so this is a search: from a
+        few starts, it jumps to the corner that the neuron's gradient points to.
+        """
+        hot, picked = network.observations.hot, rng.choice(rows, _SAMPLES)
+        places = np.clip(rng.uniform(-0.5, 1.5, picked.shape), 0, 1)
+        samples = np.where(hot, picked, self.low + places * (self.high - self.low))
+        found = [samples]
+        for depth, layer in enumerate(network.layers):
+            for sign in {"tanh": [], "relu": [1]}.get(layer.activation, [1, -1]):
+                sums = sign * layer.sums(_forward(network, depth, samples)[0])
+                starts = np.argsort(-sums, axis=0)[: _STARTS if depth else 1]
+                found.append(self._climbed(network, depth, sign, samples[starts]))
+        return np.vstack(found)
+
+    def _climbed(self, network: Network, depth: int, sign: int, points: Array) -> Array:
+        """The best row for each neuron of a layer, from `points` by start and neuron."""
+        weights, hot = sign * network.layers[depth].weights, network.observations.hot
+        visited, sums = [], []
+        for _ in range(_STEPS if depth else 2):
+            values, slopes = _forward(network, depth, points)
+            visited.append(points)
+            sums.append((values * weights).sum(axis=-1))
+            gradient = weights
+            for at in reversed(range(depth)):
+                gradient = (gradient * slopes[at]) @ network.layers[at].weights
+            points = np.where(hot, points, np.where(gradient > 0, self.high, self.low))
+        return np.asarray(np.vstack(visited)[np.vstack(sums).argmax(axis=0), range(len(weights))])
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """What is known of how far each input can go."""
+
+    network: Network
+    rows: Array  # of calibration data
+    declared: Box | None  # by an environment
+    given: Mapping[int, Any]  # by the user: the lowest and the highest value of some inputs
+
+    def __post_init__(self) -> None:
+        for index, (low, high) in self.given.items():
+            if index >= self.rows.shape[1] or self.network.observations.hot[index]:
+                raise QloomError(
+                    f"{self.network.name} has no continuous input {index}; in --input-range, count "
+                    f"its {self.rows.shape[1]} inputs from 0"
+                )
+            least, most = (end[index] for end in self._seen)
+            if least < low or most > high:
+                raise QloomError(
+                    f"input {index} runs from {least:g} to {most:g} in calibration; give an "
+                    "--input-range that holds those values"
+                )
+
+    @property
+    def constant(self) -> Array:
+        """The inputs that never varied, and whose range is therefore a guess."""
+        still = np.flatnonzero((self._seen.low == self._seen.high) & ~self.network.observations.hot)
+        return np.setdiff1d(still, list(self.given)).astype(int)
+
+    def covered(self, headroom: float) -> Box:
+        """Up to the network's clip if that is near, or else so many times the data's range."""
+        network, (middle, half) = self.network, self._extent
+        # An input that the controller holds steady goes furthest in a stumble. It also adds the
+        # least rounding noise, so more room for it costs little.
+        pull = half * np.linalg.norm(network.layers[0].weights, axis=0) + 1e-100
+        half = half * np.clip(0.75 * np.sqrt(np.mean(pull**2)) / pull, 1, _MOST_STRETCH)
+        spread = network.statistics[1] if network.statistics else 0
+        near = _MOST_STRETCH * headroom * np.maximum(self._extent[1], spread)
+        low = np.where(network.low >= middle - near, network.low, middle - headroom * half)
+        high = np.where(network.high <= middle + near, network.high, middle + headroom * half)
+        low, high = np.clip([low, high], *self._limits)
+        for index, ends in self.given.items():
+            low[index], high[index] = ends
+        return Box(*np.clip([low, high], network.low, network.high))
+
+    def pushed(self, rows: Array, rng: np.random.Generator) -> Array:
+        """These rows, each disturbed by noise with a deviation of up to half the data's range."""
+        noise = rng.normal(size=rows.shape) * rng.random((len(rows), 1)) * self._extent[1]
+        moved = np.clip(rows + noise, *self.covered(HEADROOM))
+        return np.where(self.network.observations.hot, rows, moved)
+
+    @cached_property
+    def _seen(self) -> Box:
+        ends = self.rows.min(axis=0), self.rows.max(axis=0)
+        return Box(*np.clip(ends, self.network.low, self.network.high))
+
+    @cached_property
+    def _extent(self) -> tuple[Array, Array]:
+        """Each input's middle and half range. A constant one may move by its own size, or by 1."""
+        middle, half = np.mean(self._seen, axis=0), np.ptp(self._seen, axis=0) / 2
+        half = np.where(half > 0, half, np.maximum(1, np.abs(middle)) / 2)
+        for index, (low, high) in self.given.items():
+            half[index] = (high - low) / 2
+        return middle, half
+
+    @cached_property
+    def _limits(self) -> Box:
+        """Where the data show that the plant itself stops an input, so that room would be wasted.
+
+        Environments often break the bounds that they declare, so a bound counts only if the data
+        come close to it and do not cross it.
+        """
+        (middle, half), seen = self._extent, self._seen
+        reach = np.where([_is_limited(column) for column in self.rows.T], 1.25 * half, np.inf)
+        low, high = middle - reach, middle + reach
+        if self.declared:
+            gaps = np.array([seen.low - self.declared.low, self.declared.high - seen.high])
+            trusted = (gaps >= 0).all(axis=0) & (gaps <= half / 2) & (seen.low < seen.high)
+            low = np.where(trusted[0], self.declared.low - half / 500, low)
+            high = np.where(trusted[1], self.declared.high + half / 500, high)
+        return Box(low, high)
+
+
+def _is_limited(column: Array) -> bool:
+    """Whether it is a flag of 0 or 1, or a measurement that piles up at a clip on both sides."""
+    values, counts = np.unique(column, return_counts=True)
+    piled = len(values) > 100 and min(counts[0], counts[-1]) > 3 * np.median(counts)
+    return bool(values.tolist() == [0, 1] or (piled and values[0] == -values[-1]))
+
+
+def _forward(network: Network, depth: int, values: Array) -> tuple[Array, list[Array]]:
+    """The outputs of the first layers, and the slope of each one's activation."""
+    slopes = []
+    for layer in network.layers[:depth]:
+        activation, sums = ACTIVATIONS[layer.activation], layer.sums(values)
+        values = activation(sums)
+        slopes.append((activation(sums + 1e-3) - values) * 1e3)
+    return values, slopes

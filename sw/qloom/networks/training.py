@@ -1,0 +1,97 @@
+"""What a Stable-Baselines3 model recorded of its training, and the signs of VecNormalize in it."""
+
+import base64
+import pickletools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from qloom.errors import QloomError
+from qloom.networks import normalising
+from qloom.networks.network import Network
+from qloom_model.state import Array
+
+_RECENT, _FEWEST = 20, 5  # training episodes that are compared
+
+
+@dataclass(frozen=True)
+class Training:
+    """The record of a model that came with no statistics."""
+
+    returns: tuple[float, ...] = ()  # of its last episodes
+    last: Array | None = None  # the observation that it saw last, normalised if it was trained so
+    raw: Array | None = None  # the same one raw, or with no VecNormalize the one before it
+
+    @classmethod
+    def of_model(cls, model: Any) -> Self:
+        returns = tuple(float(one["r"]) for one in getattr(model, "ep_info_buffer", None) or ())
+        pair = [getattr(model, key, None) for key in ("_last_obs", "_last_original_obs")]
+        if getattr(model, "env", None) is not None or not all(
+            isinstance(one, np.ndarray) for one in pair
+        ):
+            return cls(returns)
+        return cls(returns, *(np.ravel(one).astype(float) for one in pair))  # type: ignore[arg-type]
+
+    @classmethod
+    def of_json(cls, data: Mapping[str, Any]) -> Self:
+        """From the numbers in a zip's pickled fields, which are scanned and never unpickled."""
+        returns, wanted = [], False
+        for name, value in _opcodes(data.get("ep_info_buffer")):
+            if wanted and (name == "BINFLOAT" or isinstance(value, bytes)):  # a dict begins with r
+                floats = [value] if name == "BINFLOAT" else np.frombuffer(value, f"<f{len(value)}")
+                returns.append(float(floats[0]))
+                wanted = False
+            wanted |= name == "EMPTY_DICT"
+        pair = [_array(data.get(key)) for key in ("_last_obs", "_last_original_obs")]
+        return cls(tuple(returns), *pair)
+
+    def check_observations(self, network: Network, rows: Array) -> None:
+        """Refuse if the last observation looks more like a normalised one than like a raw one."""
+        if self.last is None or self.raw is None or network.observations.hot.any():
+            return
+        if self.last.size != self.raw.size or self.last.size % rows.shape[1]:
+            return
+        last, raw = (one.reshape(-1, rows.shape[1]) for one in (self.last, self.raw))
+        spread = np.vstack([rows, raw]).std(axis=0) + 1e-8
+
+        def distance(one: Array, others: Array) -> Array:
+            return np.asarray(np.sqrt(np.mean(((one - others) / spread) ** 2, axis=-1)))
+
+        step = np.median(distance(last, raw))
+        strange, usual = (
+            np.median([distance(one, rows).min() for one in some[:16]]) for some in (last, raw)
+        )
+        undone = np.median(distance(last * spread + rows.mean(axis=0), raw))
+        # A raw one is a short step from the one before it or, after a reset, is like some row.
+        if step > 0.25 and (strange > 0.1 + 2 * usual or undone < step / 2):
+            raise normalising.lacking(network.name, "its last observation looks normalised")
+
+    def check_returns(self, network: Network, env: str, played: Array) -> None:
+        """Refuse if these returns in floating point are far below nearly all the recorded ones."""
+        if len(recent := self.returns[-_RECENT:]) < _FEWEST or network.observations.hot.all():
+            return
+        usual, hopeful = np.median(recent), played.mean() + 2 * played.std() / len(played) ** 0.5
+        if hopeful < np.quantile(recent, 0.1) - abs(usual) / 4:
+            raise QloomError(
+                f"{network.name} scored {usual:.4g} in training, and scores {played.mean():.4g} in "
+                f"{env} in floating point; give the environment that it was trained in, or if that "
+                f"was under VecNormalize, {normalising.ADVICE}"
+            )
+
+
+def _opcodes(field: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(field, Mapping) and ":serialized:" in field:
+        for opcode, value, _ in pickletools.genops(base64.b64decode(field[":serialized:"])):
+            yield opcode.name, bytes(value) if isinstance(value, bytearray) else value
+
+
+def _array(field: Any) -> Array | None:
+    """The numbers of a pickled array of floats."""
+    values = [value for _, value in _opcodes(field)]
+    dtype = next((value for value in values if value in ("f4", "f8")), None)
+    if dtype is None or "ndarray" not in field[":type:"]:
+        return None
+    buffer = max((value for value in values if isinstance(value, bytes)), key=len)
+    return np.frombuffer(buffer, f"<{dtype}").astype(float)
