@@ -301,7 +301,5 @@ def test_public_robots_are_kept_when_they_are_pushed(tmp_path, make, name, sourc
     report = qloom.export(network, tmp_path / "out", **options)
     rows = np.vstack([played(network, name, range(100, 106), push) for push in (0.5, 1, 2)])
     error = np.abs(qloom.load(tmp_path / "out").act(rows) - network.act(rows)).max() / 2
-    print(
-        f"{name}, {source}: {error:.3%} in {len(rows)} steps; {report['largest_error']:.3%} reported"
-    )
+    print(f"{name}, {source}: {error:.3%} met, {report['largest_error']:.3%} reported")
     assert error < min(0.01, 2 * report["largest_error"])

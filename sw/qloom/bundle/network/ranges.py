@@ -92,9 +92,9 @@ class Ranges:
         half = half * np.clip(0.75 * np.sqrt(np.mean(pull**2)) / pull, 1, _MOST_STRETCH)
         spread = network.statistics[1] if network.statistics else 0
         near = _MOST_STRETCH * headroom * np.maximum(self._extent[1], spread)
-        low = np.where(network.low >= middle - near, network.low, middle - headroom * half)
-        high = np.where(network.high <= middle + near, network.high, middle + headroom * half)
-        low, high = np.clip([low, high], *self._limits)
+        low, high = np.clip([middle - headroom * half, middle + headroom * half], *self._limits)
+        low = np.where(network.low >= middle - near, network.low, low)
+        high = np.where(network.high <= middle + near, network.high, high)
         for index, ends in self.given.items():
             low[index], high[index] = ends
         return Box(*np.clip([low, high], network.low, network.high))
