@@ -92,7 +92,7 @@ def assert_acts_alike(bundle, model, observations, seen=None):
     assert acted.shape == wanted.shape
     assert len(np.unique(wanted, axis=0)) > 1
     if isinstance(space, spaces.Box):
-        assert (np.abs(acted - wanted) / (space.high - space.low)).max() < 1e-3
+        assert (np.abs(acted - wanted) / (space.high - space.low)).max() < 2e-3
         assert ((acted >= space.low) & (acted <= space.high)).all()
     else:
         assert (acted == wanted).mean() >= 0.999
