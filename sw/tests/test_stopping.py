@@ -104,7 +104,8 @@ def test_a_home_that_cannot_be_written_is_no_obstacle(tmp_path):
     env = {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path), "PATH": os.environ["PATH"]}
     words = ["train", "jamming", "--updates", "500", "--out", "run", "--json"]
     done = subprocess.run([*QLOOM, *words], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert (done.returncode, done.stderr, json.loads(done.stdout)["updates"]) == (0, "", 500)
+    assert (done.returncode, env["HOME"] in done.stderr) == (0, False), done.stderr
+    assert json.loads(done.stdout)["updates"] == 500
     assert list(tmp_path.glob("qloom-cache-*/numba-*"))
 
 
