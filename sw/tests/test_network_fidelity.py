@@ -20,6 +20,7 @@ import qloom
 from qloom.networks import episodes, reading
 from qloom.networks.network import Layer, Network
 from qloom.networks.spaces import Actions, Observations, Part
+from qloom.networks.training import Training
 
 ZOO = Path("/work/shared/policies/zoo")
 ROWS = np.random.default_rng(0).normal(size=(2000, 3))
@@ -239,6 +240,16 @@ def test_a_return_far_below_the_recorded_one_is_questioned(out, tmp_path, number
         with pytest.raises(qloom.QloomError, match=r"scored 480.5 in training.*--normalize none"):
             qloom.export(given, out, env="CartPole-v1", episodes=0)
     assert qloom.export(path, out, env="CartPole-v1", episodes=0, normalize=False)["held_out"]
+
+
+def test_a_raw_model_that_stopped_just_after_a_reset_is_not_questioned():
+    angles, speeds = np.random.default_rng(0).normal(size=(2, 4000)) * [[0.8], [1.5]]
+    rows = np.column_stack([np.cos(angles), np.sin(angles), speeds])  # of a pendulum
+    last, before = np.array([[-0.05, 1, 0], [1, 0.05, 0.33]])
+    for returns in (), (-120.0,) * 20:
+        Training(returns, last, before).check_observations(linear(np.eye(3)), rows, True)
+        with pytest.raises(qloom.QloomError, match="looks normalised"):
+            Training(returns, last * 3, before).check_observations(linear(np.eye(3)), rows, True)
 
 
 class Inert:

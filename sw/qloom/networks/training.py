@@ -47,8 +47,11 @@ class Training:
         pair = [_array(data.get(key)) for key in ("_last_obs", "_last_original_obs")]
         return cls(tuple(returns), *pair)
 
-    def check_observations(self, network: Network, rows: Array) -> None:
-        """Refuse if the last observation looks more like a normalised one than like a raw one."""
+    def check_observations(self, network: Network, rows: Array, played: bool) -> None:
+        """Refuse if the last observation looks more like a normalised one than like a raw one.
+
+        If the network has `played` as well as it did in training, only a clear sign counts.
+        """
         if self.last is None or self.raw is None or network.observations.hot.any():
             return
         if self.last.size != self.raw.size or self.last.size % rows.shape[1]:
@@ -65,7 +68,10 @@ class Training:
         )
         undone = np.median(distance(last * spread + rows.mean(axis=0), raw))
         # A raw one is a short step from the one before it or, after a reset, is like some row.
-        if step > 0.25 and (strange > 0.1 + 2 * usual or undone < step / 2):
+        suspect = strange > 0.1 + 2 * usual or undone < min(0.4, step / 2)
+        if played and len(self.returns) >= _FEWEST:
+            suspect = strange > 0.3 + 2 * usual
+        if step > 0.25 and suspect:
             raise normalising.lacking(network.name, "its last observation looks normalised")
 
     def check_returns(self, network: Network, env: str, played: Array) -> None:

@@ -144,7 +144,7 @@ def _read(
         training.check_returns(network, world.name, returns)
         fitting.check_data(rows := np.vstack([rows, visited]))
         normalising.check_raw(network, visited)
-    training.check_observations(network, rows)
+    training.check_observations(network, rows, played=world is not None)
     if reference:
         reading.check(network if network.actions.counts else original, reference, rows)
     return network, rows
