@@ -78,14 +78,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m qloom.hw.lint
+	$(BIN)/python -m tools.lint_rtl
 
 format: .venv/.dev
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
 generate: .venv/.dev
-	$(BIN)/python -m qloom.hw.generate
+	$(BIN)/python -m tools.generate
 
 figures: .venv/.peers
 	$(BIN)/qloom bench

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyuvm
 
-from qloom.stacks.jamming import jamming
+from qloom.mdp.jamming import jamming
 from qloom_tb import plan
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.jobs import random_job

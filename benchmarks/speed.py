@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import qloom
-from qloom.bench.races.q_learning import compiled, ours, peer, textbook
+from qloom.api.sources import Source
+from qloom.bench.measurements.q_learning import compiled, ours, peer, textbook
 from qloom.mdp.mdp import MDP
-from qloom.sources import Source
 from qloom_model.state import RULES
 
 REPEATS = 3

@@ -11,9 +11,9 @@ from scipy.optimize import linear_sum_assignment
 from stable_baselines3 import PPO
 from torch import nn
 
-from qloom.bench.races.vector import Vector
+from qloom.bench.measurements.vector import Vector
 from qloom.rl import networks, ppo
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 CONFIG = ppo.Config(
     rounds=400, episodes=32, epochs=10, batch_size=600, gamma=0.9, entropy_weight=0.001

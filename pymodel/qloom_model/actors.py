@@ -7,9 +7,10 @@ stale tables, which lack that update and the LAG before it.
 from typing import Any, NamedTuple
 
 from qloom_model import agent, environment, episode, progress, q_tables
+from qloom_model.arrays import Array
 from qloom_model.jit import index, jit
 from qloom_model.q_tables import Tables
-from qloom_model.state import LAG, RESET, Array, Config, Learner, Value
+from qloom_model.state import LAG, RESET, Config, Learner, Value
 
 
 class Shared(NamedTuple):

@@ -7,6 +7,7 @@ The agent's random word leaps once for each action. An update and the action aft
 """
 
 from qloom_model import episode, progress, q_tables, schedule
+from qloom_model.arrays import Array
 from qloom_model.bootstrap import bootstrap
 from qloom_model.egreedy import GREEDY, egreedy
 from qloom_model.greedy import greedy
@@ -15,7 +16,7 @@ from qloom_model.lfsr import leap
 from qloom_model.q_tables import Tables
 from qloom_model.rule_decoder import decode
 from qloom_model.schedule import GUARD_BITS
-from qloom_model.state import ONE, Array, Config, Learner, Value
+from qloom_model.state import ONE, Config, Learner, Value
 from qloom_model.update import NEAREST, update
 
 _NOISE, _TIE, _COIN = 32, 48, 63

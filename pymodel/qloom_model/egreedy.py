@@ -1,7 +1,8 @@
 """ε-greedy exploration."""
 
+from qloom_model.arrays import Array
 from qloom_model.jit import index, jit
-from qloom_model.state import FRACTION_BITS, ONE, Array
+from qloom_model.state import FRACTION_BITS, ONE
 
 GREEDY = -1
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qloom_model.arrays import Array
 from qloom_model.requantise import requantise
-from qloom_model.state import Array
 from qloom_model.tanh import tanh
 
 ACTIVATIONS = "none", "relu", "tanh", "clip"  # in the order of their codes

@@ -1,7 +1,8 @@
 """An episode's course: its state, its step limit, and the log of returns and lengths."""
 
+from qloom_model.arrays import Array
 from qloom_model.jit import jit
-from qloom_model.state import Array, Learner, Value
+from qloom_model.state import Learner, Value
 
 
 @jit

@@ -3,9 +3,10 @@
 from typing import Any
 
 from qloom_model import agent, environment, episode, progress, q_tables
+from qloom_model.arrays import Array
 from qloom_model.jit import jit
 from qloom_model.q_tables import Tables
-from qloom_model.state import RESET, Array, Config, Learner, Value
+from qloom_model.state import RESET, Config, Learner, Value
 
 
 @jit

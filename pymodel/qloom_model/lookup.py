@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 def answers(codes: Array, bits: int, states: Array) -> tuple[Array, Array, Array]:

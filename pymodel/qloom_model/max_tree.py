@@ -1,7 +1,7 @@
 """The comparator tree, as a plain loop."""
 
+from qloom_model.arrays import Array
 from qloom_model.jit import index, jit
-from qloom_model.state import Array
 
 MISSING = -(1 << 40)  # below every Q value and every sum of two: the key of an invalid input
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qloom_model.arrays import Array
 from qloom_model.jit import index, jit
 from qloom_model.max_tree import MISSING, leaves, max_tree
-from qloom_model.state import Array, Value
+from qloom_model.state import Value
 
 A, B, SUM = range(3)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 VALUE_BITS, BIAS_BITS, SHIFT_BITS = 18, 26, 6
 GUARD = 2  # the bias's fraction bits

@@ -1,7 +1,8 @@
 """One draw from an alias table."""
 
+from qloom_model.arrays import Array
 from qloom_model.jit import index, jit
-from qloom_model.state import Array, Value
+from qloom_model.state import Value
 
 THRESHOLD_BITS = 24
 BASE_BITS = 24  # a span is base | bits << BASE_BITS

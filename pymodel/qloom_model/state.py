@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from qloom_model.arrays import Array
 from qloom_model.rules import RULE_NAMES
 
-Array: TypeAlias = NDArray[Any]
 Learner: TypeAlias = Any  # one record of `learner_dtype`
 Value: TypeAlias = Any  # a Q value or a reward: an integer code, or a float in the reference
 

@@ -11,8 +11,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
+from qloom_model.arrays import Array
 from qloom_model.jit import jit
-from qloom_model.state import Array, Learner, Value
+from qloom_model.state import Learner, Value
 
 # From a slot and its action, or RESET, to the state, the reward, termination and truncation.
 Answer: TypeAlias = Callable[[int, int], tuple[int, Value, bool, bool]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from qloom_model.arrays import Array
 from qloom_model.requantise import HIGHEST, LOWEST
-from qloom_model.state import Array
 
 FRACTION_IN, FRACTION_OUT = 14, 17
 _POINTS = np.rint(np.tanh(np.arange(-512, 513) / 64) * 2**FRACTION_OUT).astype(np.int64)

@@ -1,9 +1,10 @@
 """The table writes that an actor's step makes, which the bench and the soak run check."""
 
 from qloom_model import actors, progress
+from qloom_model.arrays import Array
 from qloom_model.jit import jit
 from qloom_model.q_tables import B
-from qloom_model.state import LAG, Array, Config
+from qloom_model.state import LAG, Config
 
 NEWEST, STALE = 0, 1  # the slots of the actors' tables, as on the bus
 COPY = -1  # in place of an action: all of A was copied to B

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 
 if TYPE_CHECKING:
-    from qloom.api import solve, sweep, train
-    from qloom.exporting import export, load, synth, verify
+    from qloom.api.exporting import export, load, synth, verify
+    from qloom.api.training import solve, sweep, train
 
 __all__ = ["QloomError", "export", "load", "solve", "sweep", "synth", "train", "verify"]
 
@@ -15,6 +15,6 @@ __all__ = ["QloomError", "export", "load", "solve", "sweep", "synth", "train", "
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `qloom --help` does not wait for Numba.
     if name in __all__:
-        home = "exporting" if name in ("export", "load", "synth", "verify") else "api"
-        return getattr(import_module(f"qloom.{home}"), name)
+        home = "exporting" if name in ("export", "load", "synth", "verify") else "training"
+        return getattr(import_module(f"qloom.api.{home}"), name)
     raise AttributeError(f"module 'qloom' has no attribute {name!r}")

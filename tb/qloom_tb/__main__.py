@@ -6,12 +6,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from qloom.errors import QloomError
 from qloom.hw import tools
-from qloom.parallel import threads
+from qloom.support.errors import QloomError
+from qloom.support.parallel import threads
 from qloom_tb import cover, launch, plan, unused
+from qloom_tb.demo import Showcase
 from qloom_tb.request import Request, replay
-from qloom_tb.showcase import Showcase
 from qloom_tb.signoff import testplan
 from qloom_tb.verdict import command
 

@@ -14,9 +14,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from qloom import output
-from qloom.errors import QloomError
 from qloom.hw import cache, checkup, design, tools
+from qloom.support import output
+from qloom.support.errors import QloomError
 from qloom_tb import outcome
 from qloom_tb.outcome import Outcome as Outcome
 from qloom_tb.plan import Case

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from qloom.errors import QloomError, users_code
 from qloom.hw.design import CORE, ENGINE
 from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
+from qloom.support.errors import QloomError, users_code
 
 _REFERENCE = Parameters(), Parameters(shared=True)
 

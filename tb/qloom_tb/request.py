@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from qloom.errors import QloomError, users_code
 from qloom.hw import design
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
+from qloom.support.errors import QloomError, users_code
 from qloom_tb import launch, plan, unused
 from qloom_tb.outcome import EVERY_TEST
 from qloom_tb.plan import Case

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from qloom.errors import QloomError, users_code
 from qloom.hw import design
+from qloom.support.errors import QloomError, users_code
 
 _TRIGGERS = re.compile(
     r"(\w+\.)*(Timer|(Rising|Falling|)Edge|ValueChange|ClockCycles|Read(Only|Write)|NextTimeStep"

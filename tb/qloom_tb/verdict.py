@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-from qloom.stopping import exit_status
+from qloom.support.stopping import exit_status
 
 P = ParamSpec("P")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qloom.bench.features import FEATURES, Feature
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 
 # Each is a module in `races`, with what it needs installed.
 RACES = {

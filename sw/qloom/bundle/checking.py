@@ -15,9 +15,9 @@ from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.manifest import NetworkManifest
 from qloom.bundle.table.golden import TableGolden
 from qloom.bundle.table.manifest import TableManifest
-from qloom.errors import QloomError
 from qloom.hw import design, synthesis, tools
-from qloom.parallel import threads
+from qloom.support.errors import QloomError
+from qloom.support.parallel import threads
 
 SIMULATORS = "icarus", "verilator"
 _MEND = "restore it or export again, and keep your own changes outside the bundle"

@@ -8,7 +8,7 @@ import numpy as np
 
 from qloom.bundle.manifest import Manifest
 from qloom.hw import tops
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 OUTPUTS = "bench/outputs.hex"
 OUTPUT_BITS = 64  # of a line in that file

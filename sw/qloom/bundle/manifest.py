@@ -10,9 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qloom import checksums, output
-from qloom.errors import QloomError
-from qloom.stored import read_json
+from qloom.support import checksums, output
+from qloom.support.errors import QloomError
+from qloom.support.stored import read_json
 
 FORMAT_VERSION = 2
 INPUTS = "bench/inputs.hex"

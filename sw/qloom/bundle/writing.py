@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from qloom import pages
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS
 from qloom.hw import design, tops
-from qloom.stored import plain
+from qloom.support import pages
+from qloom.support.stored import plain
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -22,9 +22,9 @@ from qloom.cli import (
     train,
     verify,
 )
-from qloom.errors import QloomError, writing
 from qloom.stacks import jbspa, pursuit, scheduling, uav
-from qloom.stopping import exit_status
+from qloom.support.errors import QloomError, writing
+from qloom.support.stopping import exit_status
 
 STACKS = pursuit.STACK, scheduling.STACK, jbspa.STACK, uav.STACK
 _COMMANDS: dict[str, Any] = {

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from qloom.cli import wording
-from qloom.study.stack import Seeded
+from qloom.cli import formatting
+from qloom.stacks.common.stack import Seeded
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(args: Namespace) -> dict[str, Any]:
 def describe(result: dict[str, Any], args: Namespace) -> str:
     if args.list:
         return "\n".join(f"{kind}: {' '.join(names)}" for kind, names in result.items())
-    tables = [wording.columns(result[kind]) for kind in ("features", "races") if result[kind]]
+    tables = [formatting.columns(result[kind]) for kind in ("features", "races") if result[kind]]
     skipped = [
         f"Skipped {name}, which needs {', '.join(needs)}."
         for name, needs in result["skipped"].items()

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from qloom.cli import options, wording
+from qloom.cli import formatting, options
 from qloom.hw.parameters import ULX3S
 
 
@@ -19,4 +19,6 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    return f"{wording.routed(result)}\nTiming is met at 100 MHz. Bitstream: {result['bitstream']}"
+    return (
+        f"{formatting.routed(result)}\nTiming is met at 100 MHz. Bitstream: {result['bitstream']}"
+    )

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import export_network, options, wording
+from qloom.cli import export_network, formatting, options
 from qloom.tabular.settings import LEARNING
 
 _TABLE = "learn", "q_bits", "fraction_bits", "run", "reward_range"
@@ -67,14 +67,16 @@ def _table(result: dict[str, Any]) -> list[str]:
         f"{result['actions']['count']} actions, "
         f"{result['q_format']['bits']} bits in steps of {result['step']:.4g}.",
         f"States: {states}. Actions: {actions}.",
-        *wording.left_out(result),
+        *formatting.left_out(result),
         f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
         f"{result['saturated']:,} saturate.",
         f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states, "
         f"and a worse one in {result['worse_states']:,}.",
     ]
     if (trained := result["training"]) and trained["near_optimal"] is False:
-        lines.append(f"The run was NOT within 1%: policy value {wording.against_optimum(trained)}.")
+        lines.append(
+            f"The run was NOT within 1%: policy value {formatting.against_optimum(trained)}."
+        )
     if learning := result["learning"]:
         share = 100 * learning["epsilon"]
         lines.append(f"The core goes on learning, and draws {share:g}% of its actions at random.")

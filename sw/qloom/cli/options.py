@@ -8,9 +8,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from qloom.fields import Checked, spelled
 from qloom.hw.parameters import Parameters
 from qloom.mdp.files.options import Reading
+from qloom.support.formatting import spelled
+from qloom.support.options import Options
 from qloom.tabular.settings import Schedule, Settings
 
 _SIZES = {
@@ -123,7 +124,7 @@ def add_training(parser: argparse.ArgumentParser, several: bool) -> None:
 
 
 def add_fields(
-    parser: argparse.ArgumentParser, settings: type[Checked], several: bool = False
+    parser: argparse.ArgumentParser, settings: type[Options], several: bool = False
 ) -> None:
     """An option for each field. With `several`, each takes a list of values to sweep."""
     for setting in fields(settings):

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options, wording
+from qloom.cli import formatting, options
 
 _MOST_STATES = 64
 _LIMIT = "time_limit", "value_within_limit"
@@ -39,17 +39,17 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
 
     states, rows = restored(result["states"]), result["policy"]
     table = [("state", "action", "value")] + [
-        (wording.label(states.label(state)), wording.label(action), wording.value(value))
+        (formatting.label(states.label(state)), formatting.label(action), formatting.value(value))
         for state, action, value in zip(range(_MOST_STATES), rows, result["values"], strict=False)
     ]
     left, middle, _ = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [
         "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
-        *wording.left_out(result),
+        *formatting.left_out(result),
         *(f"{state:>{left}}  {action:>{middle}}  {value}" for state, action, value in table),
     ]
     if limit := result.get("time_limit"):
-        within = wording.value(result["value_within_limit"])
+        within = formatting.value(result["value_within_limit"])
         lines.insert(1, f"Within its time limit of {limit:,} steps, it is worth {within}.")
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")

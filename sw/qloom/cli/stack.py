@@ -6,8 +6,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from qloom.cli import options, wording
-from qloom.study.stack import Stack
+from qloom.cli import formatting, options
+from qloom.stacks.common.stack import Stack
 
 
 class Command:
@@ -18,7 +18,7 @@ class Command:
         self._settings = {
             "train": stack.training,
             "eval": stack.evaluation,
-            "export": stack.handover,
+            "export": stack.exporting,
         }
 
     def configure(self, parser: ArgumentParser) -> None:
@@ -55,7 +55,7 @@ class Command:
             options.add_json(command)
 
     def run(self, args: Namespace) -> dict[str, Any]:
-        from qloom.study import scenarios
+        from qloom.stacks.common import scenarios
 
         changes = dict(args.set)
         self.stack.scenario.check_names(changes)
@@ -67,13 +67,13 @@ class Command:
         return dict(call(**given, **changes))
 
     def describe(self, result: dict[str, Any], args: Namespace) -> str:
-        from qloom.study import scenarios
+        from qloom.stacks.common import scenarios
 
         if args.verb == "scenario":
             return scenarios.text(self.stack.scenario.of(result)).rstrip()
-        lines = wording.columns(result.get("methods", {}))
+        lines = formatting.columns(result.get("methods", {}))
         for title, rows in result.get("tables", {}).items():
-            lines += ["", title, *wording.columns(rows)]
+            lines += ["", title, *formatting.columns(rows)]
         lines.append("")
         for claim in result.get("claims", []):
             verdict = "Reproduced" if claim["reproduced"] else "Not reproduced"

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options, wording
-from qloom.parallel import Pool
+from qloom.cli import formatting, options
+from qloom.support.parallel import Pool
 from qloom.tabular.settings import SEEDS
 
 
@@ -31,11 +31,11 @@ def run(args: Namespace) -> dict[str, Any]:
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
     if args.tables:
-        lines = [line for table in result["tables"] for line in wording.table(table)]
+        lines = [line for table in result["tables"] for line in formatting.table(table)]
     else:
         lines = [
-            f"{group['label']}: {wording.over_seeds(group)}; best run {group['best_run']}"
+            f"{group['label']}: {formatting.over_seeds(group)}; best run {group['best_run']}"
             for group in result["groups"]
         ]
-    lines = [wording.totals(result), *wording.left_out(result), *lines]
+    lines = [formatting.totals(result), *formatting.left_out(result), *lines]
     return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])

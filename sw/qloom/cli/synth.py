@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options, wording
-from qloom.errors import QloomError
+from qloom.cli import formatting, options
 from qloom.hw.parameters import Parameters
+from qloom.support.errors import QloomError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    text = wording.routed(result)
+    text = formatting.routed(result)
     if len(each := result["fmax_mhz_by_seed"]) > 1:
         text += f"\nFmax is the median of {', '.join(map(str, each))}."
     if "latency_us" in result:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import options, wording
+from qloom.cli import formatting, options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def run(args: Namespace) -> dict[str, Any]:
 def describe(result: dict[str, Any], args: Namespace) -> str:
     if sampled := result["sampled"]:
         value, total = (
-            wording.estimate(sampled[key]) for key in ("policy_value", "episode_return")
+            formatting.estimate(sampled[key]) for key in ("policy_value", "episode_return")
         )
         judged = (
             f"Over {sampled['episodes']:,} episodes, with 95% intervals: policy value {value}, "
@@ -27,6 +27,6 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
         )
     else:
         verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
-        judged = f"Policy value {wording.against_optimum(result)}: {verdict}."
-    lines = [wording.totals(result), *wording.left_out(result), judged]
+        judged = f"Policy value {formatting.against_optimum(result)}: {verdict}."
+    lines = [formatting.totals(result), *formatting.left_out(result), judged]
     return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])

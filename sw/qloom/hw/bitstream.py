@@ -6,9 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qloom import output
 from qloom.hw import design, ecp5
 from qloom.hw.parameters import Parameters
+from qloom.support import output
 
 _TOP = "qloom_ulx3s"
 _BOARD = design.CONSTRAINTS / "ulx3s"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from qloom.errors import writing
+from qloom.support.errors import writing
 from qloom_model.jit import cache_root, usual_cache
 
 

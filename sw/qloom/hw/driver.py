@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from qloom.errors import QloomError
 from qloom.hw import regmap, windows
 from qloom.hw.parameters import Parameters
 from qloom.hw.transport import BusError, Transport, write_words
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 from qloom_model.sampler import BASE_BITS
-from qloom_model.state import Array, Job, Snapshot
+from qloom_model.state import Job, Snapshot
 
 ID = 0x514C0001
 _RENAMED = {"STATES": "max_states", "ACTIONS": "max_actions"}  # parameter: its register

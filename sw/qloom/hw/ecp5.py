@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qloom.errors import QloomError
 from qloom.hw import block_registers, design, tools
 from qloom.hw.engine.size import Engine, check_room
 from qloom.hw.parameters import Parameters
+from qloom.support.errors import QloomError
 
 BLOCK_RAMS, _DSPS = 208, 156
 _BLOCK_RAM_BITS = BLOCK_RAMS * 18 * 1024

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 
 MAX_SLOTS, MAX_LANES = 256, 32
 _MAX_CELLS = 1 << 22  # in one table's window, over all slots

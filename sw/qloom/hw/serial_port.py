@@ -6,10 +6,10 @@ import zlib
 import numpy as np
 import serial
 
-from qloom.errors import QloomError
 from qloom.hw import regmap
 from qloom.hw.transport import BusError
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 BAUD = 2_000_000
 BLOCK = 128  # words in one request

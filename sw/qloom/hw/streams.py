@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 from qloom_model.state import signed
 
 _STATE = (1 << 24) - 1

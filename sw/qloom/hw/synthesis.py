@@ -7,10 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qloom.errors import QloomError
 from qloom.hw import design, ecp5, tools
 from qloom.hw.parameters import Parameters
-from qloom.parallel import threads
+from qloom.support.errors import QloomError
+from qloom.support.parallel import threads
 
 _OPTIONS = "--speed=8", "--freq=200", "--timing-allow-fail"
 

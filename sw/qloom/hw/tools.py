@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from qloom.errors import QloomError
 from qloom.hw import cache as folders
+from qloom.support.errors import QloomError
 
 CHANNEL = "conda-forge"
 

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.errors import QloomError
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 
 class BusError(QloomError):

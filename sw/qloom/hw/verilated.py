@@ -11,12 +11,12 @@ from threading import Event
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.hw import cache, design, tools
 from qloom.hw.parameters import MAX_SLOTS, Parameters
 from qloom.hw.streams import Action, Observation
 from qloom.hw.transport import BusError
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _SHIMS = Path(__file__).with_name("shims")
 CORE_SHIM, ENGINE_SHIM, LOOKUP_SHIM = (

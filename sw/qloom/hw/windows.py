@@ -9,7 +9,8 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from qloom.hw import regmap
 from qloom.hw.parameters import Parameters
 from qloom.hw.transport import Transport, read_words, write_words
-from qloom_model.state import LAG, LOG_DEPTH, Array, Job, Snapshot, signed
+from qloom_model.arrays import Array
+from qloom_model.state import LAG, LOG_DEPTH, Job, Snapshot, signed
 
 _TOTAL_BITS = regmap.BANKS["episode"][2]["total"][1]
 _LOG, _COUNTERS, _QUEUE = (regmap.TABLES[name][0] for name in ("log", "team", "backlog"))

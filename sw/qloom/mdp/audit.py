@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from qloom.errors import QloomError
 from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
 from qloom.mdp.probe import Probe, Tally
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _STEPS_A_PAIR, _FEWEST_STEPS, _MOST_STEPS = 6, 10_000, 200_000
 _PLANS = 60  # times that the walk plans afresh

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.encoding import Axis
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 Bins: TypeAlias = int | tuple[int, float, float]  # so many, or so many from a low to a high
 _UNBOUNDED = 1e30

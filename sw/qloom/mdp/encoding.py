@@ -9,9 +9,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from qloom.errors import QloomError
-from qloom.mdp.spelling import Label, as_key, as_label, as_part, folded, natural
-from qloom_model.state import Array
+from qloom.mdp.labels import Label, as_key, as_label, as_part, folded, natural
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 
 @dataclass(frozen=True)

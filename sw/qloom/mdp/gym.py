@@ -11,13 +11,13 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from qloom.errors import stepping, users_code
 from qloom.mdp import audit
 from qloom.mdp.bins import Bins
 from qloom.mdp.encoding import Labels
 from qloom.mdp.mdp import MDP, check_size
 from qloom.mdp.probe import Probe
 from qloom.mdp.stepped import Stepped, time_limit
+from qloom.support.errors import stepping, users_code
 
 _RESETS = 2000  # to check a declared start distribution
 _MANY_RESETS = 50_000  # to estimate one that is undeclared or untrue

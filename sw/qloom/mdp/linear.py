@@ -11,7 +11,7 @@ import scipy.linalg
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 DENSE_STATES = 100  # up to here a dense solve is the fastest
 _DIRECT_STATES = 2000  # up to here even a factorisation that fills in is quick

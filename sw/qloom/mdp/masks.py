@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.toy_text import TaxiEnv
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _NAMES = "action_mask", "action_masks"
 

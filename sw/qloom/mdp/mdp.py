@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels
+from qloom.mdp.labels import as_key
 from qloom.mdp.outcomes import (
     Outcomes,
     absorbing_states,
@@ -20,8 +20,8 @@ from qloom.mdp.outcomes import (
     merged,
     normalise,
 )
-from qloom.mdp.spelling import as_key
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 DEFAULT_GAMMA = 0.99
 MAX_PAIRS = 1 << 24

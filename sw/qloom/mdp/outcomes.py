@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 # Given which outcomes are wrong, and a sentence with {} for their state and action.
 Refuse: TypeAlias = Callable[[Array, str], None]

@@ -9,10 +9,10 @@ from gymnasium import wrappers
 from gymnasium.envs import toy_text
 from gymnasium.spaces import Discrete
 
-from qloom.errors import QloomError
 from qloom.mdp import masks
 from qloom.mdp.mdp import MDP
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _HARMLESS = (
     wrappers.TimeLimit,

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from qloom.compiled import loop
-from qloom.errors import QloomError
 from qloom.mdp.linear import DENSE_STATES, fixed_point
 from qloom.mdp.mdp import MDP, reached
-from qloom_model.state import Array
+from qloom.support.compiled import loop
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _DENSE_CELLS = 1 << 20
 _LOOKAHEAD = 30  # value sweeps between two evaluations, which save most evaluations

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from qloom.errors import QloomError, stepping
 from qloom.mdp.bins import Bins, binned, flattened
 from qloom.mdp.encoding import Encoding, Grid, Labels, parts_of
 from qloom.mdp.mdp import check_size
-from qloom_model.state import Array
+from qloom.support.errors import QloomError, stepping
+from qloom_model.arrays import Array
 
 _SCOUTING = 5000  # random steps that find the range of an unbounded part
 

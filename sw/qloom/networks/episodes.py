@@ -12,12 +12,12 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import ClipAction
 
-from qloom.errors import QloomError, stepping
 from qloom.mdp import gym
 from qloom.networks import masks
 from qloom.networks.network import FAR, Network
 from qloom.networks.spaces import Actions, Observations
-from qloom_model.state import Array
+from qloom.support.errors import QloomError, stepping
+from qloom_model.arrays import Array
 
 MAX_STEPS = 10_000  # of an episode
 _CALIBRATION_STEPS, _CALIBRATION_EPISODES = 16_000, 8

@@ -10,11 +10,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.hw.engine.size import MAX_WIDTH, check_room
 from qloom.networks.network import FAR, Layer, Network
 from qloom.networks.spaces import Actions, Observations, Shape
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 Kind: TypeAlias = Literal[
     "same",  # the same numbers in the same order, in any shape

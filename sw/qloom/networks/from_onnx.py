@@ -9,13 +9,13 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from qloom.errors import QloomError, users_code
 from qloom.mdp.files.options import check_file
 from qloom.networks.folding import Kind, Refused, Signal, Trace, Traced
 from qloom.networks.network import Network, Reference
 from qloom.networks.onnx_graph import Graph
 from qloom.networks.spaces import Observations
-from qloom_model.state import Array
+from qloom.support.errors import QloomError, users_code
+from qloom_model.arrays import Array
 
 _OPERATORS: dict[Kind, str] = {
     "same": "Identity Reshape Flatten Squeeze Unsqueeze Cast CastLike Dropout",

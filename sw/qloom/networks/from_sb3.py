@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from gymnasium import spaces
 
-from qloom.errors import QloomError
 from qloom.networks import from_torch, masks
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Actions, Observations
+from qloom.support.errors import QloomError
 
 
 class Family(NamedTuple):

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from qloom.errors import QloomError, users_code
 from qloom.networks.folding import Trace
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Observations, numbers
-from qloom.networks.torch_watcher import Watcher
-from qloom_model.state import Array
+from qloom.networks.torch_tracer import Watcher
+from qloom.support.errors import QloomError, users_code
+from qloom_model.arrays import Array
 
 
 def read(

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.networks.network import Network
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 
 def trained_with(name: str) -> QloomError:

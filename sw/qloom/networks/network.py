@@ -6,9 +6,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.networks.spaces import Actions, Observations
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 Reference: TypeAlias = Callable[[Array], Any]  # the original's action for one row of inputs
 

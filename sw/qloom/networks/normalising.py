@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files.arrays import Variables
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Observations, numbers
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 SAVE = (
     "np.savez('stats.npz', mean=env.obs_rms.mean, var=env.obs_rms.var, clip=env.clip_obs, "

@@ -8,10 +8,10 @@ import onnx
 from onnx import helper, inliner, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from qloom.errors import QloomError, users_code
 from qloom.hw.engine.size import MAX_WIDTH, check_room
 from qloom.networks.spaces import Observations, Part, Shape
-from qloom_model.state import Array
+from qloom.support.errors import QloomError, users_code
+from qloom_model.arrays import Array
 
 _SAMPLING = "Random", "Multinomial", "Bernoulli"
 _ONE_HOT = "OneHot", "Equal"  # the second, with a range, is how torch writes the first

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from qloom.errors import QloomError
 from qloom.networks import normalising
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Observations
 from qloom.networks.training import Training
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _NEEDS = {".onnx": "onnx", ".zip": "torch"}
 _PICKLES = ".pt", ".pth", ".pkl", ".ckpt"

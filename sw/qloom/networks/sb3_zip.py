@@ -13,13 +13,13 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from qloom.errors import QloomError, users_code
 from qloom.mdp.files.options import MAX_BYTES, check_file
 from qloom.networks import from_sb3, masks, normalising
 from qloom.networks.from_sb3 import Family
 from qloom.networks.network import Network
 from qloom.networks.spaces import Observations
 from qloom.networks.training import Training
+from qloom.support.errors import QloomError, users_code
 
 _FAMILIES = {  # by the module of the policy's class
     "stable_baselines3.common.policies": from_sb3.ACTOR_CRITIC,

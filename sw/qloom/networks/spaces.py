@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from qloom.errors import QloomError
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 Shape = tuple[int, ...]
 

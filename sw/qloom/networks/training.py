@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.networks import normalising
 from qloom.networks.network import Network
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _RECENT, _FEWEST = 20, 5  # training episodes that are compared
 

@@ -10,7 +10,7 @@ from torch.optim import Adam
 
 from qloom.rl import networks
 from qloom.rl.learner import Learner, minimise
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 # From a function of (members, rows, inputs), with a network for each member, to each one's loss.
 Objective: TypeAlias = Callable[[Callable[[Array], Array], int, np.random.Generator], Array]

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from qloom.errors import QloomError
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 M = TypeVar("M", bound=nn.Module)
 _RNG_LOCK = threading.RLock()  # torch has one for the process, and a Dask worker has many threads

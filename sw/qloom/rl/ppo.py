@@ -12,7 +12,7 @@ from torch.optim import Adam
 
 from qloom.rl import networks
 from qloom.rl.learner import Envs, Learner, minimise
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 from qloom_model.jit import jit
 from qloom_model.sampler import BASE_BITS, THRESHOLD_BITS
-from qloom_model.state import Array, column_dtype
+from qloom_model.state import column_dtype
 
 _FULL = 1 << THRESHOLD_BITS  # the weight of one column
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from threading import Event
 from typing import NamedTuple
 
-from qloom.errors import QloomError
 from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
 from qloom.hw.streams import Action, Observation
 from qloom.hw.verilated import Verilated
+from qloom.support.errors import QloomError
 from qloom.tabular.settings import Settings
 from qloom_model.core import Core
 from qloom_model.state import RESET, Job, Snapshot

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qloom.resuming import Checkpoints
+from qloom.support.resuming import Checkpoints
 from qloom.tabular import job
 from qloom.tabular.backends import RescaleError
 from qloom.tabular.formats import QFormat
 from qloom.tabular.problems import Problem
 from qloom.tabular.results import Curve, Run, Worth
 from qloom.tabular.settings import Settings
-from qloom_model.state import LOG_DEPTH, NO_LIMIT, Array, Snapshot
+from qloom_model.arrays import Array
+from qloom_model.state import LOG_DEPTH, NO_LIMIT, Snapshot
 
 _SHORTEST_LEG, _LONGEST_LEG = 500, 50_000_000  # updates between two points of a curve
 

@@ -11,7 +11,7 @@ from qloom.mdp.linear import fixed_point
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.solver import Solution
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, MAX_STEPS, Settings
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 EPSILON, STEP_LIMIT = (1.0, 0.25), 100
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from fxpmath import Fxp
 
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 HEADROOM = 4  # early estimates overshoot the optimum
 _NOTHING = 1e-300

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special  # scipy.stats would add most of a second to every sweep
 
 from qloom.tabular.results import Run
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _TAIL = 0.025
 

@@ -9,17 +9,9 @@ from qloom.mdp.mdp import MDP
 from qloom.tabular import alias, defaults
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings, ends
+from qloom_model.arrays import Array
 from qloom_model.schedule import GUARD_BITS
-from qloom_model.state import (
-    NO_LIMIT,
-    ONE,
-    RULES,
-    Array,
-    Config,
-    Job,
-    Transfer,
-    learner_dtype,
-)
+from qloom_model.state import NO_LIMIT, ONE, RULES, Config, Job, Transfer, learner_dtype
 
 _SCHEDULE_STEPS = 256
 _FINE = ONE << GUARD_BITS

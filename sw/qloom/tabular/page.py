@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from qloom import pages
-from qloom.fields import spelled
+from qloom.support import pages
+from qloom.support.formatting import spelled
 from qloom.tabular import plots
 from qloom.tabular.results import Result, Run
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
-from qloom import pages
+from qloom.support import pages
 from qloom.tabular.results import Run
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _PANELS = {
     "policy_value": "Value of the greedy policy",

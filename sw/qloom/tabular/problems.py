@@ -14,7 +14,7 @@ from qloom.tabular.backends import Backend, Backends, Hardware
 from qloom.tabular.formats import QFormat
 from qloom.tabular.results import Worth
 from qloom.tabular.settings import Settings
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class Problem(Protocol):

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from qloom import output
-from qloom.fields import spelled
 from qloom.mdp.encoding import Labels
-from qloom.stored import plain
+from qloom.support import output
+from qloom.support.formatting import spelled
+from qloom.support.stored import plain
 from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 FORMAT_VERSION = 2
 

@@ -10,7 +10,7 @@ from qloom.mdp.encoding import Encoding, Labels
 from qloom.mdp.solver import Solution
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 TOLERANCE = 0.01  # of the optimal value's magnitude
 

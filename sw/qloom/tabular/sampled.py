@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError, stepping
 from qloom.mdp.stepped import Stepped
+from qloom.support.errors import QloomError, stepping
 from qloom.tabular import defaults, job
 from qloom.tabular.backends import Backend, Backends, Hardware, RescaleError
 from qloom.tabular.formats import QFormat
 from qloom.tabular.results import Worth
 from qloom.tabular.settings import Settings
-from qloom_model.state import RESET, Array, Value
+from qloom_model.arrays import Array
+from qloom_model.state import RESET, Value
 
 _SLACK = 4  # how many times the largest reward so far a format leaves room for
 _MOST = 1e100

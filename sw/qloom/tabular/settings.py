@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from qloom.errors import QloomError
-from qloom.fields import Checked, option
 from qloom.hw.parameters import MAX_SLOTS
+from qloom.support.errors import QloomError
+from qloom.support.options import Options, option
 
 Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first and the last value
 
@@ -18,7 +18,7 @@ LEARNING: dict[str, Any] = {"rule": "q", "alpha": 0.0625, "gamma": None, "epsilo
 
 
 @dataclass(frozen=True)
-class Settings(Checked):
+class Settings(Options):
     """One table's run. None means that the value follows from the problem."""
 
     rule: str = option("q", "choice", "the learning rule", ("q", "target", "double"))

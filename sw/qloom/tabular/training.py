@@ -8,11 +8,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
-from qloom.errors import QloomError
 from qloom.mdp.mdp import MDP
 from qloom.mdp.stepped import Stepped
-from qloom.parallel import Pool
-from qloom.resuming import Checkpoints
+from qloom.support.errors import QloomError
+from qloom.support.parallel import Pool
+from qloom.support.resuming import Checkpoints
 from qloom.tabular import batches
 from qloom.tabular.backends import Hardware
 from qloom.tabular.batches import Batch

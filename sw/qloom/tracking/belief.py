@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 from qloom.tracking.measurement import Looks
 from qloom.tracking.motion import Motion
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class Filter(ABC):

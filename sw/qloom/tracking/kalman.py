@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.compiled import kernel, loop
+from qloom.support.compiled import kernel, loop
 from qloom.tracking.belief import Filter
 from qloom.tracking.measurement import Looks, Vec4, jacobian_row, line_of_sight, residual
 from qloom.tracking.motion import Motion, advance, arc, turn_gradient, turn_rates
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class EKF(Filter):

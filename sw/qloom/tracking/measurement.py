@@ -6,9 +6,9 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.compiled import kernel, loop
-from qloom.errors import QloomError
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, loop
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 Vec4: TypeAlias = tuple[float, float, float, float]  # compiled code keeps these off the heap
 RANGE, BEARING = 0, 1  # and the third part is the range rate

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.compiled import kernel, loop
-from qloom.errors import QloomError
+from qloom.support.compiled import kernel, loop
+from qloom.support.errors import QloomError
 from qloom.tracking.measurement import Vec4
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

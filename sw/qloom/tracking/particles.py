@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qloom.compiled import loop
-from qloom.errors import QloomError
+from qloom.support.compiled import loop
+from qloom.support.errors import QloomError
 from qloom.tracking.belief import Filter
 from qloom.tracking.measurement import Looks, chi_square
 from qloom.tracking.motion import Motion, advance_all, square_root, turn_rates
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 COLLAPSED = 2  # effective particles, below which the weights have collapsed
 

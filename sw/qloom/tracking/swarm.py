@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qloom.compiled import routine
+from qloom.support.compiled import routine
 from qloom.tracking.measurement import Looks, chi_square
 from qloom.tracking.particles import ParticleFilter, moments
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _INERTIA, _ACCELERATION = 0.7, 1.5
 _SWARM_WEIGHT = 0.6  # the share of a beetle's move that does not depend on its antennae

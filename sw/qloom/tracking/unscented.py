@@ -7,7 +7,7 @@ from qloom.tracking import measurement
 from qloom.tracking.belief import Filter
 from qloom.tracking.measurement import BEARING, Looks
 from qloom.tracking.motion import square_root
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class UKF(Filter):

@@ -11,8 +11,9 @@ from qloom.hw.engine import tables
 from qloom.hw.engine.driver import COUNTERS
 from qloom.hw.engine.size import Engine
 from qloom_model import engine
+from qloom_model.arrays import Array
 from qloom_model.engine import INPUT_BITS, Dense
-from qloom_model.state import Array, signed
+from qloom_model.state import signed
 from qloom_tb.agents.items import Beat, Reset
 from qloom_tb.base import Mismatch
 from qloom_tb.top.scoreboard import CountingScoreboard

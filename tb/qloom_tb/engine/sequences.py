@@ -7,8 +7,8 @@ from cocotb.triggers import RisingEdge
 
 from qloom.hw.engine import tables
 from qloom.hw.engine.driver import EngineDriver
+from qloom_model.arrays import Array
 from qloom_model.engine import INPUT_BITS, Dense
-from qloom_model.state import Array
 from qloom_tb.agents.items import Items
 from qloom_tb.agents.stream import BeatItem
 from qloom_tb.engine.networks import random_layers, random_widths

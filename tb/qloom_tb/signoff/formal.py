@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qloom.hw import design, tools
-from qloom.parallel import threads
+from qloom.support.parallel import threads
 from qloom_tb.verdict import command
 
 

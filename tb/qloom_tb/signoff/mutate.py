@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from qloom.errors import QloomError
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
-from qloom.parallel import threads
+from qloom.support.errors import QloomError
+from qloom.support.parallel import threads
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import mutants

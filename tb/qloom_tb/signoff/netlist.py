@@ -12,7 +12,7 @@ from qloom.hw.driver import Driver
 from qloom.hw.engine import simulated
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
-from qloom.parallel import threads
+from qloom.support.parallel import threads
 from qloom_model.core import Core
 from qloom_model.engine import INPUT_BITS, engine
 from qloom_model.rules import RULES

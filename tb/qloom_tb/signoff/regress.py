@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from qloom import pages
 from qloom.cli import options
-from qloom.errors import QloomError
-from qloom.parallel import Pool
+from qloom.support import pages
+from qloom.support.errors import QloomError
+from qloom.support.parallel import Pool
 from qloom_tb import cover
 from qloom_tb.launch import Outcome
 from qloom_tb.request import replay

@@ -19,16 +19,17 @@ import numpy as np
 from qloom.hw import design, verilated
 from qloom.hw.driver import Driver
 from qloom.hw.parameters import Parameters
-from qloom.parallel import threads
-from qloom.stacks.jamming import jamming
+from qloom.mdp.jamming import jamming
+from qloom.support.parallel import threads
 from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
 from qloom_model import actors, agent, episode, learners, progress, trace, transfer
+from qloom_model.arrays import Array
 from qloom_model.core import Core
 from qloom_model.q_tables import B
 from qloom_model.rules import RULES
-from qloom_model.state import RESET, Array, Job
+from qloom_model.state import RESET, Job
 from qloom_tb.core.jobs import random_mdp
 from qloom_tb.verdict import command
 

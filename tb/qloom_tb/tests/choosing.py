@@ -4,12 +4,13 @@ import numpy as np
 import pyuvm
 
 from qloom_model import q_tables
+from qloom_model.arrays import Array
 from qloom_model.bootstrap import bootstrap
 from qloom_model.egreedy import GREEDY, egreedy
 from qloom_model.greedy import greedy
 from qloom_model.max_tree import MISSING, leaves, max_tree
 from qloom_model.rules import Controls
-from qloom_model.state import ONE, Array, signed
+from qloom_model.state import ONE, signed
 from qloom_tb.blocks.case import BlockTest
 from qloom_tb.blocks.env import Ports
 from qloom_tb.values import biased, codes, join, split

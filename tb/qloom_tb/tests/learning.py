@@ -2,8 +2,8 @@
 
 import pyuvm
 
+from qloom.mdp.jamming import jamming
 from qloom.mdp.mdp import MDP
-from qloom.stacks.jamming import jamming
 from qloom_model.rules import RULE_NAMES
 from qloom_model.state import LAG
 from qloom_tb.core.case import CoreTest

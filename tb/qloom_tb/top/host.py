@@ -9,7 +9,7 @@ from cocotb.triggers import RisingEdge
 from pyuvm import uvm_sequence
 
 from qloom.hw.transport import BusError
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.agents.wiring import locate
 from qloom_tb.top.env import TopEnv

@@ -8,9 +8,9 @@ import numpy as np
 
 from qloom.bundle.network.quantise import Quantised
 from qloom.networks.network import Network
+from qloom_model.arrays import Array
 from qloom_model.engine import dense, saturated_inputs
 from qloom_model.requantise import HIGHEST, LOWEST
-from qloom_model.state import Array
 
 AIM, LIMIT = 0.001, 0.01  # as a share of actions that differ, or of a continuous action's range
 PUSHED_LIMIT = 0.02  # the same, for pushed observations and in the closed loop

@@ -8,11 +8,11 @@ from scipy import special
 
 from qloom.bundle.network.accuracy import PUSHED_LIMIT, Accuracy
 from qloom.bundle.network.loaded import NetworkBundle
-from qloom.errors import QloomError
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
-from qloom_model.state import Array
 
 _DROP = 0.02  # the share of the return that may be lost, beyond noise
 _NAMED = 3  # of the inputs that saturated

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from qloom import output
 from qloom.bundle import checking, writing
 from qloom.bundle.manifest import check_name
 from qloom.bundle.network import closed_loop, fitting
@@ -18,14 +17,15 @@ from qloom.bundle.network.loaded import NetworkBundle
 from qloom.bundle.network.manifest import NetworkManifest
 from qloom.bundle.network.ranges import Box, Ranges
 from qloom.bundle.network.scales import Scales
-from qloom.errors import QloomError
 from qloom.hw.engine.size import Engine
 from qloom.mdp.files import arrays
 from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
 from qloom.networks.spaces import Actions, Observations, numbers
-from qloom_model.state import Array
+from qloom.support import output
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _EPISODES = 20
 

@@ -12,11 +12,11 @@ from qloom.bundle.network import quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
 from qloom.bundle.network.ranges import HEADROOM, Ranges
 from qloom.bundle.network.scales import Scales
-from qloom.errors import QloomError
 from qloom.hw.ecp5 import BLOCK_RAMS
 from qloom.hw.engine.size import Engine, check_room
 from qloom.networks.network import Network
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 WIDTHS = 8, 10, 12, 14, 16, 18
 FEWEST_ROWS = 8

@@ -9,12 +9,12 @@ import numpy as np
 
 from qloom.bundle.golden import Golden, image, joined
 from qloom.bundle.network.manifest import NetworkManifest
-from qloom.errors import QloomError
 from qloom.hw import design, ecp5
 from qloom.hw.engine import driver, tables
 from qloom.mdp.files.arrays import Variables
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 from qloom_model.engine import HIGHEST_INPUT, INPUT_BITS, LOWEST_INPUT, Dense, engine
-from qloom_model.state import Array
 
 _ARRAYS = "weights", "bias", "shift"
 _BENCH_PRODUCTS, _BENCH_ROWS = 100_000, (3, 48)  # Icarus makes the bench's length its cost

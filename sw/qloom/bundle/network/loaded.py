@@ -10,7 +10,7 @@ from qloom.hw.engine import simulated
 from qloom.hw.engine.driver import EngineDriver
 from qloom.hw.transport import Bus
 from qloom_model import engine
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _BATCH = 1024  # rows at a time, which stay in the processor's cache
 

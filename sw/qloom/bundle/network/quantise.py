@@ -8,9 +8,9 @@ from scipy import linalg
 from qloom.bundle.network.scales import Scales
 from qloom.networks.network import ACTIVATIONS, Layer, Network
 from qloom_model import tanh
+from qloom_model.arrays import Array
 from qloom_model.engine import Dense, dense
 from qloom_model.requantise import BIAS_BITS, GUARD, HIGHEST
-from qloom_model.state import Array
 
 _HEADROOM = 4  # a neuron's least range, over that of its calibration data
 _ZOOM = 16  # the most that close choices gain in resolution, by letting clear ones saturate

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.networks.network import ACTIVATIONS, Network
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 HEADROOM = 4  # an input's usual range, over that of its calibration data. Pushes stay within it.
 _MOST_STRETCH = 4  # of a range, for an input with little effect or to reach the network's clip

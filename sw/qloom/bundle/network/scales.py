@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from qloom_model.arrays import Array
 from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
-from qloom_model.state import Array
 
 _ONE_HOT = 2.0**-14
 

@@ -12,17 +12,18 @@ from qloom.bundle.golden import Golden, image
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy
 from qloom.bundle.table.quantise import Quantised
-from qloom.errors import QloomError
 from qloom.hw import design, driver, ecp5, regmap, windows
 from qloom.hw.parameters import Parameters, index_bits
 from qloom.hw.streams import Action, Observation
 from qloom.mdp.encoding import Grid
 from qloom.mdp.files.arrays import Variables
+from qloom.support.errors import QloomError
 from qloom.tabular import job
 from qloom.tabular.settings import MAX_COUNT, MAX_STEPS, Settings
 from qloom_model import lookup
+from qloom_model.arrays import Array
 from qloom_model.core import Core
-from qloom_model.state import RESET, Array, Job
+from qloom_model.state import RESET, Job
 
 _MOST_NAMES = 1 << 16  # in the C header
 _RANDOM_BEATS, _MOST_TOURED = 1000, 20_000

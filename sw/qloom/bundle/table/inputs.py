@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from qloom import output
 from qloom.bundle.table.policy import Policy
-from qloom.errors import QloomError
 from qloom.mdp import solver
 from qloom.mdp.encoding import Labels, restored
 from qloom.mdp.files import arrays, toolbox
 from qloom.mdp.files.arrays import Variables
 from qloom.mdp.mdp import MDP
-from qloom.stored import read_json
+from qloom.support import output
+from qloom.support.errors import QloomError
+from qloom.support.stored import read_json
 from qloom.tabular.report import FORMAT_VERSION
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _Q = {"Q": "q(table|values?|matrix)?"}
 _KNOWN = "ignored", "rowless", "reward_range"  # what a solution or a run knows of its problem

@@ -13,7 +13,7 @@ from qloom.bundle.table.manifest import TableManifest
 from qloom.hw import cache, regmap, verilated
 from qloom.hw.driver import Driver
 from qloom.hw.streams import Action, Observation
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _PATIENCE = 1000  # clocks
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.encoding import Axis, Encoding, Grid, Labels
-from qloom.mdp.spelling import as_key
-from qloom_model.state import Array
+from qloom.mdp.labels import as_key
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 MAX_CELLS, _MAX_ACTIONS, _MAX_VALUE = 1 << 22, 256, 1e100
 

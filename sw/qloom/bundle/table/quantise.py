@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from qloom.bundle.table.policy import Policy
-from qloom.errors import QloomError
 from qloom.mdp.mdp import DEFAULT_GAMMA
+from qloom.support.errors import QloomError
 from qloom.tabular.formats import HEADROOM, QFormat
-from qloom_model.state import ONE, Array
+from qloom_model.arrays import Array
+from qloom_model.state import ONE
 
 _WIDTHS = {False: (8, 12, 16, 18, 24, 32), True: (24, 32)}  # to try, by whether the core learns
 _NARROWEST = {False: 2, True: 8}

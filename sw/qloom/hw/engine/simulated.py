@@ -10,8 +10,8 @@ from qloom.hw import design, verilated
 from qloom.hw.engine import tables
 from qloom.hw.engine.driver import EngineDriver
 from qloom.hw.engine.size import Engine
+from qloom_model.arrays import Array
 from qloom_model.engine import Dense
-from qloom_model.state import Array
 
 
 def library(size: Engine, top: str = design.ENGINE, sources: Sequence[Path] = ()) -> ctypes.CDLL:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
-from qloom.errors import QloomError
 from qloom.hw.parameters import Size, index_bits
+from qloom.support.errors import QloomError
 from qloom_model.engine import INPUT_BITS
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS, MAX_COLUMNS = 16, 4096, 16, 256

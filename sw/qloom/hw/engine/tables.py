@@ -7,9 +7,9 @@ import numpy as np
 
 from qloom.hw.engine import regmap
 from qloom.hw.engine.size import Engine
+from qloom_model.arrays import Array
 from qloom_model.engine import ACTIVATIONS, Dense
 from qloom_model.requantise import BIAS_BITS
-from qloom_model.state import Array
 
 
 class Tables(NamedTuple):

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import io, sparse
 
-from qloom.errors import QloomError
-from qloom.mdp.files import sheets
 from qloom.mdp.files.options import MAX_BYTES, check_file
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom.support.tables.table import matches
+from qloom_model.arrays import Array
 
 SUFFIXES = ".npy", ".npz", ".mat"
 
@@ -39,10 +39,10 @@ class Variables:
         self.names = list(self._bytes)
 
     def find(self, names: Mapping[str, str]) -> dict[str, str]:
-        """The variable for each of `names`, which maps to a pattern for `sheets.matches`."""
+        """The variable for each of `names`, which maps to a pattern for `matches`."""
         found = {}
         for name, pattern in names.items():
-            twins = [one for one in self.names if sheets.matches(pattern, one)]
+            twins = [one for one in self.names if matches(pattern, one)]
             if name not in twins and len(twins) > 1:
                 raise QloomError(
                     f"{self.path}: {twins[0]} and {twins[1]} could both be {name}; keep one"

@@ -8,12 +8,12 @@ from typing import NoReturn
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files.options import Reading
-from qloom.mdp.spelling import Label, as_label, as_part, folded, typed
+from qloom.mdp.labels import Label, as_label, as_part, folded, typed
+from qloom.support.errors import QloomError
 from qloom.support.tables import numbers
 from qloom.support.tables.table import Table
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 NOTHING = "", "nan", "n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#name?"
 

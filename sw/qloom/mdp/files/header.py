@@ -7,11 +7,11 @@ from typing import NoReturn
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files import names
+from qloom.support.errors import QloomError
 from qloom.support.tables.numbers import number, numbers
 from qloom.support.tables.table import HEAD, Table, matches
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 def split(table: Table, at: int, headed: bool = True) -> tuple[list[str], Table]:

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from qloom.errors import QloomError
 from qloom.mdp.mdp import check_size
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 MAX_OUTCOMES = 1 << 26
 _LAYOUTS = "ASN", "SNA", "SAN"

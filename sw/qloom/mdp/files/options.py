@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from qloom.errors import QloomError
-from qloom.fields import option
+from qloom.support.errors import QloomError
+from qloom.support.options import option
 
 MAX_BYTES = 1 << 30  # of a file, and of an array once it is unpacked
 

@@ -5,13 +5,13 @@ from os.path import commonprefix
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.encoding import Labels
 from qloom.mdp.files.columns import NOTHING, Columns
+from qloom.mdp.labels import FLAGS, as_label, as_part
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
-from qloom.mdp.spelling import FLAGS, as_label, as_part
+from qloom.support.errors import QloomError
 from qloom.support.tables.table import matches
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _FEW = 3  # next states with no rows. A file with more means them as ends.
 

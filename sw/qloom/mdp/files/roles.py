@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files import header, names, wide
 from qloom.mdp.files.columns import Columns
 from qloom.mdp.files.options import Reading, check_file
-from qloom.mdp.spelling import FLAGS
+from qloom.mdp.labels import FLAGS
+from qloom.support.errors import QloomError
 from qloom.support.tables import reader
 from qloom.support.tables.numbers import numbers
 from qloom.support.tables.table import HEAD, TEXT, Table, matches, plain

@@ -6,13 +6,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files.arrays import Variables
 from qloom.mdp.files.matrices import Transitions
 from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.outcomes import Outcomes
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _NEEDED = {
     "P": r"p|t|probs?|probabilit(y|ies)|trans(itions?)?(probs?|probabilities|matrix|matrices)?",

@@ -7,14 +7,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.mdp.files import header, names
 from qloom.mdp.files.columns import Columns
 from qloom.mdp.files.header import counts, whole
 from qloom.mdp.files.options import Reading
+from qloom.support.errors import QloomError
 from qloom.support.tables.numbers import numbers
 from qloom.support.tables.table import TEXT, Table, matches
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _ARRAY = r"(?:array\()?\[([^\[\]]*)\](?:, dtype=\w+)?\)?"
 

@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qloom.compiled import kernel, loop, routine
 from qloom.stacks.jbspa.settings import Scenario
+from qloom.support.compiled import kernel, loop, routine
 from qloom.tracking.kalman import dot
 from qloom.tracking.measurement import jacobian_row, line_of_sight
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class Limits(NamedTuple):

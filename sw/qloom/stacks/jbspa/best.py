@@ -15,7 +15,7 @@ from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.runs import Allocator, top_k
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 FEATURES, _HIDDEN = 9, 12
 _HORIZONS = 5, 25  # frames: of the error's growth, and of the range's

@@ -14,7 +14,7 @@ from qloom.stacks.jbspa import env, predictor
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.runs import Allocator, top_k
 from qloom.stacks.jbspa.settings import Scenario, Training
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _EPISODES, _NOISE = 32, 0.2
 

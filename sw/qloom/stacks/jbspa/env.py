@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from qloom.errors import QloomError
+from qloom.stacks.common import scenarios
 from qloom.stacks.jbspa import radar
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
-from qloom.study import scenarios
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 FEATURES, _OBS_CLIP = 9, 5  # for each target, and the most that one can be
 _REWARD_SCALE_M = 100  # of the worst bound, for a reward of −1

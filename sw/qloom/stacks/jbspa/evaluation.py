@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from qloom.parallel import Pool
 from qloom.rl import networks
+from qloom.stacks.common.findings import Claim, Findings, Picture
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.jbspa import baselines, pictures, predictor, runs
 from qloom.stacks.jbspa.methods import Split
 from qloom.stacks.jbspa.radar import kalman
 from qloom.stacks.jbspa.runs import Method, Runs
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import BASELINES, GAMMAS, LEARNED, METHODS, Evaluation, Scenario
-from qloom.study.findings import Claim, Findings, Picture
-from qloom.study.policies import Policy
+from qloom.support.parallel import Pool
 
 _SHOWN_ONCE = "beams", "standard_error_m"
 _UNSEEN_TRIALS = 0.3  # of `trials`, for each unseen scene

@@ -10,12 +10,12 @@ import math
 
 import numpy as np
 
-from qloom.compiled import kernel, routine
 from qloom.stacks.jbspa import radar
 from qloom.stacks.jbspa.settings import Scenario
+from qloom.support.compiled import kernel, routine
 from qloom.tracking import Looks
 from qloom.tracking.measurement import RANGE, line_of_sight
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 COMPONENTS, DIM, FEATURES = 3, 5, 27
 _STEADY_NOISE = 0.2, 1e-10  # process noise beyond the targets' own

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from torch import nn
 
 from qloom.rl import networks
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.jbspa import best, ddpg
 from qloom.stacks.jbspa.runs import Allocator
 from qloom.stacks.jbspa.settings import Scenario
-from qloom.study.policies import Policy
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 class Split(NamedTuple):

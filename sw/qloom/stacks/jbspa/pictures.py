@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.animation import Marks, animate
+from qloom.stacks.common.findings import Picture
 from qloom.stacks.jbspa.runs import Runs, worst
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
-from qloom.study import plots
-from qloom.study.animation import Marks, animate
-from qloom.study.findings import Picture
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 def kinds(scenario: Scenario) -> dict[str, Array]:

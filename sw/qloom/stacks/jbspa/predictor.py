@@ -17,7 +17,7 @@ from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
 from qloom.tracking import EKF, Looks, Motion
 from qloom.tracking.belief import Filter
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _HIDDEN, _MAX_LOG_SCALE = 64, 2.5
 _TRACKS, _BATCHES, _LEARNING_RATE = 256, 10, 6e-3

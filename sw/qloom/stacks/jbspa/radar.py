@@ -6,14 +6,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from qloom.compiled import routine
 from qloom.stacks.jbspa import allocation
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
+from qloom.support.compiled import routine
 from qloom.tracking import EKF, Looks, Motion
 from qloom.tracking.belief import Filter
 from qloom.tracking.measurement import line_of_sight, measure
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 Tracker: TypeAlias = Callable[[Scenario, Array], Filter]  # from (tracks, 4) first estimates
 

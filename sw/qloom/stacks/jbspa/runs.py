@@ -9,7 +9,7 @@ from qloom.stacks.jbspa import allocation
 from qloom.stacks.jbspa.radar import Radar, Tracker
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import Scenario
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 Allocator: TypeAlias = Callable[[Radar], Array]  # gives (episodes, targets) requests
 _RESAMPLES = 50

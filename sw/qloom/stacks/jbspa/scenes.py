@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qloom.stacks.jbspa.settings import Scenario
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _TURN_HZ = 0.001, 0.008
 

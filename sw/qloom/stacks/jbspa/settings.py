@@ -3,9 +3,9 @@
 import math
 from dataclasses import MISSING, dataclass
 
-from qloom.errors import QloomError
-from qloom.fields import Checked, option
-from qloom.study.stack import Deep, Seeded
+from qloom.stacks.common.stack import Deep, Seeded
+from qloom.support.errors import QloomError
+from qloom.support.options import Options, option
 
 METRICS = {
     "worst_rmse_m": "the worst target's true error, over the judged frames; less is better",
@@ -22,7 +22,7 @@ METHODS = *BASELINES, "lstm_myopic", *LEARNED
 
 
 @dataclass(frozen=True)
-class Target(Checked):
+class Target(Options):
     x_km: float = option(MISSING, "number", "where it starts, east of the radar", (-1000, 1000))
     y_km: float = option(MISSING, "number", "and north", (-1000, 1000))
     vx_m_s: float = option(0.0, "number", "its first velocity, east", (-2000, 2000))
@@ -49,7 +49,7 @@ _TABLE_1 = tuple(
 
 
 @dataclass(frozen=True)
-class Scenario(Checked):
+class Scenario(Options):
     beams: int = option(5, "integer", "the most targets lit in a frame", (1, 64), tied="ddpg")
     min_power: float = option(0.1, "number", "a beam's least share of the power", (0, 1))
     max_power: float = option(1.0, "number", "and its most", (0.001, 1))
@@ -134,7 +134,7 @@ class Evaluation(Seeded):
 
 
 @dataclass(frozen=True)
-class Handover(Seeded):
+class Export(Seeded):
     method: str = option("best", "choice", "the allocator to export", LEARNED)
     trials: int = option(100, "integer", "runs in closed loop", (2, 10_000))
     weight_bits: int = option(16, "integer", "width of the engine's weights", (8, 18))

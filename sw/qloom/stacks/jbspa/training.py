@@ -3,13 +3,13 @@
 from functools import partial
 
 from qloom.rl import networks
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Findings
+from qloom.stacks.common.session import Session, Trained
 from qloom.stacks.jbspa import best, ddpg, predictor, runs
 from qloom.stacks.jbspa.scenes import Scenes
 from qloom.stacks.jbspa.settings import GAMMAS, Scenario, Training
-from qloom.study import plots
-from qloom.study.findings import Findings
-from qloom.study.session import Session, Trained
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _TRIALS = 100  # to evaluate a result on
 

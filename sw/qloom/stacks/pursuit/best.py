@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qloom.compiled import kernel, routine
 from qloom.stacks.pursuit import game, states, tables
 from qloom.stacks.pursuit.game import Grid
 from qloom.stacks.pursuit.settings import Scenario
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, routine
+from qloom_model.arrays import Array
 
 GAMMA = 0.5
 _SOFTNESS = 1.4  # a path one move longer costs this many times more

@@ -6,11 +6,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from qloom.errors import QloomError
+from qloom.stacks.common import scenarios
 from qloom.stacks.pursuit import game, states
 from qloom.stacks.pursuit.settings import Scenario
-from qloom.study import scenarios
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 
 class PursuitEnv(ParallelEnv):

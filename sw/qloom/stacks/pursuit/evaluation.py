@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Claim, Findings, Picture
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.pursuit import play, two_step
 from qloom.stacks.pursuit.game import Grid
 from qloom.stacks.pursuit.play import ASSIGNMENTS, BY_CORNER, Assign, Rollouts
 from qloom.stacks.pursuit.settings import METHODS, Evaluation, Scenario
-from qloom.study import plots
-from qloom.study.findings import Claim, Findings, Picture
-from qloom.study.policies import Policy
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:

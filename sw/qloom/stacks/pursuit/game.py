@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qloom.compiled import kernel, loop
 from qloom.stacks.pursuit.settings import Scenario
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, loop
+from qloom_model.arrays import Array
 
 # Moves and sub-goals count clockwise: right, down, left, up. y runs down.
 DX, DY = (1, 0, -1, 0, 0), (0, 1, 0, -1, 0)

@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from qloom.compiled import routine
+from qloom.stacks.common.animation import Marks, animate
 from qloom.stacks.pursuit import game, states
 from qloom.stacks.pursuit.game import Grid
 from qloom.stacks.pursuit.settings import Scenario
-from qloom.study.animation import Marks, animate
-from qloom_model.state import Array
+from qloom.support.compiled import routine
+from qloom_model.arrays import Array
 
 Act: TypeAlias = Callable[[Array], Array]  # from states to actions
 Assign: TypeAlias = Callable[[Array, Array], Array]  # from cells and episode numbers to sub-goals

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from qloom.fields import Checked, option
-from qloom.study.stack import Seeded
+from qloom.stacks.common.stack import Seeded
+from qloom.support.options import Options, option
 
 METRICS = {
     "capture_steps": "the mean steps until the target is caught; fewer is better",
@@ -23,7 +23,7 @@ METHODS = (
 
 
 @dataclass(frozen=True)
-class Scenario(Checked):
+class Scenario(Options):
     width: int = option(10, "integer", "columns of the grid", (3, 1000))
     height: int = option(10, "integer", "its rows", (3, 1000))
     target: str = option("walker", "choice", "how the target moves", ("walker", "evader"))
@@ -54,7 +54,7 @@ class Evaluation(Seeded):
 
 
 @dataclass(frozen=True)
-class Handover(Seeded):
+class Export(Seeded):
     method: str = option("best", "choice", "whose tables to export", TABLES)
     learn: bool = option(False, "flag", "put them in the learning core, and not in a ROM")
     episodes: int = option(1000, "integer", "to run in closed loop", (2, 10**6))

@@ -3,9 +3,9 @@
 `goals` is (4,): each tracker's sub-goal in this step, or −1 until it has chosen.
 """
 
-from qloom.compiled import kernel, loop
 from qloom.stacks.pursuit.game import TARGET, Grid, inside, is_free, offset, rotated
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, loop
+from qloom_model.arrays import Array
 
 ACTIONS = 5
 REACH = 6  # `best` scales a longer offset down to this

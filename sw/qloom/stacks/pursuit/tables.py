@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from qloom.compiled import kernel
 from qloom.stacks.pursuit import states
 from qloom.stacks.pursuit.game import STAY
-from qloom_model.state import Array
+from qloom.support.compiled import kernel
+from qloom_model.arrays import Array
 
 
 def zeroed(best: bool, radius: int) -> Array:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Findings, Picture
 from qloom.stacks.pursuit import best, play, two_step
 from qloom.stacks.pursuit.settings import Scenario, Training
-from qloom.study import plots
-from qloom.study.findings import Findings, Picture
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _EPISODES = 2000  # to evaluate a table on
 

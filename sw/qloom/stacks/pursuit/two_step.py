@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 import qloom
-from qloom.compiled import kernel, routine
 from qloom.mdp.mdp import MDP
 from qloom.stacks.pursuit import game, play, states, tables
 from qloom.stacks.pursuit.game import DX, DY, Grid
 from qloom.stacks.pursuit.settings import Scenario
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, routine
+from qloom_model.arrays import Array
 
 GAMMA, _EPSILON = 0.9, 0.1
 RUNS, GROUPS, _GROUP = 6, 10, 100

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Claim, Findings, Picture, Table, raised
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.scheduling import exact, loop, pictures, problem, schedulers, searches, table
 from qloom.stacks.scheduling.filters import Comparison
 from qloom.stacks.scheduling.problem import Problem
 from qloom.stacks.scheduling.settings import METHODS, SEARCHES, Evaluation, Scenario
 from qloom.stacks.scheduling.world import World
-from qloom.study import plots
-from qloom.study.findings import Claim, Findings, Picture, Table, raised
-from qloom.study.policies import Policy
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _TABLE_2 = "Table 2: the searches, on the same decisions"
 _SHOWN_STEP = 25

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qloom.compiled import kernel, loop, routine
 from qloom.stacks.scheduling import greedy
 from qloom.stacks.scheduling.problem import (
     THRESHOLD,
@@ -22,7 +21,8 @@ from qloom.stacks.scheduling.problem import (
     utility,
     utility_of,
 )
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, loop, routine
+from qloom_model.arrays import Array
 
 BUDGET = 3_000_000  # pairs looked at. Past it, the best of some plans is given as unproved.
 _TOLERANCE = 1e-9  # relative: a plan must be better by this to count

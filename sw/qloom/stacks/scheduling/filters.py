@@ -9,12 +9,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from qloom import tracking
-from qloom.parallel import Pool
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Claim, Picture, Table
 from qloom.stacks.scheduling.settings import FILTERS
 from qloom.stacks.scheduling.world import World
-from qloom.study import plots
-from qloom.study.findings import Claim, Picture, Table
-from qloom_model.state import Array
+from qloom.support.parallel import Pool
+from qloom_model.arrays import Array
 
 _TRIALS, _MAX_TARGETS, _MAX_STEPS = 20, 3, 200
 _STOPS = 0.1, 0.3, 0.5, 0.6, 0.73, 0.85, 0.95, 0.99

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from qloom.compiled import routine
 from qloom.stacks.scheduling.problem import Problem, summed, totals, utility
-from qloom_model.state import Array
+from qloom.support.compiled import routine
+from qloom_model.arrays import Array
 
 
 def plan(problem: Problem) -> Array:

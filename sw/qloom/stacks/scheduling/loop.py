@@ -12,7 +12,7 @@ from qloom import tracking
 from qloom.stacks.scheduling import problem
 from qloom.stacks.scheduling.problem import Problem
 from qloom.stacks.scheduling.world import World
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 FLAGS = {
     "out_of_range": "a target's nearest look was from beyond the sensors' reach",

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.animation import Marks, animate
+from qloom.stacks.common.findings import Picture
 from qloom.stacks.scheduling.loop import Run
 from qloom.stacks.scheduling.world import World
-from qloom.study import plots
-from qloom.study.animation import Marks, animate
-from qloom.study.findings import Picture
 
 _MAX_TARGETS, _MAX_LOOKS = 6, 100
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qloom.compiled import kernel, loop, routine
 from qloom.stacks.scheduling.world import World
+from qloom.support.compiled import kernel, loop, routine
 from qloom.tracking.measurement import Vec4, line_of_sight, position_information
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 THRESHOLD = 0.8  # a pair whose key is over this is used. The best plans are sparse.
 LIMIT_PENALTY = 1e9  # what passing the limit by all of itself costs, in units of energy

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qloom.compiled import loop, routine
-from qloom.errors import QloomError
 from qloom.stacks.scheduling.problem import THRESHOLD, Problem, decode
-from qloom_model.state import Array
+from qloom.support.compiled import loop, routine
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _CLANS, _ALPHA, _BETA, _MUTATION_STD, _RETRIES = 5, 0.5, (0.9, 0.1), 0.5, 5
 _MAX_KEYS = 50_000_000

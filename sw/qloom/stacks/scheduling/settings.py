@@ -2,9 +2,9 @@
 
 from dataclasses import MISSING, dataclass
 
-from qloom.errors import QloomError
-from qloom.fields import Checked, option
-from qloom.study.stack import Seeded
+from qloom.stacks.common.stack import Seeded
+from qloom.support.errors import QloomError
+from qloom.support.options import Options, option
 
 METRICS = {
     "fitness": "accuracy (1/trace of the bound) over energy; more is better",
@@ -21,14 +21,14 @@ _FAR, _FAST, _MAX_PAIRS = 10_000, 10, 1_000_000
 
 
 @dataclass(frozen=True)
-class Sensor(Checked):
+class Sensor(Options):
     x_km: float = option(MISSING, "number", "east", (-_FAR, _FAR))
     y_km: float = option(MISSING, "number", "north", (-_FAR, _FAR))
     cost: float = option(1.0, "number", "energy of one look", (1e-3, 1000))
 
 
 @dataclass(frozen=True)
-class Target(Checked):
+class Target(Options):
     x_km: float = option(MISSING, "number", "where it starts, east", (-_FAR, _FAR))
     y_km: float = option(MISSING, "number", "and north", (-_FAR, _FAR))
     vx_km_s: float = option(0.0, "number", "its first velocity, east", (-_FAST, _FAST))
@@ -51,7 +51,7 @@ _PAPERS = (
 
 
 @dataclass(frozen=True)
-class Scenario(Checked):
+class Scenario(Options):
     side_km: float = option(
         40.0, "number", "the side of the square that random sensors fill", (0.1, _FAR)
     )
@@ -115,5 +115,5 @@ class Evaluation(Seeded):
 
 
 @dataclass(frozen=True)
-class Handover(Seeded):
+class Export(Seeded):
     trials: int = option(5, "integer", "runs in closed loop", (1, 10_000))

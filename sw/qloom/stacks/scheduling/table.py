@@ -11,12 +11,12 @@ from scipy import ndimage
 
 import qloom
 from qloom.mdp.mdp import MDP
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.scheduling import loop, problem
 from qloom.stacks.scheduling.problem import Problem
 from qloom.stacks.scheduling.settings import Scenario, Training
 from qloom.stacks.scheduling.world import World, crossing
-from qloom.study.policies import Policy
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 MAX_SENSORS = 4
 _LEVELS = 0.8, 0.9, 1, 1.1, 1.2  # the table's limits, over the scenario's

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Findings, Picture, raised
 from qloom.stacks.scheduling import loop, table
 from qloom.stacks.scheduling.settings import Scenario, Training
 from qloom.stacks.scheduling.world import World
-from qloom.study import plots
-from qloom.study.findings import Findings, Picture, raised
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findings]:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from qloom import tracking
 from qloom.stacks.scheduling.settings import Scenario
 from qloom.tracking.belief import Filter
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

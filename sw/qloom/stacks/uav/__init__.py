@@ -1,11 +1,11 @@
 """UAVs with radars track targets, some of which jam. Each chooses its move and its radar's mode."""
 
-from qloom.stacks.uav.settings import METRICS, PRESETS, Evaluation, Handover, Scenario, Training
-from qloom.study.stack import Stack
+from qloom.stacks.common.stack import Stack
+from qloom.stacks.uav.settings import METRICS, PRESETS, Evaluation, Export, Scenario, Training
 
 __all__ = ["Scenario", "evaluate", "export", "train"]
 
 STACK = Stack(
-    "uav", __name__, "UAV tracking", Scenario, Training, Evaluation, Handover, METRICS, PRESETS
+    "uav", __name__, "UAV tracking", Scenario, Training, Evaluation, Export, METRICS, PRESETS
 )
 train, evaluate, export = STACK.train, STACK.evaluate, STACK.export

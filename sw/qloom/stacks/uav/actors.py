@@ -10,7 +10,7 @@ from qloom.rl.learner import Learner
 from qloom.stacks.uav import rollouts
 from qloom.stacks.uav.env import ShapedFleets
 from qloom.stacks.uav.settings import Scenario, Training
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 EPISODES = 16  # in a round
 _REWARD_SCALE = 1e-3  # for the critics that do not normalise their values

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple, Self
 
-from qloom.compiled import kernel
 from qloom.stacks.uav.settings import Scenario
+from qloom.support.compiled import kernel
 from qloom.tracking.measurement import position_information
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _NEAREST_KM = 1e-3  # inside this, a look gets no better
 

@@ -6,12 +6,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from qloom.errors import QloomError
+from qloom.stacks.common import scenarios
 from qloom.stacks.uav import repair, views
 from qloom.stacks.uav.settings import Scenario
 from qloom.stacks.uav.simulator import Simulator
-from qloom.study import scenarios
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 
 class Fleets:

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator
 from functools import partial
 
-from qloom.parallel import Pool
 from qloom.rl import networks
+from qloom.stacks.common.findings import Claim, Findings, Picture, Table, raised
+from qloom.stacks.common.policies import Policy
 from qloom.stacks.uav import actors, rollouts, training
 from qloom.stacks.uav.settings import LEARNED, Evaluation, Scenario
-from qloom.study.findings import Claim, Findings, Picture, Table, raised
-from qloom.study.policies import Policy
+from qloom.support.parallel import Pool
 
 
 def run(scenario: Scenario, evaluation: Evaluation, policy: Policy) -> Findings:

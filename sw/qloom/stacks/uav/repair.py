@@ -10,11 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from qloom.compiled import kernel, loop, routine
 from qloom.stacks.uav import crlb
 from qloom.stacks.uav.crlb import Params
 from qloom.stacks.uav.simulator import Simulator, clip_norm
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, loop, routine
+from qloom_model.arrays import Array
 
 ROUNDS, _T_START, _T_END = 20, 100.0, 20.0
 _MARGIN_KM = 1e-9  # kept from every edge against rounding

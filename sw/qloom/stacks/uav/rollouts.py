@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qloom.stacks.common import plots
+from qloom.stacks.common.animation import Marks, animate
+from qloom.stacks.common.findings import Picture
 from qloom.stacks.uav import repair
 from qloom.stacks.uav.env import Fleets
 from qloom.stacks.uav.settings import Scenario
 from qloom.stacks.uav.simulator import Simulator
-from qloom.study import plots
-from qloom.study.animation import Marks, animate
-from qloom.study.findings import Picture
-from qloom_model.state import Array
+from qloom_model.arrays import Array
 
 _FORMATION = 2  # the scripted distance, in standoffs
 _BATCH_UAVS = 1500  # whose observations stay in the processor's cache

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from qloom.errors import QloomError
-from qloom.fields import Checked, option
-from qloom.study.stack import Deep, Seeded
+from qloom.stacks.common.stack import Deep, Seeded
+from qloom.support.errors import QloomError
+from qloom.support.options import Options, option
 
 METRICS = {
     "crlb_geomean": "the geometric mean of the targets' bound, in km²; less is better",
@@ -18,7 +18,7 @@ METHODS = *LEARNED, "scripted", "scripted_close"
 
 
 @dataclass(frozen=True)
-class Scenario(Checked):
+class Scenario(Options):
     uavs: int = option(6, "integer", "in the team", (1, 64), tied="")
     targets: int = option(3, "integer", "to track", (1, 64), tied="")
     jammer_chance: float = option(0.5, "number", "that a target jams", (0, 1))
@@ -89,7 +89,7 @@ class Evaluation(Seeded):
 
 
 @dataclass(frozen=True)
-class Handover(Seeded):
+class Export(Seeded):
     method: str = option("mappo_sa", "choice", "the actor to export", LEARNED)
     episodes: int = option(50, "integer", "to fly in closed loop", (1, 100_000))
     weight_bits: int | None = option(

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qloom.compiled import kernel, routine
 from qloom.stacks.uav import crlb
 from qloom.stacks.uav.crlb import Params
 from qloom.stacks.uav.settings import Scenario
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, routine
+from qloom_model.arrays import Array
 
 _STARTS = (0, 0), (-2, 2), (-4, 0), (2, -2), (2, 2), (-2, -2)
 

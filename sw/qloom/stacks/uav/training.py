@@ -6,14 +6,14 @@ from itertools import chain
 
 import numpy as np
 
-from qloom.errors import QloomError
 from qloom.rl import networks
+from qloom.stacks.common import plots
+from qloom.stacks.common.findings import Findings, Picture, raised
+from qloom.stacks.common.session import Session, Trained
 from qloom.stacks.uav import actors, rollouts, views
 from qloom.stacks.uav.settings import Scenario, Training
-from qloom.study import plots
-from qloom.study.findings import Findings, Picture, raised
-from qloom.study.session import Session, Trained
-from qloom_model.state import Array
+from qloom.support.errors import QloomError
+from qloom_model.arrays import Array
 
 _FIGURES = {"reward": "Reward", "te": "TE", "violations": "Violations"}
 _MAX_NUMBERS = 10_000_000

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from qloom.compiled import kernel, routine
 from qloom.stacks.uav.settings import Scenario
 from qloom.stacks.uav.simulator import Simulator
-from qloom_model.state import Array
+from qloom.support.compiled import kernel, routine
+from qloom_model.arrays import Array
 
 ACTIONS = 3  # ahead and to the left, in longest moves; and the mode, active if positive
 _OWN, _EACH = 5, 4

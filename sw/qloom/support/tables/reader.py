@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from qloom.errors import QloomError, users_code
+from qloom.support.errors import QloomError, users_code
 from qloom.support.tables.table import HEAD, TEXT, Table, matches
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl"

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qloom.errors import QloomError
+from qloom.support.errors import QloomError
 
 TEXT = np.dtypes.StringDType()
 HEAD = 120  # rows in which a table must begin

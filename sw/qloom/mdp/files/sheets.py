@@ -1,5 +1,0 @@
-"""How the names of arrays are matched."""
-
-from qloom.support.tables.table import matches
-
-__all__ = ["matches"]

@@ -1,0 +1,177 @@
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+import qloom
+from qloom import tracking
+from qloom.stacks import scheduling
+from qloom.stacks.common import policies
+from qloom.stacks.scheduling import (
+    Scenario,
+    exact,
+    exporting,
+    loop,
+    problem,
+    schedulers,
+    searches,
+    table,
+)
+from qloom.stacks.scheduling.settings import SEARCHES, Export, Training
+from qloom.stacks.scheduling.world import World
+
+
+def crowded(seed, limit_m):
+    """Three targets that want the same four sensors."""
+    rng = np.random.default_rng(seed)
+    keys = {"side_km": 3, "sensor_count": 4, "costs": "random", "capacity": 1 + seed % 2}
+    world = World.of(Scenario(layout_seed=seed, reach_km=rng.uniform(1, 4), steps=1, **keys))
+    roots = rng.normal(size=(3, 4, 4)) * np.array([0.05, 0.01, 0.05, 0.01])[:, None]
+    belief = rng.uniform(1, 2, (3, 4)), roots @ roots.mT
+    return world, belief, problem.build(world, *belief, limit_m, True)
+
+
+def evaluated(world, belief, instance, plan):
+    """The objective by the filter's own update, as (targets served, value)."""
+    chosen, bound = instance.chosen(plan), tracking.EKF(*belief, world.motion)
+    precision = (chosen >= 0)[..., None] * world.precision
+    bound.update(tracking.Looks.at(bound.mean, world.sensors[chosen], precision))
+    variances, energy = bound.covariance.diagonal(0, 1, 2), instance.cost[plan].sum()
+    served = (chosen[:, 0] >= 0).sum()
+    if not instance.limit_km2:
+        return served, (1 / variances.sum(axis=1)).sum() / energy
+    excess = (variances[:, ::2].sum(axis=1) / instance.limit_km2 - 1).clip(0).sum()
+    return served, -energy - problem.LIMIT_PENALTY * excess
+
+
+def feasible(instance, plan):
+    return plan.any() and np.bincount(instance.sensor[plan]).max() <= instance.capacity
+
+
+@pytest.mark.parametrize("limit_m", [0, 60, 100])
+def test_the_exact_plan_is_the_best_of_all_where_sensors_are_over_booked(limit_m):
+    conflicts = 0
+    for seed in range(30):
+        world, belief, instance = crowded(seed, limit_m)
+        plans = np.array(list(itertools.product([False, True], repeat=len(instance.sensor))))
+        best = max(
+            evaluated(world, belief, instance, plan) for plan in plans if feasible(instance, plan)
+        )
+        plan, proved = exact.solve(instance)
+        assert proved
+        assert feasible(instance, plan)
+        assert evaluated(world, belief, instance, plan) == pytest.approx(best, rel=1e-7)
+        conflicts += not feasible(instance, exact.solve(instance._replace(capacity=3))[0])
+    assert conflicts >= 15
+
+
+@pytest.mark.parametrize("limit_m", [0, 30])
+def test_pruning_loses_nothing_among_many_sensors(limit_m):
+    for seed in range(8):
+        keys = {"side_km": 2, "sensor_count": 13, "costs": ("equal", "random")[seed % 2]}
+        world = World.of(Scenario(layout_seed=seed, steps=1, **keys))
+        instance = problem.build(
+            world, np.ones((1, 4)), np.diag([6e-3, 3e-4] * 2)[None], limit_m, True
+        )
+        plans = np.array(list(itertools.product([False, True], repeat=len(instance.sensor))))[1:]
+        best = max(problem.score(instance, plan) for plan in plans)
+        assert problem.score(instance, exact.solve(instance)[0]) == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_search_gives_feasible_plans_and_improves_them(name):
+    gains = []
+    for seed in range(20):
+        instance = crowded(seed, 0)[2]
+        found = searches.search(name, instance, 10, 30, np.random.default_rng(seed))
+        assert feasible(instance, found.best)
+        assert problem.score(instance, found.best) == found.progress[-1]
+        assert found.progress[-1] <= problem.score(instance, exact.solve(instance)[0]) * (1 + 1e-9)
+        gains.append(found.progress[-1] > found.progress[0])
+    assert np.mean(gains) > 0.2
+
+
+def test_the_papers_scenario_meets_its_figures(cli):
+    _, report, _ = cli("schedule", "eval", "--trials", 1, "--out", "found", "--json")
+    fitness = {name: found["fitness"] for name, found in report["methods"].items()}
+    assert 0.99 * fitness["exact"] < fitness["ieho"] < 1.01 * fitness["exact"]
+    assert fitness["exact"] > 1.5 * fitness["nearest"] > 10 * fitness["all_on"]
+    least, learned = (report["methods"][name] for name in ("least_energy", "learned"))
+    assert least["energy"] < learned["energy"] < 1.15 * least["energy"]
+    assert learned["over_limit"] < 2 * least["over_limit"]
+    assert (len(report["tables"]), len(report["claims"])) == (4, 7)
+    assert Path("found/report.html").read_text().count("<img") == 5
+    assert World.of(Scenario()).coverage == pytest.approx(0.986, abs=5e-4)
+
+
+ONE = {"targets": [{"x_km": 1, "y_km": 1}], "sensors": [{"x_km": 1, "y_km": 1}], "steps": 20}
+
+
+@pytest.mark.parametrize(
+    ("keys", "flag"),
+    [
+        (ONE | {"sensors": [{"x_km": 50, "y_km": 1}]}, "out_of_range"),
+        (ONE, "overhead"),
+        ({"hold": 30, "steps": 30}, "out_of_range"),
+        (ONE | {"targets": [{"x_km": 3, "y_km": 1}] * 3}, "unserved"),
+        ({"limit_m": 1, "objective": "energy", "steps": 20}, "over_limit"),
+        ({"filter": "bootstrap", "knows_turns": False, "steps": 25}, "collapsed"),
+        ({"filter": "bootstrap", "knows_turns": False, "steps": 60}, "lost"),
+        ({"extra_targets": 60, "capacity": 1, "steps": 2}, "unproved"),
+    ],
+)
+def test_trouble_gives_a_finite_and_flagged_result(keys, flag):
+    report = scheduling.evaluate(trials=1, population=10, rounds=2, **keys)
+    assert report["methods"]["exact"][flag] > 0
+    assert any(note.startswith(flag) for note in report["flags"])
+    assert "null" not in json.dumps([report["methods"], report["tables"]])
+
+
+@pytest.mark.parametrize(
+    ("keys", "limit_m"),
+    [({"gated": False}, 10), ({"extra_targets": 27}, 30), ({"extra_targets": 100}, 0)],
+)
+def test_an_unproved_plan_serves_all_that_can_be_and_beats_the_simple_rules(keys, limit_m):
+    run = loop.run(World.of(Scenario(steps=4, **keys)), schedulers.solver(limit_m), [0], keep=True)
+    assert run.flags["unproved"]
+    for instance in run.problems:
+        plan = exact.solve(instance)[0]
+        slots = sparse.csr_array((np.ones(len(plan)), instance.sensor, instance.first))
+        matched = maximum_bipartite_matching(sparse.hstack([slots] * 2).tocsr(), "column")
+        assert feasible(instance, plan)
+        assert problem.totals(instance, plan)[2] == (matched < 0).sum()
+        assert problem.score(instance, plan) >= problem.score(
+            instance, problem.nearest(instance, 3)
+        )
+
+
+def test_training_flies_over_listed_sensors_wherever_they_are():
+    sensors = [{"x_km": x - 100, "y_km": y + 300} for x, y in World.of(Scenario()).sensors]
+    arrays, _ = table.learn(Scenario(sensors=sensors), Training(tracks=100))
+    assert arrays["edges_1_km"].max() < 5
+
+
+def test_a_plan_is_held():
+    run = loop.run(World.of(Scenario(hold=5)), schedulers.solver(0), [0])
+    assert len(run.seconds) == 20
+    changes = [n for n in range(1, 100) if not np.array_equal(run.chosen[n - 1], run.chosen[n])]
+    assert changes
+    assert all(step % 5 == 0 for step in changes)
+
+
+def test_a_trained_table_closes_the_loop_on_the_rtl_and_a_zeroed_one_fails(cli):
+    assert cli("schedule", "train", "--tracks", 300, "--set", "limit_m=70", "--out", "run")[0] == 0
+    _, report, _ = cli("schedule", "export", "run", "--trials", 1, "--out", "bundle", "--json")
+    assert report["passed"]
+    rows = report["tables"]["At each limit"]
+    assert rows["rtl, 70 m"] == rows["float, 70 m"]
+    assert rows["rtl, 56 m"]["energy"] > rows["rtl, 84 m"]["energy"] > rows["constant, 1"]["energy"]
+    assert qloom.verify("bundle", ["icarus"])["passed"]
+
+    policy = policies.load(scheduling.STACK, "run")
+    qloom.export(np.zeros_like(policy["q"]), "zeroed")
+    assert not exporting.closed_loop(Scenario(), Export(trials=1), policy, Path("zeroed")).passed

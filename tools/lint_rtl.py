@@ -1,0 +1,36 @@
+"""Verilator's -Wall on the RTL, as Verilog-2005, at the reference size and at awkward ones."""
+
+import sys
+from dataclasses import replace
+
+from qloom.hw import design, tools
+from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
+from qloom.hw.parameters import AWKWARD_SIZES, ULX3S, Parameters
+from qloom.support.errors import QloomError
+
+_LARGEST = Parameters(states=65536, actions=16, slots=4, q_bits=32, columns=1 << 20)
+_WIDEST = Parameters(states=256, actions=64, slots=256)
+
+
+def lint(top: str, size: Parameters | Engine) -> None:
+    """Raise on any warning."""
+    options = ["--lint-only", "-Wall", "--default-language", "1364-2005"]
+    parameters = [f"-G{name}={value}" for name, value in size.verilog().items()]
+    tools.require(tools.VERILATOR).run(
+        [*options, "--top-module", top, *parameters, *design.sources()]
+    )
+
+
+if __name__ == "__main__":
+    sizes = [Parameters(), *AWKWARD_SIZES, _LARGEST, _WIDEST, Parameters(lanes=2)]
+    sizes += [replace(size, shared=True) for size in (Parameters(), _LARGEST, _WIDEST)]
+    engines = [Engine(), *AWKWARD_ENGINES, Engine(16, 16, 18, 4096, 4096, 4096), Engine(1, 256)]
+    try:
+        for engine in engines:
+            lint(design.ENGINE, engine)
+        for size in sizes:
+            lint(design.TIMING_TOP, size)
+        lint(design.SERIAL_TOP, ULX3S)
+    except QloomError as error:
+        sys.exit(f"qloom: {error}")
+    print(f"Verilator has no warning at {len(sizes) + len(engines)} sizes.")
