@@ -88,15 +88,7 @@ generate: .venv/.dev
 	$(BIN)/python -m tools.generate
 
 figures: .venv/.peers
-	$(BIN)/qloom bench
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/learning.py
-	$(BIN)/python benchmarks/files.py
-	$(BIN)/python benchmarks/hardware.py
-	$(BIN)/python benchmarks/networks.py
-	$(BIN)/python benchmarks/policies.py
-	$(BIN)/python benchmarks/bench.py
-	$(BIN)/python benchmarks/spread.py
+	$(BIN)/qloom bench all
 
 policies: .venv/.dev
 	for stack in $(STACKS); do \

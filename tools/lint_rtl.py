@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from qloom.hw import design, tools
 from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
-from qloom.hw.parameters import AWKWARD_SIZES, ULX3S, Parameters
+from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+from qloom.hw.parts import ULX3S
 from qloom.support.errors import QloomError
 
 _LARGEST = Parameters(states=65536, actions=16, slots=4, q_bits=32, columns=1 << 20)
@@ -29,8 +30,8 @@ if __name__ == "__main__":
         for engine in engines:
             lint(design.ENGINE, engine)
         for size in sizes:
-            lint(design.TIMING_TOP, size)
-        lint(design.SERIAL_TOP, ULX3S)
+            lint(design.CORE, size)
+        lint(design.SERIAL_TOP, ULX3S.size)
     except QloomError as error:
         sys.exit(f"qloom: {error}")
     print(f"Verilator has no warning at {len(sizes) + len(engines)} sizes.")

@@ -48,7 +48,7 @@ class Core:
         self.q = [q_tables.pack(pair, job.allowed) for pair in seen]
         self.shared = start.shared and actors.Shared(*start.shared[:2], self.q[0], start.q[0])
 
-    def run(self, update_limit: int, outside: streams.Answer | None = None) -> None:
+    def run(self, update_limit: int, outside: streams.StepFunction | None = None) -> None:
         """Train until each learner, or the actors together, reach this or the limit of episodes.
 
         A job with no on-chip environment needs `outside`, and has one learner or actors.

@@ -5,7 +5,7 @@ import numpy as np
 from qloom_model.arrays import Array
 
 
-def answers(codes: Array, bits: int, states: Array) -> tuple[Array, Array, Array]:
+def lookup(codes: Array, bits: int, states: Array) -> tuple[Array, Array, Array]:
     """For each state: the best action, whether there is none, and the action's value."""
     rows = codes[np.minimum(states, len(codes) - 1)].astype(np.int64)
     action, value = rows.argmax(axis=-1), rows.max(axis=-1)

@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from qloom_model.arrays import Array
-from qloom_model.rules import RULE_NAMES
 
 Learner: TypeAlias = Any  # one record of `learner_dtype`
 Value: TypeAlias = Any  # a Q value or a reward: an integer code, or a float in the reference
 
-RULES = RULE_NAMES
 
 FRACTION_BITS = 16  # of α, γ and ε
 ONE = 1 << FRACTION_BITS

@@ -16,7 +16,7 @@ from qloom_model.jit import jit
 from qloom_model.state import Learner, Value
 
 # From a slot and its action, or RESET, to the state, the reward, termination and truncation.
-Answer: TypeAlias = Callable[[int, int], tuple[int, Value, bool, bool]]
+StepFunction: TypeAlias = Callable[[int, int], tuple[int, Value, bool, bool]]
 
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
@@ -33,7 +33,7 @@ class _UnansweredError(Exception):
 
 
 @contextmanager
-def calling(function: Answer, value: DTypeLike) -> Iterator[Outside]:
+def calling(function: StepFunction, value: DTypeLike) -> Iterator[Outside]:
     """What the function raises ends the loop, and is raised again here."""
     flags = [(name, np.bool_) for name in ("terminated", "truncated", "ready")]
     beat = np.zeros(1, np.dtype([("state", np.int64), ("reward", value), *flags], align=True))

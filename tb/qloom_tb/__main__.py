@@ -10,7 +10,7 @@ from qloom.hw import tools
 from qloom.support.errors import QloomError
 from qloom.support.parallel import threads
 from qloom_tb import cover, launch, plan, unused
-from qloom_tb.demo import Showcase
+from qloom_tb.demo import Demo
 from qloom_tb.request import Request, replay
 from qloom_tb.signoff import testplan
 from qloom_tb.verdict import command
@@ -48,11 +48,11 @@ def main(argv: Sequence[str] | None = None) -> bool | None:
 
 def _bench_and_train(args: argparse.Namespace, cases: list[plan.Case]) -> bool:
     tools.require(tools.VERILATOR)  # once, not in both processes
-    showcase = Showcase(args.out / "jamming", int(args.seed))
+    demo = Demo(args.out / "jamming", int(args.seed))
     try:
-        return _bench(args, cases) and showcase.finish()
+        return _bench(args, cases) and demo.finish()
     finally:
-        showcase.cancel()
+        demo.cancel()
 
 
 def _bench(args: argparse.Namespace, cases: list[plan.Case]) -> bool:

@@ -13,12 +13,12 @@ import numpy as np
 import qloom
 from qloom.cli import formatting
 from qloom.hw.parameters import Parameters
-from qloom_model.state import RULES
+from qloom_model.rules import RULE_NAMES
 
 _EPISODES = 12_000
 
 
-class Showcase:
+class Demo:
     """Trains from the moment it is made, so that the bench can run meanwhile.
 
     The RTL runs in a child process, because a core that fails the bench may never finish.
@@ -36,13 +36,13 @@ class Showcase:
             "--json",
             *options,
             "--rule",
-            *RULES,
+            *RULE_NAMES,
         ]
         self._child = subprocess.Popen(
             [sys.executable, "-m", "qloom", *sweep], stdout=subprocess.PIPE
         )
         self._model = ThreadPoolExecutor(1).submit(
-            lambda: qloom.sweep("jamming", rule=RULES, **settings)
+            lambda: qloom.sweep("jamming", rule=RULE_NAMES, **settings)
         )
 
     def cancel(self) -> None:
@@ -60,7 +60,7 @@ class Showcase:
         print(
             f"\njamming on the RTL, {Parameters.slots} learners of {_EPISODES:,} episodes a rule:"
         )
-        for rule, group in zip(RULES, report["groups"], strict=True):
+        for rule, group in zip(RULE_NAMES, report["groups"], strict=True):
             pace = group["cycles"] / group["updates"]
             print(f"  {rule:7} {pace:.3f} clocks per update; {formatting.over_seeds(group)}")
         differs = (np.load(self._out / "q.npy") != self._model.result().q).any(axis=(1, 2))

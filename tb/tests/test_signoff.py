@@ -108,3 +108,17 @@ def test_the_soak_sees_writes_that_leave_no_trace_in_the_tables(plant):
     path.write_text(path.read_text().replace("reg decide_q, copied_q;", late))
     assert soak.soak(Parameters(shared=True), "q", 32_000, 0) == (32_000, None)
     assert "the writes differ" in soak.soak(Parameters(shared=True), "target", 32_000, 0)[1]
+
+
+def test_a_regression_and_a_proof_keep_the_users_files(tmp_path):
+    runs = [Run(Bench(*plan.cases("lfsr"), "icarus"), 1)]
+    regress.regress(runs, tmp_path)
+    assert formal.run(FORMAL, "lfsr_prove", tmp_path) == "PASS"
+    assert formal.run(FORMAL, "lfsr_prove", tmp_path) == "PASS"
+    for name in "runs/notes.txt", "coverage.html", "lfsr_prove/log.txt":
+        (tmp_path / name).write_text("mine")
+    regress.regress(runs, tmp_path)
+    with pytest.raises(ValueError, match="has been changed"):
+        formal.run(FORMAL, "lfsr_prove", tmp_path)
+    for name in "runs/notes.txt", "coverage.html.old", "lfsr_prove/log.txt":
+        assert (tmp_path / name).read_text() == "mine"

@@ -1,175 +1,112 @@
-"""The Python interface to bundles, which the command line calls."""
+"""`export`: find out what the input is, and hand it to the writer of its kind of bundle."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import fields
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from qloom.api.options import ExportOptions, ProblemOptions
+from qloom.api.solving import Solved, solved
 from qloom.api.sources import Source
-from qloom.api.training import Solved
 from qloom.bundle import checking
+from qloom.bundle.manifest import check_name
 from qloom.bundle.network import exporting as network
-from qloom.bundle.network.golden import NetworkGolden
-from qloom.bundle.network.loaded import NetworkBundle
 from qloom.bundle.network.manifest import NetworkManifest
-from qloom.bundle.table import from_columns, inputs, quantise, writing
-from qloom.bundle.table.golden import TableGolden
-from qloom.bundle.table.loaded import TableBundle
-from qloom.bundle.table.manifest import TableManifest
+from qloom.bundle.options import LearningOptions, NetworkOptions, TableOptions
+from qloom.bundle.reports import ExportReport
+from qloom.bundle.table import exporting as table
+from qloom.bundle.table import from_columns, inputs
 from qloom.bundle.table.policy import Policy
 from qloom.mdp.files import outcomes, roles
-from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.networks import reading as networks
 from qloom.support import output
 from qloom.support.errors import QloomError
-from qloom.tabular.report import Report
-from qloom.tabular.settings import LEARNING, Settings
+from qloom.support.options import taking
+from qloom.tabular.report import TabularReport
 
 
-def export(
-    policy: Any, out: str | Path, *, name: str = "qloom", force: bool = False, **options: Any
-) -> dict[str, Any]:
-    """Write a bundle into the folder `out`, and give its report.
+@taking(ExportOptions)
+def export(options: ExportOptions) -> ExportReport:
+    """Write a policy as a checked bundle of files for an FPGA project.
 
-    A network is a torch module, a Stable-Baselines3 model, or an .onnx or model.zip file. It needs
-    `calibrate` or `env`, and takes the other fields of `qloom.bundle.network.exporting.Options`.
-
-    A table is a run or its folder, a Q-table or its file, or an MDP, which is solved. It takes
-    `learn`, `q_bits`, `fraction_bits`, `lossy`, `run`, `gamma` and the fields of
-    `Source`, and with `learn` also `reward_range` and the other keys of LEARNING.
+    A network is a torch module, a Stable-Baselines3 model, or an .onnx or model.zip file, and
+    needs `calibrate` or `env`. A table is a run or its folder, a Q-table or its file, or a
+    problem, which is solved.
     """
-    named = Source(policy).path
-    output.check_apart(Path(out), named)
-    output.check(Path(out), force)
-    if not networks.is_network(policy):
-        if options.keys() & {"calibrate", "env"}:
-            if named and not named.exists():
-                raise QloomError(f"{named} does not exist; give its name with .zip or .onnx")
-            raise QloomError(
-                f"{named or f'a {type(policy).__name__}'} is no network, and a table needs no "
-                "calibration; give a torch module, a Stable-Baselines3 model, or an .onnx or .zip"
-            )
-        return _export_table(policy, Path(out), name, force, **options)
-    for option in options.keys() - {field.name for field in fields(network.Options)}:
-        raise QloomError(f"a network's export has no option {option!r}; leave it out")
-    return network.export(policy, Path(out), name, force, network.Options(**options))
-
-
-def load(bundle: str | Path, backend: str = "model") -> TableBundle | NetworkBundle:
-    """A bundle's policy, whose `act` takes a batch. `backend` is `model` or `rtl`."""
-    if backend not in ("model", "rtl"):
-        raise QloomError(f"backend is {backend!r}; give model or rtl")
-    manifest = checking.whole(folder := Path(bundle))
-    if isinstance(manifest, NetworkManifest):
-        return NetworkBundle(folder, NetworkGolden.read(folder, manifest), backend)
-    assert isinstance(manifest, TableManifest)
-    return TableBundle(folder, manifest, backend)
-
-
-def verify(bundle: str | Path, simulators: Sequence[str] = checking.SIMULATORS) -> dict[str, Any]:
-    """Check a bundle. The result says whether it `passed`, and lists its `faults`."""
-    if not simulators or set(simulators) - set(checking.SIMULATORS):
-        raise QloomError(f"simulators is {simulators!r}; list icarus, verilator or both")
-    return checking.verify(Path(bundle), list(dict.fromkeys(simulators)))
-
-
-def synth(bundle: str | Path, seeds: int = 3, block_registers: bool = False) -> dict[str, Any]:
-    """Route a bundle on the reference ECP5, and give its Fmax and area."""
-    return checking.route(Path(bundle), seeds, block_registers)
-
-
-def _export_table(
-    policy: Any,
-    out: Path,
-    name: str,
-    force: bool,
-    learn: bool = False,
-    q_bits: int | None = None,
-    fraction_bits: int | None = None,
-    lossy: bool = False,
-    run: int | None = None,
-    reward_range: Any = None,
-    **options: Any,
-) -> dict[str, Any]:
-    where, given = Source.split(policy, options)
-    for option in given.keys() - (LEARNING if learn else ["gamma"]):
-        if option in LEARNING:
-            raise QloomError(f"{option} is for a core that goes on learning; give --learn too")
-        raise QloomError(f"a table's export has no option {option!r}; leave it out")
-    given = {option: value for option, value in given.items() if value is not None}
-    checked = Settings.of(given)
-    if reward_range is not None and not learn:
-        raise QloomError("reward_range is for a core that goes on learning; give --learn too")
-    rewards = None if reward_range is None else _reward_range(reward_range)
-
-    table = _policy(where, run, checked.gamma)
-    if not learn and checked.gamma not in (None, table.trained.get("gamma")):
-        raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
-    learning = None
-    if learn:
-        known = {key: table.trained[key] for key in LEARNING.keys() & table.trained.keys()}
-        learning = (
-            LEARNING
-            | {"gamma": DEFAULT_GAMMA}
-            | known
-            | {key: getattr(checked, key) for key in given}
+    source, out = Source.of_call(options.policy, options), Path(options.out)
+    check_name(options.name)
+    output.check_apart(out, source.path, options.calibrate, options.normalize, options.engine)
+    output.check(out, options.force)
+    if networks.is_network(options.policy):
+        unused = {*options.changed(TableOptions), *options.changed(ProblemOptions)} - {"env_kwargs"}
+        for name in sorted(unused):
+            raise QloomError(f"a network's export has no option {name!r}; leave it out")
+        engine = None if options.engine is None else _network(Path(options.engine)).engine
+        return network.export(
+            options.policy, out, options.force, options, options.env_kwargs, engine
         )
-        for key in "alpha", "epsilon":
-            if isinstance(learning[key], tuple):
-                raise QloomError(f"a bundle learns with a constant {key}; give one number")
-    gamma = learning["gamma"] if learning else None
-    fixed = quantise.choose(table, learn, q_bits, fraction_bits, lossy, rewards, gamma)
-    manifest = TableManifest(
-        name, table.name, table.states, table.actions, fixed.q_format, learning
-    )
-    with output.folder(out, force) as folder:
-        return writing.write(folder, TableGolden(manifest, fixed))
+
+    for name in options.changed(NetworkOptions):
+        if source.path and not source.path.exists():
+            raise QloomError(f"{source.path} does not exist; give its name with .zip or .onnx")
+        raise QloomError(
+            f"{source.path or f'a {type(options.policy).__name__}'} is no network, and a table has "
+            f"no option {name!r}; leave it out, or give a torch module, a Stable-Baselines3 model, "
+            "or an .onnx or .zip"
+        )
+    for name in (
+        () if options.learn else [*options.given(LearningOptions), *["seed"] * bool(options.seed)]
+    ):
+        raise QloomError(f"{name} is for a core that goes on learning; give --learn too")
+    return table.export(_table(source, options.run, options.gamma), out, options.force, options)
 
 
-def _reward_range(given: Any) -> tuple[float, float]:
-    """From a pair, or from text as the command line takes it."""
-    with suppress(TypeError, ValueError):
-        low, high = map(float, given.split(":") if isinstance(given, str) else given)
-        if -np.inf < low <= high < np.inf:
-            return low, high
-    raise QloomError(
-        f"reward_range is {given!r:.60}; give the lowest and the highest reward, as in "
-        "--reward-range=-8:0"
-    )
+def _network(bundle: Path) -> NetworkManifest:
+    if not isinstance(manifest := checking.whole(bundle), NetworkManifest):
+        raise QloomError(f"{bundle} holds a table, and has no engine; give a network's bundle")
+    return manifest
 
 
-def _policy(where: Source, run: int | None, gamma: float | None) -> Policy:
-    given = where.source
-    if run is not None and not (isinstance(given, Report) or (where.path and where.path.is_dir())):
+def _table(source: Source, run: int | None, gamma: float | None) -> Policy:
+    """A finished table as it is, or the optimal one of a problem."""
+    given, path = source.source, source.path
+    if run is not None and not (isinstance(given, TabularReport) or (path and path.is_dir())):
         raise QloomError("only a sweep has runs; leave out the run")
-    if (tabular := where.tabular) is None:
-        if (table := _finished(where, run)) is None:
-            return inputs.of_mdp(where.table(), gamma)
-        where.allow(table.name)
-    elif (found := roles.read(tabular, where)).at("next_state"):
-        options = where.env_kwargs, where.start, where.bins, where.stepped
-        return inputs.of_mdp(Source(outcomes.problem(found), *options).table(), gamma)
+    if isinstance(given, TabularReport) or (tabular := source.tabular) is None:
+        if (found := _finished(source, run)) is None:
+            return _optimal(solved(source, gamma), source.name)
+        source.allow(found.name)
+    elif (columns := roles.read(tabular, source)).at("next_state"):
+        problem = Source(
+            outcomes.problem(columns), env_kwargs=source.env_kwargs, start=source.start
+        )
+        return _optimal(solved(problem, gamma), columns.table.name)
     else:
-        table = from_columns.policy(found)
-    if where.env_kwargs or where.stepped or where.start is not None or where.bins is not None:
-        raise QloomError(f"{table.name} is a finished table; leave out the options of a problem")
-    return table
+        found = from_columns.policy(columns)
+    if source.env_kwargs or source.start is not None:
+        raise QloomError(f"{found.name} is a finished table; leave out the options of a problem")
+    return found
 
 
-def _finished(where: Source, run: int | None) -> Policy | None:
+def _finished(source: Source, run: int | None) -> Policy | None:
     """The table, unless the source is a problem to solve."""
-    given = where.source
-    if where.path and not inputs.holds_mdp(where.path):
-        return inputs.of_path(where.path, run)
-    if isinstance(given, Report):
-        return inputs.of_report(f"a run on {given.source}", given.data, given.q, run)
+    given = source.source
+    if source.path and not inputs.holds_mdp(source.path):
+        return inputs.of_path(source.path, run)
+    if isinstance(given, TabularReport):
+        return inputs.of_report(f"a run on {given.source}", given, given.q, run)
     if isinstance(given, Solved):
-        return inputs.of_solution("a solution", given.q, given.states, given.actions, vars(given))
+        return _optimal(given, "a solution")
     if isinstance(given, Mapping):
         return Policy.of_mapping("the dict", given)
     if isinstance(given, list | tuple) or hasattr(given, "__array__"):
         return Policy.of_array("the table", given)
     return None
+
+
+def _optimal(best: Solved, name: str) -> Policy:
+    """An action whose return has no bound counts as missing."""
+    known = {key: best[key] for key in ("gamma", *inputs.KNOWN)}
+    return Policy(
+        name, np.where(np.isnan(best.q), -np.inf, best.q), best.states, best.actions, known
+    )

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
+from qloom.api.options import SteppingOptions
 from qloom.mdp import jamming
 from qloom.mdp.bins import NeedsBinsError, checked_bins
 from qloom.mdp.files import arrays, names, outcomes, roles, toolbox
@@ -15,25 +16,25 @@ from qloom.mdp.labels import as_label
 from qloom.mdp.mdp import MDP
 from qloom.mdp.stepped import Stepped
 from qloom.support.errors import QloomError
+from qloom.support.options import Call, option
 from qloom.support.tables import reader
 
 
 @dataclass(frozen=True)
-class Source(Reading):
+class Source(SteppingOptions):
     """`jamming`, `gym:ID`, `gym:module:ID`, a file, a frame, an environment or an MDP."""
 
-    source: Any
-    env_kwargs: Mapping[str, Any] | None = None
-    start: Any = None  # a state's label
-    bins: Any = None
-    stepped: bool = False
+    source: Any = option(MISSING, "the problem")
 
     @classmethod
-    def split(cls, source: Any, given: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
-        """The source with those keyword arguments that are its own, and the others."""
-        own = {field.name for field in fields(cls)} & given.keys()
-        rest = {name: value for name, value in given.items() if name not in own}
-        return cls(source, **{name: given[name] for name in own}), rest
+    def of_call(cls, source: Any, call: Call) -> Self:
+        """With those of a call's options that say how to read it."""
+        return cls(source, **call.given(SteppingOptions))
+
+    @property
+    def name(self) -> str:
+        named = isinstance(self.source, str | os.PathLike)
+        return os.fspath(self.source) if named else str(getattr(self.source, "name", self.source))
 
     @property
     def path(self) -> Path | None:
@@ -132,13 +133,3 @@ def _file(path: Path, reading: Reading) -> MDP:
         reading.allow(path, "axes")
         return toolbox.read(path, reading)
     raise QloomError(f"unknown source {str(path)!r:.80}; {_CHOICES}")
-
-
-def with_preset(source: Any, name: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings given, over those of a preset."""
-    if name is None:
-        return dict(given)
-    if source != "jamming" or name not in jamming.PRESETS:
-        raise QloomError(f"{source} has no preset {name!r}; only jamming has one, 'paper'")
-    length = {"episodes": None} if given.get("updates") is not None else {}
-    return {**jamming.PRESETS[name], **length, **given}

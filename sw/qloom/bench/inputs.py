@@ -40,6 +40,20 @@ def large_problem(scale: int, seed: int) -> None:
     outcomes(Path("problem.csv"), (2500 * scale, 4, 10), seed)
 
 
+def chain(path: Path, states: int) -> None:
+    """A corridor in which only the far end pays."""
+    rows = (
+        f"{s},0,{max(s - 1, 0)},1,0\n{s},1,{s + 1},1,{int(s == states - 1)}\n"
+        for s in range(states)
+    )
+    path.write_text("s,a,to,p,r\n" + "".join(rows), encoding="utf-8")
+
+
+def dense(seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    np.savez("dense.npz", P=rng.dirichlet(np.ones(2000), (10, 2000)), R=rng.random((2000, 10)))
+
+
 def table(scale: int, seed: int) -> None:
     np.save("q.npy", np.random.default_rng(seed).normal(size=(500 * scale, 6)))
 

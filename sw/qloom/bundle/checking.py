@@ -6,20 +6,19 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from qloom.bundle import writing
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS, Manifest
 from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.manifest import NetworkManifest
+from qloom.bundle.reports import SynthReport, VerifyReport
 from qloom.bundle.table.golden import TableGolden
 from qloom.bundle.table.manifest import TableManifest
-from qloom.hw import design, synthesis, tools
+from qloom.hw import tools
+from qloom.hw.synthesis import Flow
 from qloom.support.errors import QloomError
 from qloom.support.parallel import threads
 
-SIMULATORS = "icarus", "verilator"
 _MEND = "restore it or export again, and keep your own changes outside the bundle"
 _KINDS: dict[str, type[Manifest]] = {
     "frozen": TableManifest,
@@ -28,7 +27,7 @@ _KINDS: dict[str, type[Manifest]] = {
 }
 
 
-def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, Any]:
+def verify(folder: Path, simulators: Sequence[str]) -> VerifyReport:
     """Check the checksums and the images, and run the bench against answers made afresh."""
     manifest = Manifest.read(folder, _KINDS)
     faults = [f"{path} is {how}; {_MEND}" for path, how in manifest.damaged(folder).items()]
@@ -56,7 +55,7 @@ def verify(folder: Path, simulators: Sequence[str] = SIMULATORS) -> dict[str, An
                     faults += [f"on {simulator}, {fault}"] * (fault is not None)
                     passed += [simulator] * (fault is None)
     summary = {"bundle": str(folder), "files": len(manifest.files), "beats": beats}
-    return summary | {"simulators": passed, "faults": faults, "passed": not faults}
+    return VerifyReport(summary | {"simulators": passed, "faults": faults, "passed": not faults})
 
 
 def whole(folder: Path) -> Manifest:
@@ -67,23 +66,18 @@ def whole(folder: Path) -> Manifest:
     return manifest
 
 
-def route(folder: Path, seeds: int, block_registers: bool) -> dict[str, Any]:
-    """Fmax and area on the reference ECP5, with registered ports."""
+def route(folder: Path, flow: Flow, seeds: int) -> SynthReport:
+    """Fmax and area, with registered ports."""
     manifest = whole(folder)
     golden = _golden(folder, manifest)
-    about = {"bundle": str(folder), "kind": manifest.kind} | golden.routable()
+    about = {"bundle": str(folder), "kind": manifest.kind} | golden.routable(flow.part)
 
     def fill(scratch: Path) -> list[str]:
         _copy(folder, manifest, scratch)
-        facts = {"top": manifest.top, "ports": golden.ports[1:]}
-        pins = (design.RTL / "top/qloom_timing_pins.v").read_text(encoding="utf-8")
-        (scratch / "timing.v").write_text(
-            writing.render("timing.v", facts) + pins, encoding="utf-8"
-        )
-        return ["timing.v", *manifest.sources]
+        return manifest.sources
 
-    routed = synthesis.routed(fill, "timing", {}, seeds, block_registers)
-    return about | routed | golden.timed(routed["fmax_mhz"])
+    routed = flow.measure(fill, manifest.top, golden.ports, seeds)
+    return SynthReport(about | routed | golden.timed(routed["fmax_mhz"]))
 
 
 def _golden(folder: Path, manifest: Manifest) -> Golden:

@@ -8,6 +8,7 @@ import numpy as np
 
 from qloom.bundle.manifest import Manifest
 from qloom.hw import tops
+from qloom.hw.parts import Part
 from qloom_model.arrays import Array
 
 OUTPUTS = "bench/outputs.hex"
@@ -43,8 +44,8 @@ class Golden(ABC):
         """For the templates: `about`, `registers`, `patience` and `script`, and the kind's own."""
 
     @abstractmethod
-    def routable(self) -> dict[str, Any]:
-        """Its size, for the routed figures. Refuses one that the reference part cannot hold."""
+    def routable(self, part: Part) -> dict[str, Any]:
+        """Its size, for the routed figures. Refuses one that the part cannot hold."""
 
     def timed(self, fmax_mhz: float) -> dict[str, Any]:
         """The figures that follow from a clock."""

@@ -6,15 +6,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
 from qloom.support import checksums, output
 from qloom.support.errors import QloomError
+from qloom.support.reports import FORMAT_VERSION, envelope
 from qloom.support.stored import read_json
 
-FORMAT_VERSION = 2
 INPUTS = "bench/inputs.hex"
 
 
@@ -67,9 +66,7 @@ class Manifest(ABC):
     def stored(self) -> dict[str, Any]:
         """For JSON, but for the files."""
         return {
-            "format_version": self.format_version,
-            "kind": self.kind,
-            "qloom_version": version("qloom"),
+            **envelope(self.kind),
             "name": self.name,
             "top": self.top,
             "source": self.source,

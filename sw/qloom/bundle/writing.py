@@ -1,6 +1,5 @@
 """Write the files that every kind of bundle has."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Any
 
 from qloom.bundle.golden import OUTPUT_BITS, OUTPUTS, Golden, hex_lines
 from qloom.bundle.manifest import INPUTS
+from qloom.bundle.reports import ExportReport
 from qloom.hw import design, tops
 from qloom.support import pages
-from qloom.support.stored import plain
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -50,15 +49,11 @@ def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
         (folder / path).write_text(text, encoding="utf-8")
 
 
-def finish(
-    folder: Path, golden: Golden, figures: Mapping[str, Any], **shown: Any
-) -> dict[str, Any]:
+def finish(folder: Path, golden: Golden, figures: Mapping[str, Any], **shown: Any) -> ExportReport:
     """The reports, and last the manifest. Gives the report; `shown` is for the page alone."""
-    report: dict[str, Any] = plain({**golden.manifest.stored(), **figures})
+    report = ExportReport({**golden.manifest.stored(), **figures})
     template = f"bundle/templates/{golden.templates}/report.html.j2"
-    html = pages.fill(template, **_facts(golden), report=report, **shown)
-    (folder / "report.html").write_text(html, encoding="utf-8")
-    (folder / "report.json").write_text(json.dumps(report) + "\n", encoding="utf-8")
+    report.write(folder, pages.fill(template, **_facts(golden), report=report, **shown))
     golden.manifest.write(folder)
     return report
 

@@ -1,4 +1,4 @@
-"""The `qloom` command. Each sub-command is a module with `configure`, `run` and `describe`."""
+"""The `qloom` command. Each sub-command is a module with `OPTIONS`, `run` and `describe`."""
 
 import argparse
 import io
@@ -14,7 +14,7 @@ from qloom.cli import (
     bitstream,
     doctor,
     export,
-    options,
+    flags,
     solve,
     stack,
     sweep,
@@ -55,8 +55,11 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        options.add_json(command)
+        if isinstance(module, stack.Command):
+            module.configure(command)
+        else:
+            flags.add(command, module.OPTIONS, required=["out"])
+        flags.add_json(command)
     return top
 
 
@@ -74,7 +77,8 @@ def _run(argv: Sequence[str] | None) -> int:
         raise QloomError(f"unrecognised: {' '.join(unknown)}; see qloom {command} --help")
     module = _COMMANDS[args.command]
     with redirect_stdout(sys.stderr):  # a user's environment may print
-        result = module.run(args)
+        own = isinstance(module, stack.Command)
+        result = module.run(args) if own else module.run(**flags.given(args, module.OPTIONS))
     text = json.dumps(result) if args.json else module.describe(result, args)
     with writing("the standard output", "send it elsewhere"):
         try:

@@ -1,32 +1,40 @@
-"""Time each feature through the command line and Python, and race the peers that are installed."""
+"""Time each feature, and measure qloom beside the baselines that are installed."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from dataclasses import dataclass
 from typing import Any
 
 from qloom.cli import formatting
 from qloom.stacks.common.stack import Seeded
+from qloom.support.options import option
 
 
-def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="default: all, in about ten minutes"
+@dataclass(frozen=True)
+class BenchOptions(Seeded):
+    names: tuple[str, ...] = option(
+        (), "which to run, or all (default: all but the long ones)", metavar="BENCHMARK", many=True
     )
-    parser.add_argument("--list", action="store_true", help="only print the names")
-    parser.add_argument("--seed", type=int, default=0, help="draws the inputs (default: 0)")
+    list: bool = option(False, "only print the names")
 
 
-def run(args: Namespace) -> dict[str, Any]:
+OPTIONS = BenchOptions
+
+
+def run(**given: Any) -> dict[str, Any]:
     from qloom import bench
 
-    if args.list:
-        return {"features": list(bench.FEATURES), "races": list(bench.RACES)}
-    return bench.run(args.names, Seeded(args.seed).seed)
+    options = OPTIONS(**given)
+    if options.list:
+        return {"features": [*bench.FEATURES], "quick": [*bench.QUICK], "long": [*bench.LONG]}
+    return bench.run(options.names, options.seed)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
     if args.list:
         return "\n".join(f"{kind}: {' '.join(names)}" for kind, names in result.items())
-    tables = [formatting.columns(result[kind]) for kind in ("features", "races") if result[kind]]
+    tables = [
+        formatting.columns(result[kind]) for kind in ("features", "measurements") if result[kind]
+    ]
     skipped = [
         f"Skipped {name}, which needs {', '.join(needs)}."
         for name, needs in result["skipped"].items()

@@ -1,24 +1,24 @@
 """Build the core and a UART bridge into a bitstream for the ULX3S."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
-from qloom.cli import formatting, options
-from qloom.hw.parameters import ULX3S
+from qloom.api.options import BitstreamOptions
+from qloom.cli import formatting
+from qloom.hw.parts import ULX3S
+
+OPTIONS = BitstreamOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    options.add_out(parser)
-    options.add_size(parser, ULX3S)
-
-
-def run(args: Namespace) -> dict[str, Any]:
+def run(**given: Any) -> dict[str, Any]:
     from qloom.hw.bitstream import build
 
-    return build(options.size(args), args.out, args.force, args.block_registers)
+    options = OPTIONS(**given)
+    size = options.size(ULX3S.size)
+    return build(ULX3S, size, Path(options.out), options.force, options.block_registers)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    return (
-        f"{formatting.routed(result)}\nTiming is met at 100 MHz. Bitstream: {result['bitstream']}"
-    )
+    met = "Timing is met at {clock_mhz:g} MHz. Bitstream: {bitstream}".format(**result)
+    return f"{formatting.routed(result)}\n{met}"

@@ -1,19 +1,24 @@
 """Show which tools and packages are ready, and how to get the rest."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from dataclasses import dataclass
 from typing import Any
 
-
-def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--fetch", action="store_true", help="fetch the missing tools now, not at first use"
-    )
+from qloom.support.options import Options, option
 
 
-def run(args: Namespace) -> dict[str, Any]:
+@dataclass(frozen=True)
+class DoctorOptions(Options):
+    fetch: bool = option(False, "fetch the missing tools now, not at first use")
+
+
+OPTIONS = DoctorOptions
+
+
+def run(fetch: bool = False) -> dict[str, Any]:
     from qloom.hw.checkup import checkup
 
-    return checkup(args.fetch)
+    return checkup(fetch)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

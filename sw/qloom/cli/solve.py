@@ -1,37 +1,24 @@
 """Compute a problem's exact values and policy."""
 
-import math
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import formatting, options
+from qloom.api.options import SolveOptions
+from qloom.cli import formatting
 
 _MOST_STATES = 64
-_LIMIT = "time_limit", "value_within_limit"
+
+OPTIONS = SolveOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    options.add_source(parser, stepping=False)
-    parser.add_argument(
-        "--gamma", type=float, metavar="X", help="discount (default: the problem's)"
-    )
+def run(**given: Any) -> dict[str, Any]:
+    from qloom.support.stored import plain
 
-
-def run(args: Namespace) -> dict[str, Any]:
-    solution = qloom.solve(gamma=args.gamma, **options.source(args))
-    return {
-        "source": args.source,
-        "gamma": solution.gamma,
-        "optimal_value": solution.optimal_value,
-        "states": solution.states.stored(),
-        "actions": solution.actions.stored(),
-        "values": [None if math.isnan(value) else value for value in solution.values.tolist()],
-        "policy": solution.policy.tolist(),
-        "ignored": list(solution.ignored),
-        "rowless": list(solution.rowless),
-        **({key: getattr(solution, key) for key in _LIMIT} if solution.time_limit else {}),
-    }
+    solution = qloom.solve(**given)
+    found = {key: value for key, value in vars(solution).items() if key != "q"}
+    labels = {"states": solution.states.stored(), "actions": solution.actions.stored()}
+    return dict(plain({"source": given["source"]} | found | labels))
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
@@ -39,7 +26,11 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
 
     states, rows = restored(result["states"]), result["policy"]
     table = [("state", "action", "value")] + [
-        (formatting.label(states.label(state)), formatting.label(action), formatting.value(value))
+        (
+            formatting.label(states.label(state)),
+            formatting.label(action),
+            "-inf" if (value, action) == (None, None) else formatting.value(value),
+        )
         for state, action, value in zip(range(_MOST_STATES), rows, result["values"], strict=False)
     ]
     left, middle, _ = (max(map(len, column)) for column in zip(*table, strict=True))
@@ -50,7 +41,9 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     ]
     if limit := result.get("time_limit"):
         within = formatting.value(result["value_within_limit"])
-        lines.insert(1, f"Within its time limit of {limit:,} steps, it is worth {within}.")
+        lines.insert(
+            1, f"Within its time limit, a horizon of {limit:,} steps, it is worth {within}."
+        )
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")
     return "\n".join(lines)

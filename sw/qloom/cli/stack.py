@@ -2,11 +2,12 @@
 
 import tomllib
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qloom.cli import formatting, options
+from qloom.cli import flags, formatting
+from qloom.stacks.common.interface import Interface
 from qloom.stacks.common.stack import Stack
 
 
@@ -44,15 +45,17 @@ class Command:
                 help="change one key of the scenario",
             )
             if verb != "scenario":
-                options.add_out(command, required=False, default=out)
-                options.add_fields(command, self._settings[verb])
+                text = "the folder to write" + f" (default: {out})" * bool(out)
+                command.add_argument("--out", default=out, type=Path, metavar="DIR", help=text)
+                command.add_argument("--force", action="store_true", help="replace an earlier one")
+                flags.add(command, self._settings[verb])
             if verb == "train" and self.stack.presets:
                 command.add_argument(
                     "--preset",
                     choices=self.stack.presets,
                     help="the paper's sizes, which take far longer",
                 )
-            options.add_json(command)
+            flags.add_json(command)
 
     def run(self, args: Namespace) -> dict[str, Any]:
         from qloom.stacks.common import scenarios
@@ -61,9 +64,10 @@ class Command:
         self.stack.scenario.check_names(changes)
         if args.verb == "scenario":
             return asdict(scenarios.chosen(self.stack.scenario(), args.scenario, changes))
-        names = [setting.name for setting in fields(self._settings[args.verb])]
-        given = options.given(args, "run", "out", "force", "scenario", "preset", *names)
-        call = getattr(self.stack, "evaluate" if args.verb == "eval" else args.verb)
+        names = vars(args).keys() & {"run", "out", "force", "scenario", "preset"}
+        given = {name: value for name in names if (value := getattr(args, name))}
+        given |= flags.given(args, self._settings[args.verb])
+        call = getattr(Interface(self.stack), "evaluate" if args.verb == "eval" else args.verb)
         return dict(call(**given, **changes))
 
     def describe(self, result: dict[str, Any], args: Namespace) -> str:

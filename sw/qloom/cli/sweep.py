@@ -1,32 +1,20 @@
 """Train many seeds and settings, one table each. An option may list several values."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import qloom
-from qloom.cli import formatting, options
-from qloom.support.parallel import Pool
-from qloom.tabular.settings import SEEDS
+from qloom.api.options import SweepOptions
+from qloom.cli import formatting
+from qloom.cli.settings import check_used
+
+OPTIONS = SweepOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    options.add_source(parser)
-    parser.add_argument(
-        "--seeds", type=int, metavar="N", help=f"how many seeds, from --seed up (default: {SEEDS})"
-    )
-    parser.add_argument(
-        "--lanes", type=int, metavar="N", help="train on a simulated core of so many lanes"
-    )
-    parser.add_argument(
-        "--tables", action="store_true", help="redo the jamming study's Tables 1 to 5, on 100 seeds"
-    )
-    options.add_fields(parser, Pool)
-    options.add_training(parser, several=True)
-
-
-def run(args: Namespace) -> dict[str, Any]:
-    own = options.given(args, "seeds", "lanes", "tables", "workers", "scheduler")
-    return qloom.sweep(**own, **options.source(args), **options.training(args)).data
+def run(**given: Any) -> dict[str, Any]:
+    check_used(given)
+    return qloom.sweep(**given)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
@@ -38,4 +26,4 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
             for group in result["groups"]
         ]
     lines = [formatting.totals(result), *formatting.left_out(result), *lines]
-    return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])
+    return "\n".join([*lines, f"Report: {Path(args.out, 'report.html')}"])

@@ -1,30 +1,17 @@
-"""Route a bundle or the core on the reference ECP5, and give its Fmax and area."""
+"""Route a bundle or the core, and give its Fmax and area."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import qloom
-from qloom.cli import formatting, options
-from qloom.hw.parameters import Parameters
-from qloom.support.errors import QloomError
+from qloom.api.options import SynthOptions
+from qloom.cli import formatting
+
+OPTIONS = SynthOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("bundle", nargs="?", metavar="BUNDLE", help="default: the core itself")
-    options.add_size(parser, Parameters())
-    parser.add_argument(
-        "--seeds", type=int, default=3, metavar="N", help="placer seeds (default: 3)"
-    )
-
-
-def run(args: Namespace) -> dict[str, Any]:
-    if args.bundle is None:
-        from qloom.hw.synthesis import measure
-
-        return measure(options.size(args), args.seeds, args.block_registers)
-    if options.size(args) != Parameters():
-        raise QloomError("a bundle has its own size; leave out the options that set one")
-    return qloom.synth(args.bundle, args.seeds, args.block_registers)
+def run(**given: Any) -> dict[str, Any]:
+    return qloom.synth(**given)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

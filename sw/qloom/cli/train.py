@@ -1,19 +1,20 @@
 """Train one table, and judge its policy against the optimum."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import qloom
-from qloom.cli import formatting, options
+from qloom.api.options import TrainOptions
+from qloom.cli import formatting
+from qloom.cli.settings import check_used
+
+OPTIONS = TrainOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    options.add_source(parser)
-    options.add_training(parser, several=False)
-
-
-def run(args: Namespace) -> dict[str, Any]:
-    return qloom.train(**options.source(args), **options.training(args)).data
+def run(**given: Any) -> dict[str, Any]:
+    check_used(given)
+    return qloom.train(**given)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
@@ -29,4 +30,4 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
         verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
         judged = f"Policy value {formatting.against_optimum(result)}: {verdict}."
     lines = [formatting.totals(result), *formatting.left_out(result), judged]
-    return "\n".join([*lines, f"Report: {args.out / 'report.html'}"])
+    return "\n".join([*lines, f"Report: {Path(args.out, 'report.html')}"])

@@ -1,18 +1,16 @@
 """Run a bundle's own bench on vectors from the golden model. A mismatch exits 1."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 import qloom
+from qloom.api.options import VerifyOptions
+
+OPTIONS = VerifyOptions
 
 
-def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("bundle", metavar="BUNDLE", help="the folder that export wrote")
-    parser.add_argument("--sim", choices=["icarus", "verilator"], help="only this simulator")
-
-
-def run(args: Namespace) -> dict[str, Any]:
-    return qloom.verify(args.bundle, [args.sim]) if args.sim else qloom.verify(args.bundle)
+def run(**given: Any) -> dict[str, Any]:
+    return qloom.verify(**given)
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

@@ -1,4 +1,4 @@
-"""The bitstream for a ULX3S."""
+"""The bitstream for a board."""
 
 import shutil
 import tempfile
@@ -6,34 +6,31 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qloom.hw import design, ecp5
+from qloom.hw import design
 from qloom.hw.parameters import Parameters
+from qloom.hw.parts import Board
+from qloom.hw.synthesis import Flow
 from qloom.support import output
-
-_TOP = "qloom_ulx3s"
-_BOARD = design.CONSTRAINTS / "ulx3s"
-# With no --timing-allow-fail, nextpnr fails unless timing is met.
-_OPTIONS = "--speed=6", "--package=CABGA381", f"--lpf={_TOP}.lpf"
 
 
 def build(
-    size: Parameters, out: Path, force: bool, block_registers: bool = False
+    board: Board, size: Parameters, out: Path, force: bool, block_registers: bool
 ) -> dict[str, Any]:
-    """Write `qloom.bit` into a new folder, and give Fmax and area."""
+    """Write `qloom.bit` into a new folder, and give Fmax and area. It must meet timing."""
+    flow, top = Flow(board.part, block_registers), f"qloom_{board.name}"
     output.check(out, force)
-    ecp5.check_core(size)
+    flow.check_core(size)
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
-        folder = Path(name)
-        files = design.copy_sources(folder, _BOARD / f"{_TOP}.v")
-        netlist = ecp5.synthesise(folder, files, _TOP, size.verilog(), block_registers)
-        shutil.copy(_BOARD / f"{_TOP}.lpf", folder)
-        routed = ecp5.route(netlist, 1, *_OPTIONS, "--textcfg=qloom.config")
-        ecp5.yowasp("ecppack", folder, "--compress", "qloom.config", "qloom.bit")
+        folder = Path(shutil.copytree(design.CONSTRAINTS / board.name, name, dirs_exist_ok=True))
+        cells = flow.synthesise(
+            folder, [*design.copy_sources(folder), f"{top}.v"], top, size.verilog()
+        )
+        routed = flow.route(folder, cells, 1, f"--speed={board.speed_grade}", *board.router)
+        flow.run(folder, *board.packer)
         with output.folder(out, force) as made:
             shutil.copy(folder / "qloom.bit", made)
-    return {
-        "part": "LFE5U-85F, speed grade 6",
-        **asdict(size),
-        **routed,
-        "bitstream": str(out / "qloom.bit"),
+    about = {
+        "part": f"{board.part.title}, speed grade {board.speed_grade}",
+        "clock_mhz": board.clock_mhz,
     }
+    return about | asdict(size) | routed | {"bitstream": str(out / "qloom.bit")}

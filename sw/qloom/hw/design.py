@@ -7,19 +7,11 @@ from pathlib import Path
 import jinja2
 
 from qloom.hw import cache, tools
-from qloom.hw.engine.size import Engine
-from qloom.hw.parameters import Parameters
 from qloom.hw.tools import Installed
 
 RTL = (Path(__file__).parents[1] / "rtl").resolve()
 CONSTRAINTS = (Path(__file__).parents[1] / "constraints").resolve()
-CORE, TIMING_TOP, SERIAL_TOP = "qloom_core", "qloom_timing_top", "qloom_serial_top"
-ENGINE, LOOKUP = "qloom_engine", "qloom_lookup"
-
-
-def top(size: Parameters | Engine) -> str:
-    """The module that has these parameters."""
-    return ENGINE if isinstance(size, Engine) else CORE
+CORE, ENGINE, LOOKUP, SERIAL_TOP = "qloom_core", "qloom_engine", "qloom_lookup", "qloom_serial_top"
 
 
 def sources() -> list[Path]:
@@ -27,9 +19,9 @@ def sources() -> list[Path]:
     return sorted(RTL.glob("*/*.v"))
 
 
-def copy_sources(folder: Path, *others: Path) -> list[str]:
+def copy_sources(folder: Path) -> list[str]:
     """Copy the sources into a build folder, so that no tool meets a space in a path."""
-    return [Path(shutil.copy(path, folder)).name for path in (*sources(), *others)]
+    return [Path(shutil.copy(path, folder)).name for path in sources()]
 
 
 def build_folder(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from qloom.support.errors import QloomError
 
@@ -19,6 +19,8 @@ def index_bits(count: int) -> int:
 class Size:
     """Of the core or of the engine. Each field is a parameter of the RTL."""
 
+    top: ClassVar[str]  # the module that has these parameters
+
     @classmethod
     def of_verilog(cls, value: Callable[[str], int]) -> Self:
         """From a function that gives each parameter by its name in the RTL."""
@@ -33,6 +35,8 @@ class Size:
 @dataclass(frozen=True)
 class Parameters(Size):
     """The size of a core. The defaults are the reference core."""
+
+    top: ClassVar = "qloom_core"
 
     states: int = 16
     actions: int = 8
@@ -120,8 +124,6 @@ class Parameters(Size):
         if q_bits != self.q_bits:
             raise QloomError(f"the core's Q values have {self.q_bits} bits; train with that width")
 
-
-ULX3S = Parameters(states=64, columns=1024)  # the board's default
 
 # The smallest cores, and some in which no size is a power of two.
 AWKWARD_SIZES = (

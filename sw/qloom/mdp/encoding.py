@@ -49,6 +49,11 @@ class Labels:
             return np.asarray(indices + self.names.start)
         return np.asarray(np.fromiter(self.names, object, self.count)[indices])
 
+    def of_policy(self, policy: Array, allowed: Array) -> list[Any]:
+        """The label of each state's action, or None if it has no action."""
+        labels = self.labels(policy).astype(object)
+        return list(np.where(allowed.any(axis=1), labels, np.array(None)).tolist())
+
     def find(self, label: Any) -> int | None:
         """The index of a label. A number may be given as text, and a name in another case."""
         key = as_key(label)

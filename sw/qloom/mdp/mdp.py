@@ -130,6 +130,11 @@ class MDP:
             digest.update(column.tobytes())
         return digest.hexdigest()
 
+    @cached_property
+    def reward_range(self) -> tuple[float, float]:
+        """The lowest and the highest reward of one step."""
+        return float(self.reward.min()), float(self.reward.max())
+
     def starting_from(self, start: ArrayLike) -> Self:
         """The same problem from the state with one label, or from a weight for each state."""
         weights = np.asarray(start)

@@ -1,85 +1,178 @@
-"""Settings as frozen dataclasses, whose fields carry their help text and their limits."""
+"""Options as frozen dataclasses. One field gives a keyword argument, its flag, help and checks."""
 
-from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields
 from difflib import get_close_matches
-from numbers import Real
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, ParamSpec, Self, TypeVar, get_args
 
 from qloom.support.errors import QloomError
 
+P = ParamSpec("P")
+R = TypeVar("R")
+C = TypeVar("C", bound="Call")
 
-def option(default: Any, kind: str, text: str, allowed: Any = None, tied: str | None = None) -> Any:
-    """A setting. `allowed` is its choices, its lowest and highest value, or its records' class.
 
-    `tied` begins the names of the trained arrays that mean nothing under another value.
+def option(default: Any, text: str, allowed: Any = None, **more: Any) -> Any:
+    """A field. Its annotation gives its type, and `allowed` its choices or its lowest and highest.
+
+    `more` may give a flag's `metavar`, its own `flag`, the function that `parse`s its text, and
+    whether it takes `many` values (`dict` if they are pairs). In a scenario, `tied` begins the
+    names of the trained arrays that mean nothing under another value.
     """
-    about = {"kind": kind, "help": text, "allowed": allowed, "tied": tied}
-    return field(default=default, metadata=about)
+    return field(default=default, metadata={"help": text, "allowed": allowed, **more})
+
+
+def same_as(kind: Any, name: str, **changes: Any) -> Any:
+    """A field of another class again, so that its default, help and limits stand once."""
+    (declared,) = (one for one in fields(kind) if one.name == name)
+    return field(
+        default=changes.pop("default", declared.default), metadata=declared.metadata | changes
+    )
+
+
+def numbers(text: str) -> Any:
+    """A number as a flag gives it, or several with colons between. A whole one stays exact."""
+    parts = [int(part) if part.lstrip("-").isdecimal() else float(part) for part in text.split(":")]
+    return tuple(parts) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True)
 class Options:
-    """Holds only allowed values, as plain Python ones. None is allowed where it is the default."""
+    """Holds only allowed values, as plain Python ones."""
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if value is not None or setting.default is not None:
-                kind, allowed = setting.metadata["kind"], setting.metadata["allowed"]
-                object.__setattr__(self, setting.name, _checked(setting.name, value, kind, allowed))
+        for one in fields(self):
+            if (value := getattr(self, one.name)) is not one.default:
+                object.__setattr__(self, one.name, _checked(one, value))
 
     @classmethod
     def check_names(cls, given: Mapping[str, Any], *others: str) -> None:
         """Refuse a name that is neither a field nor one of the others."""
-        known = [*(setting.name for setting in fields(cls)), *others]
+        known = [*(one.name for one in fields(cls)), *others]
         for name in given:
             if name not in known:
                 near = get_close_matches(str(name), known, 1, 0.75)
                 fix = f"perhaps you mean {near[0]}" if near else f"choose from {', '.join(known)}"
-                raise QloomError(f"there is no setting {name!r:.60}; {fix}")
+                raise QloomError(f"there is no option {name!r:.60}; {fix}")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """From a user's keyword arguments or file."""
         cls.check_names(given)
-        for setting in fields(cls):
-            if setting.default is MISSING and setting.name not in given:
-                raise QloomError(f"{setting.name} is missing; give it")
+        for one in fields(cls):
+            if one.default is MISSING and one.name not in given:
+                raise QloomError(f"{one.name} is missing; give it")
         return cls(**given)
 
+    def changed(self, kind: type["Options"]) -> list[str]:
+        """Those options of a base class that do not have their default."""
+        return [one.name for one in fields(kind) if _differs(getattr(self, one.name), one.default)]
 
-def _checked(name: str, value: Any, kind: str, allowed: Any) -> Any:
-    def refuse(wanted: str) -> NoReturn:
-        raise QloomError(f"{name} is {value!r:.80}; give {wanted}")
 
-    listed = isinstance(value, tuple | list)
-    if kind == "flag":
-        return bool(value) if value in (True, False) else refuse("true or false")
-    if kind == "address":
-        return value if isinstance(value, str) and value else refuse("one such as tcp://HOST:8786")
-    if kind == "choice":
-        return value if value in allowed else refuse("one of " + ", ".join(allowed))
-    if kind == "choices":
-        names = value if listed else [value]
-        chosen = tuple(dict.fromkeys(_checked(name, one, "choice", allowed) for one in names))
-        return chosen or refuse("at least one")
-    if kind == "records":
-        if not (listed and all(isinstance(one, Mapping | allowed) for one in value)):
-            refuse(f"a list of tables, each under [[{name}]]")
-        return tuple(_record(f"{name} {n}", one, allowed) for n, one in enumerate(value, 1))
-    if kind == "schedule" and listed and len(value) == 2:
-        first, last = (_checked(name, end, "number", allowed) for end in value)
-        return (first, last) if first >= last else refuse("a schedule that falls, or a constant")
-    if kind == "schedule" and listed:
-        refuse("one number or a first and a last, or for a sweep a list of those")
-    low, high = allowed
-    if isinstance(value, bool) or not (isinstance(value, Real) and low <= value <= high):
-        refuse(f"a number from {low:.3g} to {high:,}" + ", not text" * isinstance(value, str))
-    if kind != "integer":
-        return float(value)
-    whole: Any = value
-    return int(whole) if whole % 1 == 0 else refuse("a whole number")
+@dataclass(frozen=True)
+class Call(Options):
+    """The arguments of a public function."""
+
+    def given(self, kind: type[Options]) -> dict[str, Any]:
+        """The options of that class which the caller named, in the caller's order."""
+        own = {one.name for one in fields(kind)}
+        return {name: getattr(self, name) for name in vars(self)["_named"] if name in own}
+
+
+def taking(kind: Callable[P, C]) -> Callable[[Callable[[C], R]], Callable[P, R]]:
+    """Give a function of one `Call` the signature of that class, for editors and for `help`."""
+    options: Any = kind
+    nullable = {one.name for one in fields(options) if one.default in (None, MISSING)}
+    declared = {one.name: one.metadata["help"] for one in fields(options)}
+
+    def decorate(function: Callable[[C], R]) -> Callable[P, R]:
+        @functools.wraps(function)
+        def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+            options.check_names(keywords)
+            # None stands for an option that is left out.
+            named = {
+                key: one for key, one in keywords.items() if one is not None or key in nullable
+            }
+            checked: C = options(*arguments, **named)
+            object.__setattr__(checked, "_named", tuple(named))
+            return function(checked)
+
+        result = inspect.signature(function).return_annotation
+        signature = inspect.signature(kind).replace(return_annotation=result)
+        lines = (f"    {name}: {declared[name]}" for name in signature.parameters)
+        call.__doc__ = "\n".join([f"{inspect.getdoc(function)}\n\nArgs:", *lines])
+        call.__annotations__ = {one.name: one.type for one in fields(options)} | {"return": result}
+        vars(call)["__signature__"] = signature
+        return call
+
+    return decorate
+
+
+def choices(one: Field[Any]) -> tuple[str, ...]:
+    """The names that a field may hold, if it lists some."""
+    return tuple(name for name in one.metadata["allowed"] or () if isinstance(name, str))
+
+
+def records(one: Field[Any]) -> type[Options] | None:
+    """The class of a field that holds a tuple of options."""
+    kinds = (kind for kind in get_args(one.type) if isinstance(kind, type))
+    return next((kind for kind in kinds if issubclass(kind, Options)), None)
+
+
+def _differs(value: Any, default: Any) -> bool:
+    return value is not default and (default is None or value != default)
+
+
+def _checked(one: Field[Any], given: Any) -> Any:
+    allowed, names = one.metadata["allowed"], choices(one)
+
+    def refuse(fault: str = "") -> NoReturn:
+        if names:
+            fault = "give one of " + ", ".join(names)
+        elif allowed:
+            whole = "whole " * (int in (one.type, *get_args(one.type)))
+            fault = f"give a {whole}number from {allowed[0]:.3g} to {allowed[1]:,}"
+            fault += ", or two of them" * isinstance(given, list | tuple)
+            fault += ", not text" * isinstance(given, str)
+        raise QloomError(f"{one.name} is {given!r:.80}; {fault}")
+
+    if kind := records(one):
+        if not (
+            isinstance(given, list | tuple)
+            and all(isinstance(row, Mapping | kind) for row in given)
+        ):
+            refuse(f"give a list of tables, each under [[{one.name}]]")
+        return tuple(_record(f"{one.name} {n}", row, kind) for n, row in enumerate(given, 1))
+    if one.type is Any or one.metadata.get("checked") is False:
+        return given
+    value = given.tolist() if hasattr(given, "tolist") else given
+    if allowed and not names and isinstance(value, str | bool):
+        refuse()
+    if type(value) not in (one.type, *get_args(one.type)) or one.metadata.get("many"):
+        many = one.metadata.get("many") and isinstance(value, str)
+        value = _converted(one.type, [value] if many else value, refuse)
+    parts = value if isinstance(value, tuple | list) else (value,)
+    if allowed and value is not None:
+        fit = (part in names if names else allowed[0] <= part <= allowed[1] for part in parts)
+        if not (parts and all(fit)):
+            refuse()
+    return tuple(dict.fromkeys(parts)) if names and parts is value else value
+
+
+def _converted(annotation: Any, value: Any, refuse: Callable[[str], NoReturn]) -> Any:
+    import pydantic  # slow to load, and most values have the right type already
+
+    try:
+        return _adapter(pydantic.TypeAdapter, annotation).validate_python(value)
+    except pydantic.ValidationError as error:
+        refuse(error.errors()[0]["msg"].replace("Input should be", "give"))
+
+
+@functools.cache
+def _adapter(make: Any, annotation: Any) -> Any:
+    return make(annotation)
 
 
 def _record(where: str, given: Any, kind: type[Options]) -> Options:

@@ -21,9 +21,11 @@ class Pool(Options):
     """Where tasks run. It never changes a result."""
 
     workers: int | None = option(
-        None, "integer", "tasks at once on this computer (default: its cores)", (1, 4096)
+        None, "tasks at once on this computer (default: its cores)", (1, 4096)
     )
-    scheduler: str | None = option(None, "address", "run on the Dask cluster with this scheduler")
+    scheduler: str | None = option(
+        None, "run on the Dask cluster with this scheduler", metavar="ADDRESS"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,7 +13,7 @@ from qloom.support.errors import QloomError
 from qloom.tabular.settings import Settings
 from qloom_model.core import Core
 from qloom_model.state import RESET, Job, Snapshot
-from qloom_model.streams import Answer
+from qloom_model.streams import StepFunction
 
 
 class Backend(NamedTuple):
@@ -67,12 +67,12 @@ class Backends:
             return 1
         return self._size(settings).learners if settings.backend == "rtl" else Parameters.slots
 
-    def load(self, settings: Settings, job: Job, answer: Answer | None = None) -> Backend:
-        """A backend that holds the job, with all compiling done. `answer` is its environment."""
+    def load(self, settings: Settings, job: Job, step: StepFunction | None = None) -> Backend:
+        """A backend that holds the job, with all compiling done. `step` is its environment."""
         if settings.backend != "rtl":
             core = Core(job)
-            core.run(0, answer)
-            return Backend(lambda limit: core.run(limit, answer), core.snapshot)
+            core.run(0, step)
+            return Backend(lambda limit: core.run(limit, step), core.snapshot)
         if self._board:
             self._board.load(job)
             return Backend(self._board.run, self._board.snapshot)
@@ -81,15 +81,15 @@ class Backends:
         driver.load(job)
 
         def observe(beat: Action) -> Observation:
-            assert answer
-            return Observation(beat.slot, *answer(beat.slot, RESET if beat.reset else beat.action))
+            assert step
+            return Observation(beat.slot, *step(beat.slot, RESET if beat.reset else beat.action))
 
         def served(limit: int) -> None:
             driver.start(limit)
             simulated.serve(observe)
             driver.finish()
 
-        return Backend(served if answer else driver.run, driver.snapshot)
+        return Backend(served if step else driver.run, driver.snapshot)
 
     def _size(self, settings: Settings) -> Parameters:
         if self._board:

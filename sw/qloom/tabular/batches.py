@@ -15,9 +15,10 @@ from qloom.tabular import job
 from qloom.tabular.backends import RescaleError
 from qloom.tabular.formats import QFormat
 from qloom.tabular.problems import Problem
-from qloom.tabular.results import Curve, Run, Worth
+from qloom.tabular.results import Curve, Evaluation, Run
 from qloom.tabular.settings import Settings
 from qloom_model.arrays import Array
+from qloom_model.rules import RULES
 from qloom_model.state import LOG_DEPTH, NO_LIMIT, Snapshot
 
 _SHORTEST_LEG, _LONGEST_LEG = 500, 50_000_000  # updates between two points of a curve
@@ -31,7 +32,7 @@ class Batch(NamedTuple):
     def save(self, kept: Checkpoints, name: str) -> None:
         arrays, rows = {"q": np.stack([run.q for run in self.runs])}, []
         for n, run in enumerate(self.runs):
-            value, _, returns, coarse, *more = run.worth
+            value, _, returns, coarse, *more = run.evaluation
             arrays |= {} if returns is None else {f"returns_{n}": returns}
             q_format = run.q_format and astuple(run.q_format)
             rows.append((q_format, asdict(run.curve), value, bool(coarse), run.cycles, *more))
@@ -47,9 +48,11 @@ class Batch(NamedTuple):
         runs: list[Any] = []
         for n, (q_format, curve, value, coarse, cycles, *more) in enumerate(rows):
             returns = arrays.get(f"returns_{n}")
-            worth = Worth(value, problem.optimum(settings[n]), returns, coarse, *more)
+            evaluation = Evaluation(value, problem.optimum(settings[n]), returns, coarse, *more)
             q_format = q_format and QFormat(*q_format)
-            runs.append(Run(settings[n], q_format, arrays["q"][n], Curve(**curve), worth, cycles))
+            runs.append(
+                Run(settings[n], q_format, arrays["q"][n], Curve(**curve), evaluation, cycles)
+            )
         return cls(runs, spans, saturations)
 
 
@@ -98,19 +101,19 @@ def _judge(problem: Problem, settings: Settings, state: Snapshot, slot: int, cur
         return q_format.values(codes) if q_format else codes
 
     tables = real(state.q[slot])
-    q = tables.mean(axis=0) if settings.rule == "double" else tables[0]
+    q = tables.mean(axis=0) if RULES[settings.rule].controls.double else tables[0]
     q = np.where(problem.allowed, q, -np.inf)
     own = slice(None) if settings.actors else slice(slot, slot + 1)
     counts = state.learners[own]
     updates, episodes = int(counts["updates"].sum()), int(counts["episodes"].sum())
     last = updates == settings.updates or episodes == settings.episodes
-    worth = problem.worth(q.argmax(axis=1), settings, last)
+    evaluation = problem.evaluate(q.argmax(axis=1), settings, last)
     if not curve.updates or updates > curve.updates[-1]:
         logged = state.log[own][np.arange(LOG_DEPTH) < counts["episodes"][:, None]]
         curve.updates.append(updates)
         curve.episodes.append(episodes)
-        curve.policy_value.append(worth.value)
+        curve.policy_value.append(evaluation.value)
         curve.episode_return.append(float(real(logged[:, 0]).mean()) if episodes else np.nan)
         curve.episode_length.append(float(logged[:, 1].mean()) if episodes else np.nan)
     cycles = state.cycles and state.cycles * updates / int(state.learners["updates"].sum())
-    return Run(settings, q_format, q, curve, worth, cycles)
+    return Run(settings, q_format, q, curve, evaluation, cycles)

@@ -14,10 +14,9 @@ from qloom.mdp.jamming import PENALTY, PRESETS, jamming
 from qloom.support import pages
 from qloom.support.errors import QloomError
 from qloom.support.formatting import spelled
-from qloom.support.stored import plain
 from qloom.tabular import intervals, plots, report, training
 from qloom.tabular.backends import Hardware
-from qloom.tabular.report import Report
+from qloom.tabular.report import SweepReport
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings
 
@@ -63,7 +62,7 @@ def settings(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def redo(
     grid: Sequence[Settings], seeds: int, hardware: Hardware, trainer: Callable[..., Result]
-) -> Report:
+) -> SweepReport:
     """Run every row on so many seeds. The backend in `grid` computes all rows but the CPU's."""
     base, *others = grid
     if others or base.backend == "float" or seeds > _MOST_SEEDS:
@@ -126,7 +125,7 @@ def redo(
     ]
     data = report.totals(result, "tables", {"source": "jamming"}) | report.summary(result.runs)
     data |= {"seeds": seeds, "tables": tables, "runs": entries}
-    return Report(plain(data), np.stack([run.q for run in result.runs]), result, _page)
+    return SweepReport(data, np.stack([run.q for run in result.runs]), _page)
 
 
 def _train(
@@ -174,7 +173,7 @@ def judged(title: str, unit: str, rows: Sequence[Mapping[str, Any]]) -> dict[str
     return {"title": title, "unit": unit, "rows": rows, "reproduced": not level, "verdict": verdict}
 
 
-def _page(done: Report) -> str:
+def _page(done: SweepReport) -> str:
     figures = [
         plots.estimates(
             {
@@ -185,6 +184,6 @@ def _page(done: Report) -> str:
                 ]
             }
         )
-        for table in done.tables
+        for table in done["tables"]
     ]
-    return pages.fill("tabular/jamming_tables.html.j2", report=done.data, figures=figures)
+    return pages.fill("tabular/jamming_tables.html.j2", report=done, figures=figures)

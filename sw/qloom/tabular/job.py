@@ -10,8 +10,9 @@ from qloom.tabular import alias, defaults
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings, ends
 from qloom_model.arrays import Array
+from qloom_model.rules import RULES
 from qloom_model.schedule import GUARD_BITS
-from qloom_model.state import NO_LIMIT, ONE, RULES, Config, Job, Transfer, learner_dtype
+from qloom_model.state import NO_LIMIT, ONE, Config, Job, Transfer, learner_dtype
 
 _SCHEDULE_STEPS = 256
 _FINE = ONE << GUARD_BITS
@@ -54,7 +55,7 @@ def config(actions: int, settings: Settings) -> Config:
     assert settings.step_limit
     return Config(
         q_bits=settings.q_bits,
-        rule=RULES.index(settings.rule),
+        rule=RULES[settings.rule].code,
         frozen=0,
         nearest=int(settings.rounding == "nearest"),
         by_episode=int(settings.episodes is not None),

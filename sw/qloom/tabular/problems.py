@@ -12,7 +12,7 @@ from qloom.mdp.mdp import MDP
 from qloom.tabular import alias, defaults, job
 from qloom.tabular.backends import Backend, Backends, Hardware
 from qloom.tabular.formats import QFormat
-from qloom.tabular.results import Worth
+from qloom.tabular.results import Evaluation
 from qloom.tabular.settings import Settings
 from qloom_model.arrays import Array
 
@@ -35,7 +35,7 @@ class Problem(Protocol):
     def load(self, runs: Sequence[Settings]) -> Backend:
         """A backend that holds these runs."""
 
-    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+    def evaluate(self, policy: Array, settings: Settings, last: bool) -> Evaluation:
         """Judge a policy at a point of its curve."""
 
 
@@ -47,7 +47,6 @@ class Tabled:
         columns = int(alias.widths(mdp.outcome_counts).sum())
         self.backends = Backends(mdp.states, mdp.actions, columns, hardware)
         self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
-        self._reward_range = float(mdp.reward.min()), float(mdp.reward.max())
         self._optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self._optimum(run.gamma)))
         self._fitted = cache(self._fit)
@@ -67,12 +66,14 @@ class Tabled:
     def load(self, runs: Sequence[Settings]) -> Backend:
         return self.backends.load(runs[0], job.build(self._mdp, runs, self.format(runs[0])))
 
-    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+    def evaluate(self, policy: Array, settings: Settings, last: bool) -> Evaluation:
         q_format = self.format(settings)
         coarse = q_format is not None and self._finest_reward <= 0.5 ** (q_format.fraction_bits + 1)
         value = self._value(policy.tobytes(), settings.gamma)
         loops = last and settings.gamma == 1 and solver.may_never_end(self._mdp, policy)
-        return Worth(value, self.optimum(settings), None, coarse, loops, self._reward_range)
+        return Evaluation(
+            value, self.optimum(settings), None, coarse, loops, self._mdp.reward_range
+        )
 
     def _fit(self, q_bits: int, gamma: float) -> QFormat:
         return QFormat.fitting(q_bits, self._optimum(gamma).q[self.allowed], self._mdp.reward)

@@ -1,63 +1,88 @@
 """A result as `report.json`, and the folder that holds it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qloom.mdp.encoding import Labels
 from qloom.support import output
 from qloom.support.formatting import spelled
-from qloom.support.stored import plain
+from qloom.support.reports import StoredReport, envelope
 from qloom.tabular import intervals
 from qloom.tabular.results import Result, Run
 from qloom.tabular.settings import Settings
 from qloom_model.arrays import Array
 
-FORMAT_VERSION = 2
 
+class TabularReport(StoredReport):
+    """A finished `train` or `sweep`: the keys of its `report.json`, and its tables."""
 
-@dataclass(frozen=True)
-class Report:
-    """A finished `train` or `sweep`. Each key of `report.json` is also an attribute."""
+    source: str
+    states: dict[str, Any]
+    actions: dict[str, Any]
+    updates: int
+    episodes: int
+    saturations: int
+    seconds: float
+    cycles: int | None
+    policy_value: float | None
+    optimal_value: float | None
+    near_optimal: bool | None
 
-    data: dict[str, Any] = field(repr=False)  # the content of report.json
-    q: Array = field(repr=False)  # (states, actions), or (runs, states, actions) for a sweep
-    result: Result = field(repr=False)
-    html: Callable[["Report"], str] = field(repr=False)  # makes report.html
-
-    def __getattr__(self, key: str) -> Any:
-        try:
-            return self.__dict__["data"][key]
-        except KeyError:
-            raise AttributeError(key) from None
+    def __init__(self, content: Mapping[str, Any], q: Array, page: Callable[[Any], str]) -> None:
+        super().__init__(content)
+        self.q = q  # (states, actions), or (runs, states, actions) for a sweep
+        self.page = page  # makes report.html from the report
 
     def __repr__(self) -> str:
         shown = "updates", "episodes", "policy_value", "optimal_value", "near_optimal"
-        return f"Report({', '.join(f'{key}={self.data[key]}' for key in shown)})"
+        return f"{type(self).__name__}({', '.join(f'{key}={self[key]}' for key in shown)})"
 
     def save(self, out: str | Path, force: bool = False) -> None:
         """Write `q.npy`, `report.json` and `report.html` into a new folder."""
-        html = self.html(self)
+        page = self.page(self)
         with output.folder(Path(out), force) as folder:
             np.save(folder / "q.npy", self.q)
-            (folder / "report.json").write_text(json.dumps(self.data) + "\n", encoding="utf-8")
-            (folder / "report.html").write_text(html, encoding="utf-8")
+            self.write(folder, page)
 
 
-def of_run(result: Result, problem: Mapping[str, Any]) -> Report:
+class TrainReport(TabularReport):
+    """One run."""
+
+    policy: list[Any]
+    advice: str | None
+    sampled: dict[str, Any] | None
+    reached_updates: int | None
+    reached_episodes: int | None
+    settled_updates: int | None
+    settled_episodes: int | None
+    q_format: dict[str, int] | None
+    reward_range: list[float]
+    settings: dict[str, Any]
+    curve: dict[str, list[float]]
+
+
+class SweepReport(TabularReport):
+    """Many runs. Its values are means over them."""
+
+    worst_policy_value: float | None
+    near_optimal_runs: int | None
+    groups: list[dict[str, Any]]
+    runs: list[dict[str, Any]]
+
+
+def of_run(result: Result, problem: Mapping[str, Any]) -> TrainReport:
     """The report of `train`. `problem` holds the arguments that named the MDP."""
     (run,) = result.runs
     data = totals(result, "run", problem) | entry(result, run, problem)
-    return Report(plain(data), run.q, result, _page)
+    return TrainReport(data, run.q, partial(_page, result))
 
 
-def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
+def of_sweep(result: Result, problem: Mapping[str, Any]) -> SweepReport:
     """The report of `sweep`. Its values are means over the runs."""
     groups = by_settings(result.runs)
     numbers, summaries = {run.settings: n for n, run in enumerate(result.runs)}, []
@@ -71,7 +96,7 @@ def of_sweep(result: Result, problem: Mapping[str, Any]) -> Report:
         | summary(result.runs)
         | {"groups": summaries, "runs": runs}
     )
-    return Report(plain(data), np.stack([run.q for run in result.runs]), result, _page)
+    return SweepReport(data, np.stack([run.q for run in result.runs]), partial(_page, result))
 
 
 def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -85,18 +110,16 @@ def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
     return dict(zip(labels, groups.values(), strict=True))
 
 
-def _page(report: Report) -> str:
+def _page(result: Result, report: TabularReport) -> str:
     from qloom.tabular import page  # matplotlib is slow to load
 
-    return page.render(report.data, report.result, by_settings(report.result.runs))
+    return page.render(report, result, by_settings(result.runs))
 
 
 def totals(result: Result, kind: str, problem: Mapping[str, Any]) -> dict[str, Any]:
     """What every report begins with."""
     return {
-        "format_version": FORMAT_VERSION,
-        "kind": kind,
-        "qloom_version": version("qloom"),
+        **envelope(kind),
         "source": problem["source"],
         "states": result.states.stored(),
         "actions": result.actions.stored(),
@@ -109,15 +132,15 @@ def entry(result: Result, run: Run, problem: Mapping[str, Any]) -> dict[str, Any
     """What a report says of one run."""
     return {
         **_work([run]),
-        "policy": labelled_policy(run.policy, run.q != -np.inf, result.actions),
+        "policy": result.actions.of_policy(run.policy, run.q != -np.inf),
         "policy_value": run.policy_value,
-        "sampled": _sampled(run.worth.returns),
+        "sampled": _sampled(run.evaluation.returns),
         "optimal_value": run.optimal_value,
         "near_optimal": run.near_optimal,
         "advice": run.advice,
         **run.convergence,
         "q_format": run.q_format and asdict(run.q_format),
-        "reward_range": run.worth.reward_range,
+        "reward_range": run.evaluation.reward_range,
         "settings": {**problem, **asdict(run.settings)},
         "curve": vars(run.curve),
     }
@@ -134,12 +157,6 @@ def summary(runs: Sequence[Run]) -> dict[str, Any]:
         "near_optimal": all(run.near_optimal for run in runs) if known else None,
         "near_optimal_runs": sum(bool(run.near_optimal) for run in runs) if known else None,
     }
-
-
-def labelled_policy(policy: Array, allowed: Array, actions: Labels) -> list[Any]:
-    """The label of each state's action, or None if it has no action."""
-    labels = actions.labels(policy).astype(object)
-    return list(np.where(allowed.any(axis=1), labels, np.array(None)).tolist())
 
 
 def _sampled(returns: Array | None) -> dict[str, Any] | None:

@@ -26,7 +26,7 @@ class Curve:
     episode_length: list[float] = field(default_factory=list)
 
 
-class Worth(NamedTuple):
+class Evaluation(NamedTuple):
     """A policy's value from the start: exact beside the optimum, or else the mean of a sample."""
 
     value: float
@@ -45,7 +45,7 @@ class Run:
     q_format: QFormat | None  # None on the float backend
     q: Array = field(repr=False)  # (states, actions) real values, −inf for a missing action
     curve: Curve = field(repr=False)
-    worth: Worth = field(repr=False)
+    evaluation: Evaluation = field(repr=False)
     cycles: float | None  # on the rtl backend: the core's clocks, shared out by updates
 
     @property
@@ -77,21 +77,21 @@ class Run:
     @property
     def optimal_value(self) -> float:
         """NaN if it is unknown."""
-        return self.worth.optimum.optimal_value if self.worth.optimum else np.nan
+        return self.evaluation.optimum.optimal_value if self.evaluation.optimum else np.nan
 
     @property
     def near_optimal(self) -> bool | None:
         """Whether the policy's value is within 1% of the optimum, if that is known."""
-        return self.settled is not None if self.worth.optimum else None
+        return self.settled is not None if self.evaluation.optimum else None
 
     @property
     def advice(self) -> str | None:
         """What to try, if the policy is not near the optimum."""
         if self.near_optimal is not False:
             return None
-        if self.worth.loops:
+        if self.evaluation.loops:
             return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
-        if self.worth.coarse:
+        if self.evaluation.coarse:
             return (
                 "some rewards round to zero beside the largest; use more bits, or the float backend"
             )
@@ -119,7 +119,7 @@ class Run:
 
     @cached_property
     def _good(self) -> Array:
-        rounding = self.worth.optimum.rounding if self.worth.optimum else 0
+        rounding = self.evaluation.optimum.rounding if self.evaluation.optimum else 0
         bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
         return np.asarray(np.array(self.curve.policy_value) >= bar)
 

@@ -12,7 +12,7 @@ from qloom.support.errors import QloomError, stepping
 from qloom.tabular import defaults, job
 from qloom.tabular.backends import Backend, Backends, Hardware, RescaleError
 from qloom.tabular.formats import QFormat
-from qloom.tabular.results import Worth
+from qloom.tabular.results import Evaluation
 from qloom.tabular.settings import Settings
 from qloom_model.arrays import Array
 from qloom_model.state import RESET, Value
@@ -64,10 +64,10 @@ class Sampled:
             envs = [self._seeded(run, slot) for slot in range(run.actors or 1)]
         q_format = self.format(run)
         scale = 2.0**q_format.fraction_bits if q_format else None
-        answer = partial(self._answer, run, envs, scale, _SLACK * self._largest.get(run, 0))
-        return self.backends.load(run, job.on_ports(self._stepped.allowed, run, q_format), answer)
+        step = partial(self._step, run, envs, scale, _SLACK * self._largest.get(run, 0))
+        return self.backends.load(run, job.on_ports(self._stepped.allowed, run, q_format), step)
 
-    def worth(self, policy: Array, settings: Settings, last: bool) -> Worth:
+    def evaluate(self, policy: Array, settings: Settings, last: bool) -> Evaluation:
         assert settings.step_limit
         assert settings.gamma is not None
         self._check_resolution(settings)
@@ -85,7 +85,7 @@ class Sampled:
                         break
                 returns.append((discounted, total))
         value, (low, high) = float(np.mean(returns, axis=0)[0]), self._reward_range
-        return Worth(value, None, np.array(returns), reward_range=(low, high))
+        return Evaluation(value, None, np.array(returns), reward_range=(low, high))
 
     def _check_resolution(self, run: Settings) -> None:
         kept, lost = self._rounded
@@ -110,7 +110,7 @@ class Sampled:
         env.reset(seed=int(np.random.SeedSequence([settings.seed, slot + 1]).generate_state(1)[0]))
         return env
 
-    def _answer(
+    def _step(
         self,
         run: Settings,
         envs: list[Any],

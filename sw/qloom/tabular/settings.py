@@ -1,76 +1,77 @@
 """The settings of a run. The command line is built from this class, so a default stands once."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from qloom.hw.parameters import MAX_SLOTS
 from qloom.support.errors import QloomError
 from qloom.support.options import Options, option
+from qloom_model.rules import RULE_NAMES
 
 Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first and the last value
 
 MAX_COUNT = 2**32 - 1
 MAX_STEPS = 2**16 - 1
 MAX_PERIOD = 2**24 - 1
-SEEDS = 10  # in a sweep
-# What a bundle learns with, where neither its run nor its user says.
-LEARNING: dict[str, Any] = {"rule": "q", "alpha": 0.0625, "gamma": None, "epsilon": 0.05, "seed": 0}
+SCHEDULES = "alpha", "epsilon"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings(Options):
-    """One table's run. None means that the value follows from the problem."""
+    """One table's run
 
-    rule: str = option("q", "choice", "the learning rule", ("q", "target", "double"))
-    backend: str = option("model", "choice", "what computes the run", ("float", "model", "rtl"))
-    seed: int = option(0, "integer", "fixes the result", (0, 2**63 - 1))
+    None means that the value follows from the problem.
+    """
+
+    rule: str = option("q", "the learning rule", RULE_NAMES)
+    backend: str = option("model", "what computes the run", ("float", "model", "rtl"))
+    seed: int = option(0, "fixes the result", (0, 2**63 - 1))
     updates: int | None = option(
         None,
-        "integer",
         "length in updates (default: 4 million, or more by the problem)",
         (1, MAX_COUNT),
     )
-    episodes: int | None = option(None, "integer", "length in episodes", (1, MAX_COUNT))
+    episodes: int | None = option(None, "length in episodes", (1, MAX_COUNT))
     actors: int | None = option(
         None,
-        "integer",
         "trajectories that share the table (default: one sequential learner)",
         (1, MAX_SLOTS),
     )
     alpha: Schedule | None = option(
         None,
-        "schedule",
         "step size: constant, or falling geometrically (default: from 0.5 to 2^-12 or less)",
         (2**-16, 1),
+        metavar="X[:Y]",
     )
-    gamma: float | None = option(
-        None, "number", "discount (default: 0.8125 for jamming, else 0.99)", (0, 1)
-    )
+    gamma: float | None = option(None, "the discount (default: the problem's, or 0.99)", (0, 1))
     epsilon: Schedule | None = option(
-        None, "schedule", "exploration: constant, or falling linearly (default: 1:0.25)", (0, 1)
+        None,
+        "exploration: constant, or falling linearly (default: 1:0.25)",
+        (0, 1),
+        metavar="X[:Y]",
     )
-    exploring_starts: bool = option(
-        True, "flag", "start training episodes in every reachable state"
-    )
+    exploring_starts: bool = option(True, "start training episodes in every reachable state")
     step_limit: int | None = option(
-        None, "integer", "truncate an episode after so many steps (default: 100)", (1, MAX_STEPS)
+        None, "truncate an episode after so many steps (default: 100)", (1, MAX_STEPS)
     )
     target_period: int | None = option(
         None,
-        "integer",
         "updates between copies of the target table (default: 4·S·A)",
         (1, MAX_PERIOD),
     )
     q_bits: int | None = option(
-        None, "integer", "width of a Q value (default: 24, or 32 if the problem needs it)", (8, 32)
+        None, "width of a Q value (default: 24, or 32 if the problem needs it)", (8, 32)
     )
-    rounding: str = option("stochastic", "choice", "of each update", ("stochastic", "nearest"))
+    rounding: str = option("stochastic", "of each update", ("stochastic", "nearest"))
     curve_points: int = option(
-        8, "integer", "points of the learning curve for each tenfold of updates", (1, 200)
+        8, "points of the learning curve for each tenfold of updates", (1, 200)
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in SCHEDULES:
+            if isinstance(value := getattr(self, name), tuple) and value[0] < value[1]:
+                raise QloomError(f"{name} is {value}; give a schedule that falls, or a constant")
         if self.updates and self.episodes:
             raise QloomError("updates and episodes both set the length; give one of them")
         if (

@@ -252,7 +252,7 @@ def test_a_width_too_narrow_to_learn_in_fails_and_names_one_that_would_do(cli):
 def test_a_frozen_table_keeps_every_best_action_at_any_width(q, bits):
     q[0, 0] = 1
     fixed = quantise.choose(Policy.of_array("q", q), False, bits, None, False)
-    action, none, _ = lookup.answers(fixed.codes, fixed.q_format.bits, np.arange(6))
+    action, none, _ = lookup.lookup(fixed.codes, fixed.q_format.bits, np.arange(6))
     assert (action == q.argmax(axis=1)).all()
     assert (none == np.isneginf(q).all(axis=1)).all()
     assert np.abs(fixed.codes[np.isfinite(q)]).max() < 2 ** (fixed.q_format.bits - 1)

@@ -185,7 +185,7 @@ def test_any_network_is_kept_on_other_data(hidden, seed):
     widths, activations = zip(*hidden, (2, "none"), strict=True)
     policy = network((5, *widths), activations, seed)
     accuracy = fitting.fit(
-        Ranges(policy, observations(), None, {}), fitting.Wishes(), seed
+        Ranges(policy, observations(), None, {}), fitting.Budget(), seed
     ).accuracy
     assert replace(accuracy, rows=observations(500, 1)).loss < 2e-3
 

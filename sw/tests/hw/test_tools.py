@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 import rattler
-from tools import generate
 
 import qloom
 from qloom.hw import cache, design, regmap, tools
 from qloom.hw.parameters import Parameters
+from tools import generate
 
 ROOT = Path(__file__).parents[3]
 

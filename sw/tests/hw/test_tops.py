@@ -6,11 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from tools import generate
 
 from qloom.hw import design, tools, tops
 from qloom.support.errors import QloomError
 from qloom_model.rules import RULES, Controls, Rule
+from tools import generate
 
 ROOT = Path(__file__).parents[3]
 

@@ -158,3 +158,12 @@ def test_only_qlooms_own_files_leave_the_checkpoints_folder():
         (logs / "plot.png").touch()
         shutil.copy(kept.folder / "actor.npz", kept.folder / "backup.npz")
     assert set(contents()) == {"out.partial/backup.npz", "out.partial/tensorboard/actor/plot.png"}
+
+
+@pytest.mark.parametrize(
+    ("option", "path"), [("calibrate", "out/q.npy"), ("normalize", "out/q.npy"), ("engine", "out")]
+)
+def test_a_networks_other_inputs_inside_the_output_are_refused(cli, option, path):
+    cli(*TRAIN.split(), "--out", "out")
+    error = cli("export", "policy.onnx", f"--{option}", path, "--out", "out", "--force")[2]
+    assert f"holds the input, {path}" in error

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qloom.hw import design, tools
+from qloom.support import output
 from qloom.support.parallel import threads
 from qloom_tb.verdict import command
 
@@ -23,17 +24,17 @@ def proofs(folder: Path) -> list[str]:
 
 def run(folder: Path, task: str, out: Path) -> str:
     """SymbiYosys's word for how it ended. Its log and any trace are under `out`."""
-    work, programs = out / task, Path(sys.executable).parent
-    shutil.rmtree(work, ignore_errors=True)
-    for name, source in ("rtl", design.RTL), ("formal", folder):
-        shutil.copytree(source, work / name)
+    programs = Path(sys.executable).parent
     env = tools.require(tools.YOSYS).environment()
     env["PATH"] += f"{os.pathsep}{programs}"  # for z3
     # Its own Yosys takes minutes to start, so it is given the native one.
     native = "--yosys=yosys", "--abc=yosys-abc", "--smtbmc=yosys-smtbmc", "--witness=yosys-witness"
     words = [str(programs / "yowasp-sby"), *native, "-d", "run", "formal/qloom.sby", task]
-    done = subprocess.run(words, cwd=work, env=env, capture_output=True, text=True)
-    (work / "log.txt").write_text(done.stdout + done.stderr, encoding="utf-8")
+    with output.folder(out / task, force=True) as work:
+        for name, source in ("rtl", design.RTL), ("formal", folder):
+            shutil.copytree(source, work / name)
+        done = subprocess.run(words, cwd=work, env=env, capture_output=True, text=True)
+        (work / "log.txt").write_text(done.stdout + done.stderr, encoding="utf-8")
     found = re.search(r"DONE \((\w+),", done.stdout)
     return found[1] if found else "ERROR"
 

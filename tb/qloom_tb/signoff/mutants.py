@@ -37,7 +37,7 @@ class Mutant(NamedTuple):
 
 def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:
     """The sources that replace the top's, and the mutants in them."""
-    top, yosys = design.top(size), tools.require(tools.YOSYS)
+    top, yosys = size.top, tools.require(tools.YOSYS)
     watched, doors = list(_watched(size)), COUNTERS[top].values()
 
     def make(folder: Path) -> None:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import shutil
 import sys
 import tomllib
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
+from qloom.support import output
 from qloom.support.errors import QloomError
 from qloom.support.parallel import threads
 from qloom_tb import plan
@@ -46,7 +46,7 @@ def caught(bench: Bench, number: int, out: Path) -> str | None:
         for test, cause in outcome.failures.items():
             if test not in outcome.seconds:  # no verdict, which must not pass for a catch
                 raise QloomError(f"{cause}; see {outcome.log}")
-            shutil.rmtree(out / str(number))
+            output.remove(outcome.log.parent)
             return f"{test}: {cause}"
     return None
 
@@ -79,7 +79,8 @@ def main(argv: Sequence[str] | None = None) -> bool:
                 verdicts[key := f"{name} {one.number} {one}"], why = fault, reason(one)
                 counts[kind := "caught" if fault else "equivalent" if why else "survived"] += 1
                 print(f"{kind:11}{key}\n{'':11}{fault or why or '':.150}".rstrip(), flush=True)
-                stored.write_text(json.dumps(verdicts, indent=1), encoding="utf-8")
+                with output.files(args.out, [stored.name]):
+                    stored.write_text(json.dumps(verdicts, indent=1), encoding="utf-8")
     share = counts["caught"] / (counts["caught"] + counts["survived"])
     print(", ".join(f"{count} {kind}" for kind, count in counts.items()) + f": {share:.1%}")
     return share >= FLOOR

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qloom.hw import cache, design, ecp5, tools, verilated
+from qloom.hw import cache, design, synthesis, tools, verilated
 from qloom.hw.driver import Driver
 from qloom.hw.engine import simulated
 from qloom.hw.engine.size import Engine
 from qloom.hw.parameters import Parameters
+from qloom.hw.parts import DEFAULT_PART, PARTS
 from qloom.support.parallel import threads
 from qloom_model.core import Core
 from qloom_model.engine import INPUT_BITS, engine
@@ -36,12 +37,13 @@ _BLOCKS = Path(__file__).with_name("ecp5_blocks.v.j2")
 
 def library(size: Parameters | Engine, block_registers: bool) -> ctypes.CDLL:
     """What `qloom synth` would place, with each cell replaced by its model, under Verilator."""
-    top, yosys = design.top(size), tools.require(tools.YOSYS)
+    top, yosys = size.top, tools.require(tools.YOSYS)
+    flow = synthesis.Flow(PARTS[DEFAULT_PART], block_registers)
     models = design.code_templates(_BLOCKS.parent).get_template(_BLOCKS.name).render()
 
     def make(folder: Path) -> None:
         (folder / "lut.v").write_text(_LUT, encoding="utf-8")
-        ecp5.synthesise(folder, design.copy_sources(folder), top, size.verilog(), block_registers)
+        flow.synthesise(folder, design.copy_sources(folder), top, size.verilog())
         script = (
             f"read_json netlist.json; rename -top {top}; delete =* ={top} %d; "
             "techmap -map lut.v; "
@@ -52,7 +54,7 @@ def library(size: Parameters | Engine, block_registers: bool) -> ctypes.CDLL:
         yosys.run(["-q", "-p", script], folder)
         (folder / "blocks.v").write_text(models, encoding="utf-8")
 
-    keys = block_registers, models, _LUT, Path(ecp5.__file__).read_bytes()
+    keys = flow, models, _LUT, Path(synthesis.__file__).read_bytes()
     folder = cache.ensure(design.build_folder(top, size.verilog(), yosys, *keys), make)
     shim = verilated.ENGINE_SHIM if isinstance(size, Engine) else verilated.CORE_SHIM
     quick = "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0"

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shutil
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from qloom.cli import options
-from qloom.support import pages
+from qloom.cli import flags
+from qloom.support import output, pages
 from qloom.support.errors import QloomError
 from qloom.support.parallel import Pool
 from qloom_tb import cover
@@ -26,7 +25,6 @@ FLOORS = {"functional": 1.0, "line": 1.0, "toggle": 0.9}
 
 def regress(runs: Sequence[Run], out: Path, pool: Pool | None = None) -> dict[str, Any]:
     """Writes junit.xml, coverage.html and coverage.json, and gives the last."""
-    shutil.rmtree(out / "runs", ignore_errors=True)
     done, failures = dict[int, Outcome](), list[dict[str, str]]()
     tasks = {
         n: partial(run.bench.run, run.seed, out.absolute() / f"runs/{run.seed}")
@@ -66,11 +64,12 @@ def regress(runs: Sequence[Run], out: Path, pool: Pool | None = None) -> dict[st
         "failures": failures,
         "holes": list(testplan.holes(testplan.features())),
     }
-    _junit(runs, outcomes, failures).write(out / "junit.xml", "utf-8", True)
-    (out / "coverage.json").write_text(json.dumps(report), encoding="utf-8")
     page = Path(__file__).with_name("coverage.html.j2")
     html = pages.fill(page, **report, features=testplan.features(), floors=FLOORS)
-    (out / "coverage.html").write_text(html, encoding="utf-8")
+    with output.files(out, ["junit.xml", "coverage.json", "coverage.html"]):
+        _junit(runs, outcomes, failures).write(out / "junit.xml", "utf-8", True)
+        (out / "coverage.json").write_text(json.dumps(report), encoding="utf-8")
+        (out / "coverage.html").write_text(html, encoding="utf-8")
     return report
 
 
@@ -100,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> bool:
     parser.add_argument("--seed", type=int, default=1, help="the first")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("build/regress"))
-    options.add_fields(parser, Pool)
+    flags.add(parser, Pool)
     args = parser.parse_args(argv)
     if args.seed < 0 or args.seeds < 1:
         parser.error("give a seed from 0, and one seed or more")

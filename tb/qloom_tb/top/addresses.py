@@ -80,7 +80,7 @@ async def _check_memories(host: Host, windows: Mapping[str, Window]) -> None:
 
 async def _check_counters(host: Host) -> None:
     """Each bit of counters that no run is long enough to fill, set through the back door."""
-    for name, path in COUNTERS[design.top(host.size)].items():
+    for name, path in COUNTERS[host.size.top].items():
         counter = locate(host.env.inside + path)
         ones = (1 << len(counter)) - 1
         for value in ones, *(1 << bit for bit in range(len(counter))), 0:

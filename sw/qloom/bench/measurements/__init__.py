@@ -1,4 +1,4 @@
-"""qloom beside a peer, in one process and on one core. Each module has a `race` of a seed."""
+"""Figures of qloom, beside a baseline where there is one. Each module has a `measure` of a seed."""
 
 import json
 import statistics

@@ -27,7 +27,7 @@ _INPUTS, _HIDDEN, _OUTPUTS = 72, [64, 64], 21
 _Trainer = tuple[Callable[[int], Any], Callable[[Array], Array]]  # a round, and the policy
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     threshold = _score(runs.round_robin)
     ours, theirs = (
         [_until(make, threshold, seed + n) for n in range(_SEEDS)] for make in (_ours, _theirs)

@@ -13,7 +13,7 @@ from qloom.stacks.scheduling.problem import Problem
 from qloom.stacks.scheduling.world import World
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     world = World.of(Scenario(layout_seed=seed))
     problems = loop.run(world, schedulers.solver(0), [seed], keep=True).problems[::10]
     rng = np.random.default_rng(seed)

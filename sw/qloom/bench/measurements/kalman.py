@@ -12,7 +12,7 @@ from qloom_model.arrays import Array
 _STEPS = 200
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     motion, rng = tracking.Motion.white(1, 1e-4), np.random.default_rng(seed)
     states = rng.uniform(1, 9, (1000, 4)) * (1, 0.01, 1, 0.01)
 

@@ -29,7 +29,7 @@ _SCENARIO = Scenario(apart_km=0, standoff_km=0.01)  # so that no episode ends ea
 _SHAPE, _INPUTS = (_CONFIG.episodes, _SCENARIO.uavs), views.features(_SCENARIO)
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     with networks.on_device(seed=seed):
         rng = np.random.default_rng(seed)
         learner = PPO(Fleets(_SCENARIO), networks.mlp([_INPUTS, *_HIDDEN, 3]), _HIDDEN, _CONFIG)

@@ -21,7 +21,7 @@ from qloom.stacks.scheduling import Scenario
 from qloom.stacks.scheduling.world import World
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     world, rng, now = World.of(Scenario()), np.random.default_rng(seed), datetime.datetime.min
     truth, origin = world.truth[:, :1], np.full((1, 2), 20.0)
     looks = [tracking.Looks.at(state, origin, world.precision, rng) for state in truth[1:]]

@@ -17,7 +17,7 @@ from qloom.mdp.mdp import MDP
 from qloom_model.arrays import Array
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     for states in 100, 1000:
         inputs.outcomes(path := Path("race.csv"), (states, 8, 4), seed)
         mdp, what = Source(path).table(), f"Q-learning, {states:,} states"

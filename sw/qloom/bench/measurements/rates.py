@@ -18,7 +18,7 @@ from qloom_model.arrays import Array
 _EPISODES = 256
 
 
-def race(seed: int) -> Iterator[Row]:
+def measure(seed: int) -> Iterator[Row]:
     rng = np.random.default_rng(seed)
     yield Row(
         "Pursuit's six runs", "s", seconds(partial(two_step.six_runs, pursuit.Scenario(), seed))

@@ -12,8 +12,8 @@ from qloom.bundle.network import quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
 from qloom.bundle.network.ranges import HEADROOM, Ranges
 from qloom.bundle.network.scales import Scales
-from qloom.hw.ecp5 import BLOCK_RAMS
 from qloom.hw.engine.size import Engine, check_room
+from qloom.hw.parts import DEFAULT_PART, PARTS
 from qloom.networks.network import Network
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
@@ -29,7 +29,7 @@ _TRUSTED = 100  # fewer rows than this cannot show that a narrow weight is safe
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Budget:
     """What the user asks of the hardware. None leaves it to the network."""
 
     weight_bits: int | None = None
@@ -52,7 +52,7 @@ class Wishes:
             for bits in (WIDTHS if self.weight_bits is None else [self.weight_bits])
         ]
         room, part = (
-            (BLOCK_RAMS, "the LFE5U-85F")
+            (PARTS[DEFAULT_PART].block_rams, f"the {PARTS[DEFAULT_PART].title}")
             if self.block_rams is None
             else (self.block_rams, "your part")
         )
@@ -87,13 +87,13 @@ def check_data(rows: Array) -> None:
         raise QloomError("the observations are all the same; give ones that the policy meets")
 
 
-def fit(ranges: Ranges, wishes: Wishes, seed: int) -> Fitted:
+def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     """The widest range of inputs that keeps the precision, and then the narrowest weights that do.
 
     Half of the rows shape the codes, a quarter make those choices, and a quarter judge them.
     """
     network, rng = ranges.network, np.random.default_rng(seed)
-    sizes = wishes.engines(network.widths)
+    sizes = budget.engines(network.widths)
     shaping, choosing, held_out = _split(network, ranges.rows, rng)
     pushed = ranges.pushed(choosing, rng)
 
@@ -134,7 +134,7 @@ def fit(ranges: Ranges, wishes: Wishes, seed: int) -> Fitted:
     fitted = Fitted(
         size, accuracy, replace(accuracy, rows=ranges.pushed(held_out, rng)), calibrated
     )
-    if not wishes.lossy:
+    if not budget.lossy:
         _check(fitted, ranges, widest.weight_bits < WIDTHS[-1])
     return fitted
 

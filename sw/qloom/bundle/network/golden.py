@@ -9,8 +9,9 @@ import numpy as np
 
 from qloom.bundle.golden import Golden, image, joined
 from qloom.bundle.network.manifest import NetworkManifest
-from qloom.hw import design, ecp5
+from qloom.hw import design
 from qloom.hw.engine import driver, tables
+from qloom.hw.parts import Part
 from qloom.mdp.files.arrays import Variables
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
@@ -124,8 +125,9 @@ class NetworkGolden(Golden):
             "blocks": {name: (words & 0xFFFFFFFF).tolist() for name, words in blocks},
         } | self.manifest.details()
 
-    def routable(self) -> dict[str, Any]:
-        ecp5.check_engine(self.manifest.engine)
+    def routable(self, part: Part) -> dict[str, Any]:
+        part.check_room("give fewer --multipliers", multipliers=self.manifest.engine.multipliers)
+        part.check_room("shrink it", block_rams=self.manifest.engine.block_rams)
         return self.speed()
 
     def timed(self, fmax_mhz: float) -> dict[str, Any]:

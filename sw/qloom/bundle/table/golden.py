@@ -12,8 +12,9 @@ from qloom.bundle.golden import Golden, image
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy
 from qloom.bundle.table.quantise import Quantised
-from qloom.hw import design, driver, ecp5, regmap, windows
+from qloom.hw import design, driver, regmap, windows
 from qloom.hw.parameters import Parameters, index_bits
+from qloom.hw.parts import Part
 from qloom.hw.streams import Action, Observation
 from qloom.mdp.encoding import Grid
 from qloom.mdp.files.arrays import Variables
@@ -88,17 +89,16 @@ class TableGolden(Golden):
             "most_names": _MOST_NAMES,
         }
 
-    def routable(self) -> dict[str, Any]:
+    def routable(self, part: Part) -> dict[str, Any]:
         (states, actions), bits = self.table.codes.shape, self.manifest.q_format.bits
         copies = 1 if self.manifest.learning is None else 4
-        ecp5.check_fit(
-            copies * states * actions * bits, "export a smaller table, or fewer --q-bits"
-        )
+        fix = "export a smaller table, or fewer --q-bits"
+        part.check_room(fix, ram_bits=copies * states * actions * bits)
         return {"q_bits": bits, "states": states, "actions": actions}
 
     def act(self, states: Array) -> Array:
         """The index of each state's greedy action."""
-        return lookup.answers(self.table.codes, self.manifest.q_format.bits, states)[0]
+        return lookup.lookup(self.table.codes, self.manifest.q_format.bits, states)[0]
 
     def images(self) -> dict[str, str]:
         codes, bits = self.table.codes, self.manifest.q_format.bits
@@ -139,7 +139,7 @@ class TableGolden(Golden):
         """The `tdata` that must come out: after each input, or for a learning core before it."""
         if self.manifest.learning is None:
             asked = np.array(inputs, np.uint64).astype(np.int64) & 0xFFFFFFFF
-            action, none, value = lookup.answers(
+            action, none, value = lookup.lookup(
                 self.table.codes, self.manifest.q_format.bits, asked
             )
             return list((value << 32 | none.astype(np.int64) << 31 | action).tolist())

@@ -1,26 +1,22 @@
-"""A Policy from a run folder, a Q-table or a solved MDP."""
+"""A Policy from a run or from a file of arrays."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from qloom.bundle.table.policy import Policy
-from qloom.mdp import solver
 from qloom.mdp.encoding import Labels, restored
 from qloom.mdp.files import arrays, toolbox
 from qloom.mdp.files.arrays import Variables
-from qloom.mdp.mdp import MDP
 from qloom.support import output
 from qloom.support.errors import QloomError
+from qloom.support.reports import FORMAT_VERSION
 from qloom.support.stored import read_json
-from qloom.tabular.report import FORMAT_VERSION
 from qloom_model.arrays import Array
 
 _Q = {"Q": "q(table|values?|matrix)?"}
-_KNOWN = "ignored", "rowless", "reward_range"  # what a solution or a run knows of its problem
+KNOWN = "ignored", "rowless", "reward_range"  # what a solution or a run knows of its problem
 
 
 def holds_mdp(path: Path) -> bool:
@@ -30,22 +26,6 @@ def holds_mdp(path: Path) -> bool:
         found = toolbox.find(variables)
         return bool(found) and variables.find(_Q).get("Q", found["P"]) == found["P"]
     return False
-
-
-def of_mdp(mdp: MDP, gamma: float | None) -> Policy:
-    """The exact optimal table."""
-    best = solver.solve(mdp, gamma)
-    about = {"gamma": best.gamma, "ignored": mdp.ignored, "rowless": mdp.rowless}
-    about["reward_range"] = float(mdp.reward.min()), float(mdp.reward.max())
-    return of_solution(mdp.name, best.q, mdp.state_labels, mdp.action_labels, about)
-
-
-def of_solution(
-    name: str, q: Array, states: Labels, actions: Labels, about: Mapping[str, Any]
-) -> Policy:
-    """An action whose return has no bound counts as missing."""
-    trained = {key: about[key] for key in ("gamma", *_KNOWN)}
-    return Policy(name, np.where(np.isnan(q), -np.inf, q), states, actions, trained)
 
 
 def of_path(path: Path, run: int | None) -> Policy:
@@ -81,7 +61,9 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
         entry, q = (report, q) if runs is None else (runs[run], q[run])
         states, actions = restored(report["states"]), restored(report["actions"])
         trained = {key: entry["settings"][key] for key in ("rule", "gamma")}
-        trained |= {key: report[key] for key in _KNOWN if report.get(key) is not None}
+        trained |= {
+            key: known for key in KNOWN if (known := entry.get(key, report.get(key))) is not None
+        }
         trained["q_format"] = entry["q_format"]
         trained["result"] = {
             key: entry[key] for key in ("policy_value", "optimal_value", "near_optimal")

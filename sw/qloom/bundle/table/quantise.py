@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from qloom.bundle.options import TableExport
 from qloom.bundle.table.policy import Policy
-from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.support.errors import QloomError
 from qloom.tabular.formats import HEADROOM, QFormat
 from qloom_model.arrays import Array
 from qloom_model.state import ONE
 
 _WIDTHS = {False: (8, 12, 16, 18, 24, 32), True: (24, 32)}  # to try, by whether the core learns
-_NARROWEST = {False: 2, True: 8}
+_NARROWEST = 8
 _TIE, _MATERIAL = 1e-9, 0.01
 
 
@@ -92,30 +92,19 @@ class Quantised:
         }
 
 
-def choose(
-    policy: Policy,
-    learn: bool,
-    bits: int | None,
-    fraction_bits: int | None,
-    lossy: bool,
-    reward_range: Sequence[float] | None = None,
-    gamma: float | None = None,
-) -> Quantised:
+def choose(policy: Policy, options: TableExport, gamma: float | None) -> Quantised:
     """The narrowest format that tells every best action from the others, unless one is given.
 
     A core that learns at `gamma` also needs room for whatever its rewards may add up to.
     """
-    for name, value, allowed in [
-        ("q_bits", bits, range(_NARROWEST[learn], 33)),
-        ("fraction_bits", fraction_bits, range(-400, 400)),
-    ]:
-        if value is not None and value not in allowed:
-            raise QloomError(f"{name} is {value!r}; give {allowed[0]} to {allowed[-1]}")
+    learn, bits, fraction_bits = gamma is not None, options.q_bits, options.fraction_bits
+    if learn and bits is not None and bits < _NARROWEST:
+        raise QloomError(f"q_bits is {bits}; give {_NARROWEST} to 32 for a core that learns")
     widths = _WIDTHS[learn] if bits is None else (int(bits),)
-    if not learn:
+    if gamma is None:
         return _best(_candidates(policy, widths, fraction_bits))
 
-    needed = _learning_range(policy, reward_range, gamma, asks=fraction_bits is None)
+    needed = _learning_range(policy, options.reward_range, gamma, asks=fraction_bits is None)
     if (trained := policy.trained.get("q_format")) and bits is None and fraction_bits is None:
         own = QFormat(**trained)
         while own.largest < needed:  # its steps stay as fine as the run's for as long as they can
@@ -124,7 +113,7 @@ def choose(
         if not (kept := Quantised(policy, own)).material:
             return kept
     found = _best(_candidates(policy, widths, fraction_bits, needed))
-    if lossy:
+    if options.lossy:
         return found
     if found.q_format.largest < needed:
         raise QloomError(
@@ -145,10 +134,14 @@ def choose(
 
 
 def _learning_range(
-    policy: Policy, given: Sequence[float] | None, gamma: float | None, asks: bool
+    policy: Policy, given: Sequence[float] | None, gamma: float, asks: bool
 ) -> float:
     """The largest value that learning can come to: the largest reward over 1 − γ."""
     known, q_format = policy.trained.get("reward_range"), policy.trained.get("q_format")
+    if given and given[0] > given[1]:
+        raise QloomError(
+            f"reward_range is {given}; give the lowest reward first, as in --reward-range=-8:0"
+        )
     if given or known:
         largest = max(map(abs, [*(given or ()), *(known or ())]))
     elif q_format:  # a run of format version 1 kept only a format with room for twice any reward
@@ -160,7 +153,7 @@ def _learning_range(
         )
     else:
         return 0
-    discount = round((DEFAULT_GAMMA if gamma is None else gamma) * ONE) / ONE
+    discount = round(gamma * ONE) / ONE
     # Nothing bounds the sum at γ = 1, so allow for an episode that meets every state.
     return float(largest * (1 / (1 - discount) if discount < 1 else len(policy.q)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import ClassVar, Self
 
 from qloom.hw.parameters import Size, index_bits
 from qloom.support.errors import QloomError
@@ -17,6 +17,8 @@ _TANH_BLOCKS = 2
 @dataclass(frozen=True)
 class Engine(Size):
     """The size of an engine. The defaults are the reference engine."""
+
+    top: ClassVar = "qloom_engine"
 
     rows: int = 8
     columns: int = 16

@@ -6,35 +6,34 @@ from pathlib import Path
 from typing import Any
 
 from qloom.support.errors import QloomError
-from qloom.support.options import option
+from qloom.support.options import Options, option
 
 MAX_BYTES = 1 << 30  # of a file, and of an array once it is unpacked
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """None leaves it to the file, which is refused if it does not say."""
+class Reading(Options):
+    """How to read a file
 
-    decimal: str | None = option(None, "choice", "the decimal mark of a CSV", ("point", "comma"))
+    None leaves it to the file, which is refused if it does not say.
+    """
+
+    decimal: str | None = option(None, "the decimal mark of a CSV", ("point", "comma"))
     axes: str | None = option(
-        None, "choice", "the order of P's axes: action, state and next state", ("ASN", "SNA", "SAN")
+        None, "the order of P's axes: action, state and next state", ("ASN", "SNA", "SAN")
     )
     labels: str | None = option(
-        None, "choice", "where a Q-table in a CSV has labels", ("none", "top", "left", "both")
+        None, "where a Q-table in a CSV has labels", ("none", "top", "left", "both")
     )
-    rows: str | None = option(None, "choice", "what a Q-table's rows are", ("states", "actions"))
-    sheet: str | None = option(None, "NAME", "the sheet of a workbook that holds the table")
+    rows: str | None = option(None, "what a Q-table's rows are", ("states", "actions"))
+    sheet: str | None = option(None, "the sheet of a workbook that holds the table", metavar="NAME")
     state_columns: Any = option(
-        None, "NAME,...", "the columns that make up the state, by name or number from 1, or none"
+        None,
+        "the columns that make up the state, by name or number from 1, or none",
+        metavar="NAME,...",
     )
-    ignore_columns: Any = option(None, "NAME,...", "the columns to leave out")
-    roles: Any = option(None, "NAME=ROLE,...", "what other columns hold, such as fee=cost")
-
-    def __post_init__(self) -> None:
-        for one in fields(Reading):
-            value, allowed = getattr(self, one.name), one.metadata["allowed"]
-            if allowed and value not in (None, *allowed):
-                raise QloomError(f"{one.name} is {value!r:.80}; give one of {', '.join(allowed)}")
+    ignore_columns: Any = option(None, "the columns to leave out", metavar="NAME,...")
+    roles: Any = option(None, "what other columns hold, such as fee=cost", metavar="NAME=ROLE,...")
 
     def listed(self, name: str) -> list[str]:
         """The items of an option that may be text with commas, a list or a dict."""

@@ -1,13 +1,11 @@
 """`train`, `evaluate` and `export`, for any stack."""
 
-import json
 import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +14,21 @@ from qloom.stacks.common.findings import Findings
 from qloom.stacks.common.policies import Policy
 from qloom.stacks.common.session import Session
 from qloom.stacks.common.stack import Deep, Stack
-from qloom.support import output, pages, resuming
+from qloom.support import checksums, output, pages, resuming
 from qloom.support.errors import QloomError
 from qloom.support.formatting import spelled
 from qloom.support.options import Options
 from qloom.support.parallel import Pool
-from qloom.support.stored import plain
+from qloom.support.reports import StoredReport, envelope
 
 _SCENARIO = "scenario.toml"
 _CHECKED = "`closed_loop.html` shows this Verilog at work in the scenario of `scenario.toml`."
-_VERBS = {"training": "train", "evaluation": "eval", "handover": "export"}
+_VERBS = {"training": "train", "evaluation": "eval", "exporting": "export"}
 
 
 def train(
     stack: Stack, out: Path, force: bool, scenario: Any, settings: Mapping[str, Any]
-) -> dict[str, Any]:
+) -> StoredReport:
     changes, own = stack.split(settings, "training")
     if (preset := own.pop("preset", None)) not in (None, *stack.presets):
         raise QloomError(f"there is no preset {preset!r}; choose from {list(stack.presets)}")
@@ -57,7 +55,7 @@ def evaluate(
     force: bool,
     scenario: Any,
     settings: Mapping[str, Any],
-) -> dict[str, Any]:
+) -> StoredReport:
     job = _with_policy(stack, "evaluation", run, out, force, scenario, settings)
     findings = job.run(job.policy)
     if not out:
@@ -73,10 +71,10 @@ def export(
     force: bool,
     scenario: Any,
     settings: Mapping[str, Any],
-) -> dict[str, Any]:
+) -> StoredReport:
     from qloom.bundle import checking
 
-    job = _with_policy(stack, "handover", run, out, force, scenario, settings)
+    job = _with_policy(stack, "exporting", run, out, force, scenario, settings)
     with output.folder(out, force) as folder:
         findings, manifest = job.run(job.policy, folder), checking.whole(folder)
         report = job.write(folder, "closed_loop", findings)
@@ -111,12 +109,10 @@ class _Job:
         self.seconds = time.perf_counter() - began
         return done
 
-    def report(self, findings: Findings, **more: Any) -> dict[str, Any]:
+    def report(self, findings: Findings, **more: Any) -> StoredReport:
         about = {
-            "format_version": policies.FORMAT_VERSION,
-            "qloom_version": version("qloom"),
+            **envelope({"exporting": "handover"}.get(self.kind, self.kind)),
             "stack": self.stack.name,
-            "kind": self.kind,
             "command": self._command(),
             "seconds": self.seconds,
             "settings": asdict(self.settings),
@@ -125,9 +121,9 @@ class _Job:
         if self.policy:
             about["policy"] = self.policy.name
             findings = replace(findings, flags=[*self.policy.notes(), *findings.flags])
-        return dict(plain(findings.stored() | about | more))
+        return StoredReport(findings.stored() | about | more)
 
-    def write(self, folder: Path, stem: str, findings: Findings, **more: Any) -> dict[str, Any]:
+    def write(self, folder: Path, stem: str, findings: Findings, **more: Any) -> StoredReport:
         """The scenario, and the report as a page and as JSON."""
         toml = scenarios.text(self.scenario)
         (folder / _SCENARIO).write_text(toml, encoding="utf-8")
@@ -136,10 +132,8 @@ class _Job:
         page = pages.fill(
             "stacks/common/report.html.j2", report=report, metrics=self.stack.metrics, **shown
         )
-        (folder / f"{stem}.html").write_text(page, encoding="utf-8")
-        files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-        report["files"] = sorted(path.as_posix() for path in files)
-        (folder / f"{stem}.json").write_text(json.dumps(report) + "\n", encoding="utf-8")
+        report["files"] = sorted([*checksums.files(folder), f"{stem}.html"])
+        report.write(folder, page, stem)
         return report
 
     def _command(self) -> str:

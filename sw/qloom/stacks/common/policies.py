@@ -13,10 +13,10 @@ import numpy as np
 from qloom.stacks.common.stack import Stack
 from qloom.support.errors import QloomError
 from qloom.support.options import Options
+from qloom.support.reports import FORMAT_VERSION
 from qloom.support.stored import read_json
 from qloom_model.arrays import Array
 
-FORMAT_VERSION = 1
 FILE, SHIPPED = "policy.npz", "qloom's own policy"
 
 
@@ -51,7 +51,7 @@ class Policy:
         if not held:
             raise QloomError(f"{self.name} has no {name}; train that method, or leave it out")
         for setting in fields(self.scenario):
-            key, tied = setting.name, setting.metadata["tied"]
+            key, tied = setting.name, setting.metadata.get("tied")
             was, now = (getattr(one, key) for one in (self.scenario, self.used_in))
             if isinstance(was, tuple):
                 key, was, now = f"the number of {key}", len(was), len(now)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from qloom.support.errors import QloomError
-from qloom.support.options import Options
+from qloom.support.options import Options, choices, records
 
 S = TypeVar("S", bound=Options)
 MAX_BYTES = 1 << 20
@@ -51,12 +51,12 @@ def text(scenario: Options) -> str:
     for setting in fields(scenario):
         value, about = getattr(scenario, setting.name), setting.metadata
         comment = f"# {about['help']}"
-        if about["kind"] == "choice":
-            comment += f" ({', '.join(about['allowed'])})"
-        if about["kind"] != "records":
+        if names := choices(setting):
+            comment += f" ({', '.join(names)})"
+        if not (kind := records(setting)):
             keys += [comment, f"{setting.name} = {json.dumps(value)}"]
             continue
-        parts = [f"#   {part.name}: {part.metadata['help']}" for part in fields(about["allowed"])]
+        parts = [f"#   {part.name}: {part.metadata['help']}" for part in fields(kind)]
         if value:
             tables += ["", comment, *parts]
         elif setting.default:  # TOML has no other way to say that there are none

@@ -35,11 +35,11 @@ def run(scenario: Scenario, settings: Export, policy: Policy, folder: Path) -> F
             1,
             seed,
         )
-        wishes: dict[str, Any] = {
+        options: dict[str, Any] = {
             "calibrate": recorder.rows(),
             "weight_bits": settings.weight_bits,
         }
-        qloom.export(split.engine, folder, name="jbspa", force=True, seed=settings.seed, **wishes)
+        qloom.export(split.engine, folder, name="jbspa", force=True, seed=settings.seed, **options)
         host: dict[str, Any] = split.host | {f"lstm/{key}": value for key, value in lstm.items()}
         np.savez(folder / "host.npz", **host)
         return closed_loop(scenario, settings, policy, folder)

@@ -23,13 +23,13 @@ METHODS = *BASELINES, "lstm_myopic", *LEARNED
 
 @dataclass(frozen=True)
 class Target(Options):
-    x_km: float = option(MISSING, "number", "where it starts, east of the radar", (-1000, 1000))
-    y_km: float = option(MISSING, "number", "and north", (-1000, 1000))
-    vx_m_s: float = option(0.0, "number", "its first velocity, east", (-2000, 2000))
-    vy_m_s: float = option(0.0, "number", "and north", (-2000, 2000))
-    turn_hz: float = option(0.0, "number", "full turns a second, to the left", (-0.05, 0.05))
-    change_frame: int = option(0, "integer", "when that changes, or 0 for never", (0, 10_000))
-    later_turn_hz: float = option(0.0, "number", "and to what", (-0.05, 0.05))
+    x_km: float = option(MISSING, "where it starts, east of the radar", (-1000, 1000))
+    y_km: float = option(MISSING, "and north", (-1000, 1000))
+    vx_m_s: float = option(0.0, "its first velocity, east", (-2000, 2000))
+    vy_m_s: float = option(0.0, "and north", (-2000, 2000))
+    turn_hz: float = option(0.0, "full turns a second, to the left", (-0.05, 0.05))
+    change_frame: int = option(0, "when that changes, or 0 for never", (0, 10_000))
+    later_turn_hz: float = option(0.0, "and to what", (-0.05, 0.05))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,7 +38,7 @@ class Target(Options):
 
 
 _TABLE_1 = tuple(
-    Target(100, 100, 200 * east, 200 * north, 0.0035 * left)
+    Target(100.0, 100.0, 200.0 * east, 200.0 * north, 0.0035 * left)
     for east, north, left in [
         *((-1, -1, left) for left in (-1, 1, 0, -1)),
         *((1, -1, left) for left in (1, 0)),
@@ -50,24 +50,24 @@ _TABLE_1 = tuple(
 
 @dataclass(frozen=True)
 class Scenario(Options):
-    beams: int = option(5, "integer", "the most targets lit in a frame", (1, 64), tied="ddpg")
-    min_power: float = option(0.1, "number", "a beam's least share of the power", (0, 1))
-    max_power: float = option(1.0, "number", "and its most", (0.001, 1))
-    frames: int = option(50, "integer", "in a run", (2, 1000))
-    judged_from: int = option(20, "integer", "the first frame that the figures count", (1, 1000))
-    interval_s: float = option(2.0, "number", "between frames", (0.01, 20), tied="")
-    snr: float = option(100.0, "number", "at full power and the range below", (0.01, 10**6))
-    snr_range_km: float = option(141.4, "number", "it falls with the fourth power", (1, 2000))
-    bandwidth_mhz: float = option(2.0, "number", "sets the range error", (0.01, 100))
-    pulse_ms: float = option(1.0, "number", "with the wavelength, the rate error", (0.001, 100))
-    wavelength_m: float = option(0.3, "number", "of the carrier", (0.001, 10))
-    beamwidth_deg: float = option(1.0, "number", "sets the bearing error", (0.01, 30))
-    rcs: str = option("constant", "choice", "each target's reflection", ("constant", "fluctuating"))
-    bound: str = option("position", "choice", "what the BCRLB sums", ("position", "state"))
-    process_noise_m2_s3: float = option(0.1, "number", "the targets' own", (1e-6, 1000))
-    first_error_m: float = option(100.0, "number", "of a track, on each axis", (0.1, 10_000))
-    first_error_m_s: float = option(10.0, "number", "and in velocity", (0.01, 1000))
-    targets: tuple[Target, ...] = option(_TABLE_1, "records", "The targets", Target, tied="ddpg")
+    beams: int = option(5, "the most targets lit in a frame", (1, 64), tied="ddpg")
+    min_power: float = option(0.1, "a beam's least share of the power", (0, 1))
+    max_power: float = option(1.0, "and its most", (0.001, 1))
+    frames: int = option(50, "in a run", (2, 1000))
+    judged_from: int = option(20, "the first frame that the figures count", (1, 1000))
+    interval_s: float = option(2.0, "between frames", (0.01, 20), tied="")
+    snr: float = option(100.0, "at full power and the range below", (0.01, 10**6))
+    snr_range_km: float = option(141.4, "it falls with the fourth power", (1, 2000))
+    bandwidth_mhz: float = option(2.0, "sets the range error", (0.01, 100))
+    pulse_ms: float = option(1.0, "with the wavelength, the rate error", (0.001, 100))
+    wavelength_m: float = option(0.3, "of the carrier", (0.001, 10))
+    beamwidth_deg: float = option(1.0, "sets the bearing error", (0.01, 30))
+    rcs: str = option("constant", "each target's reflection", ("constant", "fluctuating"))
+    bound: str = option("position", "what the BCRLB sums", ("position", "state"))
+    process_noise_m2_s3: float = option(0.1, "the targets' own", (1e-6, 1000))
+    first_error_m: float = option(100.0, "of a track, on each axis", (0.1, 10_000))
+    first_error_m_s: float = option(10.0, "and in velocity", (0.01, 1000))
+    targets: tuple[Target, ...] = option(_TABLE_1, "The targets", tied="ddpg")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,14 +101,14 @@ class Scenario(Options):
 
 @dataclass(frozen=True)
 class Training(Deep):
-    methods: tuple[str, ...] = option(LEARNED, "choices", "only these allocators", LEARNED)
-    lstm_rounds: int = option(200, "integer", "each of 10 batches of 256 tracks", (1, 10**6))
-    best_rounds: int = option(300, "integer", "generations of `best`", (1, 10**6))
-    ddpg_rounds: int = option(100, "integer", "each of 32 episodes", (2, 10**6))
-    ddpg_updates: float = option(4.0, "number", "for each step of those 32", (0.5, 1000))
-    width: int = option(64, "integer", "of DDPG's two hidden layers", (1, 1024))
-    learning_rate: float = option(1e-3, "number", "DDPG's", (1e-9, 1e9))
-    tau: float = option(0.005, "number", "the pace of its target networks", (1e-6, 1))
+    methods: tuple[str, ...] = option(LEARNED, "only these allocators", LEARNED, many=True)
+    lstm_rounds: int = option(200, "each of 10 batches of 256 tracks", (1, 10**6))
+    best_rounds: int = option(300, "generations of `best`", (1, 10**6))
+    ddpg_rounds: int = option(100, "each of 32 episodes", (2, 10**6))
+    ddpg_updates: float = option(4.0, "for each step of those 32", (0.5, 1000))
+    width: int = option(64, "of DDPG's two hidden layers", (1, 1024))
+    learning_rate: float = option(1e-3, "DDPG's", (1e-9, 1e9))
+    tau: float = option(0.005, "the pace of its target networks", (1e-6, 1))
 
 
 PRESETS = {
@@ -125,16 +125,16 @@ PRESETS = {
 
 @dataclass(frozen=True)
 class Evaluation(Seeded):
-    trials: int = option(100, "integer", "runs of each method", (2, 10_000))
-    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
-    unseen: int = option(10, "integer", "random scenarios whose targets change manoeuvre", (0, 100))
+    trials: int = option(100, "runs of each method", (2, 10_000))
+    methods: tuple[str, ...] = option(METHODS, "only these", METHODS, many=True)
+    unseen: int = option(10, "random scenarios whose targets change manoeuvre", (0, 100))
     prior: str = option(
-        "moments", "choice", "the LSTM's mixture, or one draw of its parts", ("moments", "sampled")
+        "moments", "the LSTM's mixture, or one draw of its parts", ("moments", "sampled")
     )
 
 
 @dataclass(frozen=True)
 class Export(Seeded):
-    method: str = option("best", "choice", "the allocator to export", LEARNED)
-    trials: int = option(100, "integer", "runs in closed loop", (2, 10_000))
-    weight_bits: int = option(16, "integer", "width of the engine's weights", (8, 18))
+    method: str = option("best", "the allocator to export", LEARNED)
+    trials: int = option(100, "runs in closed loop", (2, 10_000))
+    weight_bits: int = option(16, "width of the engine's weights", (8, 18))

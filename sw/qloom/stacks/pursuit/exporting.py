@@ -30,9 +30,7 @@ def closed_loop(scenario: Scenario, settings: Export, table: Array, bundle: Path
     """The bundle's Verilog beside the table, in the same episodes."""
     acts = {"float": play.greedy(table), "rtl": qloom.load(bundle, "rtl").act}
     played = {
-        name: play.play(
-            scenario, settings.method == "best", act, settings.episodes, settings.seed
-        )
+        name: play.play(scenario, settings.method == "best", act, settings.episodes, settings.seed)
         for name, act in acts.items()
     }
     floating, rtl = (one.steps.mean() for one in played.values())

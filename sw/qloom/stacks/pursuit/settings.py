@@ -24,15 +24,13 @@ METHODS = (
 
 @dataclass(frozen=True)
 class Scenario(Options):
-    width: int = option(10, "integer", "columns of the grid", (3, 1000))
-    height: int = option(10, "integer", "its rows", (3, 1000))
-    target: str = option("walker", "choice", "how the target moves", ("walker", "evader"))
+    width: int = option(10, "columns of the grid", (3, 1000))
+    height: int = option(10, "its rows", (3, 1000))
+    target: str = option("walker", "how the target moves", ("walker", "evader"))
     step_limit: int = option(
-        0, "integer", "steps before giving up; 0 means 10 × (width + height)", (0, 100_000)
+        0, "steps before giving up; 0 means 10 × (width + height)", (0, 100_000)
     )
-    radius: int = option(
-        2, "integer", "how far the paper's trackers sense", (1, 20), tied="two_step"
-    )
+    radius: int = option(2, "how far the paper's trackers sense", (1, 20), tied="two_step")
 
     @property
     def max_steps(self) -> int:
@@ -41,20 +39,18 @@ class Scenario(Options):
 
 @dataclass(frozen=True)
 class Training(Seeded):
-    episodes: int = option(400_000, "integer", "that `best` learns from", (20, 10**8))
-    backend: str = option(
-        "model", "choice", "the core that learns a move table", ("float", "model", "rtl")
-    )
+    episodes: int = option(400_000, "that `best` learns from", (20, 10**8))
+    backend: str = option("model", "the core that learns a move table", ("float", "model", "rtl"))
 
 
 @dataclass(frozen=True)
 class Evaluation(Seeded):
-    episodes: int = option(10_000, "integer", "for each method", (2, 10**6))
-    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
+    episodes: int = option(10_000, "for each method", (2, 10**6))
+    methods: tuple[str, ...] = option(METHODS, "only these", METHODS, many=True)
 
 
 @dataclass(frozen=True)
 class Export(Seeded):
-    method: str = option("best", "choice", "whose tables to export", TABLES)
-    learn: bool = option(False, "flag", "put them in the learning core, and not in a ROM")
-    episodes: int = option(1000, "integer", "to run in closed loop", (2, 10**6))
+    method: str = option("best", "whose tables to export", TABLES)
+    learn: bool = option(False, "put them in the learning core, and not in a ROM")
+    episodes: int = option(1000, "to run in closed loop", (2, 10**6))

@@ -22,20 +22,20 @@ _FAR, _FAST, _MAX_PAIRS = 10_000, 10, 1_000_000
 
 @dataclass(frozen=True)
 class Sensor(Options):
-    x_km: float = option(MISSING, "number", "east", (-_FAR, _FAR))
-    y_km: float = option(MISSING, "number", "north", (-_FAR, _FAR))
-    cost: float = option(1.0, "number", "energy of one look", (1e-3, 1000))
+    x_km: float = option(MISSING, "east", (-_FAR, _FAR))
+    y_km: float = option(MISSING, "north", (-_FAR, _FAR))
+    cost: float = option(1.0, "energy of one look", (1e-3, 1000))
 
 
 @dataclass(frozen=True)
 class Target(Options):
-    x_km: float = option(MISSING, "number", "where it starts, east", (-_FAR, _FAR))
-    y_km: float = option(MISSING, "number", "and north", (-_FAR, _FAR))
-    vx_km_s: float = option(0.0, "number", "its first velocity, east", (-_FAST, _FAST))
-    vy_km_s: float = option(0.0, "number", "and north", (-_FAST, _FAST))
-    turn_deg_s: float = option(0.0, "number", "its turn rate, anticlockwise", (-180, 180))
-    turn_from_s: float = option(0.0, "number", "when the turn begins", (0, 10**6))
-    turn_until_s: float = option(1e6, "number", "and ends", (0, 10**6))
+    x_km: float = option(MISSING, "where it starts, east", (-_FAR, _FAR))
+    y_km: float = option(MISSING, "and north", (-_FAR, _FAR))
+    vx_km_s: float = option(0.0, "its first velocity, east", (-_FAST, _FAST))
+    vy_km_s: float = option(0.0, "and north", (-_FAST, _FAST))
+    turn_deg_s: float = option(0.0, "its turn rate, anticlockwise", (-180, 180))
+    turn_from_s: float = option(0.0, "when the turn begins", (0, 10**6))
+    turn_until_s: float = option(1e6, "and ends", (0, 10**6))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,40 +52,35 @@ _PAPERS = (
 
 @dataclass(frozen=True)
 class Scenario(Options):
-    side_km: float = option(
-        40.0, "number", "the side of the square that random sensors fill", (0.1, _FAR)
-    )
-    sensor_count: int = option(
-        100, "integer", "sensors placed at random, if none are listed", (1, 10_000)
-    )
-    costs: str = option("equal", "choice", "their energy: 1, or 0.5 to 1.5", ("equal", "random"))
-    extra_targets: int = option(0, "integer", "random targets beside those listed", (0, 1000))
-    layout_seed: int = option(27, "integer", "fixes what is placed at random", (0, 2**63 - 1))
-    reach_km: float = option(5.0, "number", "how far a sensor sees", (0.01, _FAR))
-    gated: bool = option(True, "flag", "false lets a scheduler choose sensors beyond that")
-    capacity: int = option(2, "integer", "targets that a sensor follows at once", (1, 10_000))
-    range_error_km: float = option(0.1, "number", "a look's standard deviation", (1e-4, 100))
-    bearing_error_rad: float = option(0.02, "number", "and in bearing", (1e-5, 1))
-    steps: int = option(100, "integer", "samples in a run", (1, 10_000))
-    interval_s: float = option(1.0, "number", "between samples", (1e-3, 100))
-    hold: int = option(1, "integer", "samples for which a plan is kept", (1, 10_000))
+    side_km: float = option(40.0, "the side of the square that random sensors fill", (0.1, _FAR))
+    sensor_count: int = option(100, "sensors placed at random, if none are listed", (1, 10_000))
+    costs: str = option("equal", "their energy: 1, or 0.5 to 1.5", ("equal", "random"))
+    extra_targets: int = option(0, "random targets beside those listed", (0, 1000))
+    layout_seed: int = option(27, "fixes what is placed at random", (0, 2**63 - 1))
+    reach_km: float = option(5.0, "how far a sensor sees", (0.01, _FAR))
+    gated: bool = option(True, "false lets a scheduler choose sensors beyond that")
+    capacity: int = option(2, "targets that a sensor follows at once", (1, 10_000))
+    range_error_km: float = option(0.1, "a look's standard deviation", (1e-4, 100))
+    bearing_error_rad: float = option(0.02, "and in bearing", (1e-5, 1))
+    steps: int = option(100, "samples in a run", (1, 10_000))
+    interval_s: float = option(1.0, "between samples", (1e-3, 100))
+    hold: int = option(1, "samples for which a plan is kept", (1, 10_000))
     objective: str = option(
         "fitness",
-        "choice",
         "of exact and the searches: accuracy over energy, or least energy under limit_m",
         ("fitness", "energy"),
     )
-    limit_m: float = option(75.0, "number", "the limit on each position bound", (0.01, 10**6))
-    filter: str = option("ekf", "choice", "what holds the belief", FILTERS)
-    knows_turns: bool = option(True, "flag", "false makes it assume straight motion")
-    particles: int = option(200, "integer", "in a particle filter", (10, 100_000))
-    swarm_stop: float = option(0.73, "number", "the fitness at which a swarm stops", (0, 1))
-    position_noise_km2: float = option(0.004, "number", "its process noise a step", (1e-9, 100))
-    velocity_noise_km2_s2: float = option(5e-5, "number", "and in velocity", (1e-12, 100))
-    first_position_km2: float = option(0.01, "number", "its first variance", (1e-9, 100))
-    first_velocity_km2_s2: float = option(0.0025, "number", "and in velocity", (1e-12, 100))
-    targets: tuple[Target, ...] = option(_PAPERS, "records", "The targets", Target)
-    sensors: tuple[Sensor, ...] = option((), "records", "Your own sensors", Sensor)
+    limit_m: float = option(75.0, "the limit on each position bound", (0.01, 10**6))
+    filter: str = option("ekf", "what holds the belief", FILTERS)
+    knows_turns: bool = option(True, "false makes it assume straight motion")
+    particles: int = option(200, "in a particle filter", (10, 100_000))
+    swarm_stop: float = option(0.73, "the fitness at which a swarm stops", (0, 1))
+    position_noise_km2: float = option(0.004, "its process noise a step", (1e-9, 100))
+    velocity_noise_km2_s2: float = option(5e-5, "and in velocity", (1e-12, 100))
+    first_position_km2: float = option(0.01, "its first variance", (1e-9, 100))
+    first_velocity_km2_s2: float = option(0.0025, "and in velocity", (1e-12, 100))
+    targets: tuple[Target, ...] = option(_PAPERS, "The targets")
+    sensors: tuple[Sensor, ...] = option((), "Your own sensors")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -102,18 +97,18 @@ class Scenario(Options):
 
 @dataclass(frozen=True)
 class Training(Seeded):
-    tracks: int = option(4000, "integer", "random tracks to gather experience on", (10, 100_000))
-    backend: str = option("model", "choice", "what learns the table", ("float", "model", "rtl"))
+    tracks: int = option(4000, "random tracks to gather experience on", (10, 100_000))
+    backend: str = option("model", "what learns the table", ("float", "model", "rtl"))
 
 
 @dataclass(frozen=True)
 class Evaluation(Seeded):
-    trials: int = option(5, "integer", "runs of each method", (1, 10_000))
-    methods: tuple[str, ...] = option(METHODS, "choices", "only these", METHODS)
-    population: int = option(50, "integer", "elephants, bees or ants", (10, 10_000))
-    rounds: int = option(50, "integer", "of each search", (1, 10_000))
+    trials: int = option(5, "runs of each method", (1, 10_000))
+    methods: tuple[str, ...] = option(METHODS, "only these", METHODS, many=True)
+    population: int = option(50, "elephants, bees or ants", (10, 10_000))
+    rounds: int = option(50, "of each search", (1, 10_000))
 
 
 @dataclass(frozen=True)
 class Export(Seeded):
-    trials: int = option(5, "integer", "runs in closed loop", (1, 10_000))
+    trials: int = option(5, "runs in closed loop", (1, 10_000))

@@ -1,5 +1,6 @@
 """UAVs with radars track targets, some of which jam. Each chooses its move and its radar's mode."""
 
+from qloom.stacks.common.interface import Interface
 from qloom.stacks.common.stack import Stack
 from qloom.stacks.uav.settings import METRICS, PRESETS, Evaluation, Export, Scenario, Training
 
@@ -8,4 +9,5 @@ __all__ = ["Scenario", "evaluate", "export", "train"]
 STACK = Stack(
     "uav", __name__, "UAV tracking", Scenario, Training, Evaluation, Export, METRICS, PRESETS
 )
-train, evaluate, export = STACK.train, STACK.evaluate, STACK.export
+_CALLS = Interface(STACK)
+train, evaluate, export = _CALLS.train, _CALLS.evaluate, _CALLS.export

@@ -7,13 +7,41 @@ from typing import Any
 import numpy as np
 
 from qloom.bundle import writing
+from qloom.bundle.options import TableExport
+from qloom.bundle.reports import ExportReport
+from qloom.bundle.table import quantise
 from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table.manifest import TableManifest
+from qloom.bundle.table.policy import Policy
+from qloom.mdp.mdp import DEFAULT_GAMMA
+from qloom.support import output
+from qloom.support.errors import QloomError
+from qloom.tabular.settings import Settings
 
 _ROWS_SHOWN = 500
 
 
-def write(folder: Path, golden: TableGolden) -> dict[str, Any]:
-    """Fill an empty folder, and give the report."""
+def export(table: Policy, out: Path, force: bool, options: TableExport) -> ExportReport:
+    """Write the bundle, and give its report."""
+    trained, learning = table.trained, None
+    if options.learn:
+        gamma = trained.get("gamma", DEFAULT_GAMMA) if options.gamma is None else options.gamma
+        learning = {
+            "rule": options.rule or trained.get("rule", Settings.rule),
+            "alpha": options.alpha,
+        }
+        learning |= {"gamma": gamma, "epsilon": options.epsilon, "seed": options.seed}
+    elif options.gamma not in (None, trained.get("gamma")):
+        raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
+    fixed = quantise.choose(table, options, learning["gamma"] if learning else None)
+    manifest = TableManifest(
+        options.name, table.name, table.states, table.actions, fixed.q_format, learning
+    )
+    with output.folder(out, force) as folder:
+        return _write(folder, TableGolden(manifest, fixed))
+
+
+def _write(folder: Path, golden: TableGolden) -> ExportReport:
     writing.write_design(folder, golden, golden.stimulus())
     np.save(folder / golden.manifest.DATA, golden.table.policy.q)
     rows = _rows(golden)

@@ -1,5 +1,6 @@
 """The clocks a second of the pyuvm bench under Verilator, with its scoreboard and cover points."""
 
+import json
 import sys
 import tempfile
 from dataclasses import replace
@@ -26,20 +27,19 @@ class Flat(CoreTest):
             await self.run(5000)
 
 
-def main() -> None:
+def main(seed: int) -> None:
+    found = {}
     for group in "core", "actors", "engine":
         (case,) = plan.cases(group)
-        flat = replace(case, modules=["bench"], tests=["Flat"], scripts=[Path(__file__).absolute()])
-        for label, one in [("every test", case), ("a full pipeline", flat)][
-            : 1 + (group != "engine")
-        ]:
+        flat = {"a full pipeline": replace(case, modules=["qloom_tb.speed"], tests=["Flat"])}
+        for label, one in ({"every test": case} | ({} if group == "engine" else flat)).items():
             with tempfile.TemporaryDirectory() as folder:
-                outcome = Bench(one, "verilator").run(1, Path(folder))
+                outcome = Bench(one, "verilator").run(seed, Path(folder))
             if outcome.failures:
                 sys.exit(f"{outcome.failures}")
-            pace = outcome.clocks / sum(outcome.seconds.values())
-            print(f"{group}, {label}: {outcome.clocks:,} clocks, {pace:,.0f} a second", flush=True)
+            found[f"{group}, {label}"] = outcome.clocks / sum(outcome.seconds.values())
+    print(json.dumps(found))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

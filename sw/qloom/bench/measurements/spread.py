@@ -3,7 +3,7 @@
 Stable-Baselines3's PPO, with one policy for all agents, has the same settings and steps.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from mpe2 import simple_spread_v4
@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from stable_baselines3 import PPO
 from torch import nn
 
+from qloom.bench.measurements import Row
 from qloom.bench.measurements.vector import Vector
 from qloom.rl import networks, ppo
 from qloom_model.arrays import Array
@@ -51,29 +52,27 @@ def scripted(obs: Array) -> Array:
     """Each agent steers to its landmark in the shortest matching."""
     offsets = obs[..., 4:10].reshape(-1, 3, 3, 2)
     own = [each[linear_sum_assignment(np.linalg.norm(each, axis=2))] for each in offsets]
-    return 6 * np.array(own) - 1.5 * obs[..., :2]
+    return np.asarray(6 * np.array(own) - 1.5 * obs[..., :2])
 
 
-def main() -> None:
+def measure(seed: int) -> Iterator[Row]:
     envs = Spread()
 
-    def evaluate(name: str, act: Callable[[Array], Array]) -> None:
+    def evaluate(name: str, act: Callable[[Array], Array]) -> Row:
         obs = envs.reset(200, np.random.default_rng(10**6))
         for _ in range(envs.steps):
             obs = envs.step(act(obs))[0]
-        print(
-            f"{name}: {envs.returns.mean():.1f} ± {envs.returns.std() / 200**0.5:.1f}", flush=True
-        )
+        return Row(f"simple_spread, {name}", "return", envs.returns.mean())
 
-    rng = np.random.default_rng(0)
-    evaluate("random", lambda obs: rng.uniform(-1, 1, (*obs.shape[:2], 2)))
-    evaluate("scripted", scripted)
-    with networks.on_device():
+    rng = np.random.default_rng(seed)
+    yield evaluate("random", lambda obs: rng.uniform(-1, 1, (*obs.shape[:2], 2)))
+    yield evaluate("scripted", scripted)
+    with networks.on_device(seed=seed):
         actor = networks.mlp([18, 64, 64, 2], nn.Tanh, 0.1)
         learner = ppo.PPO(envs, actor, [64, 64], CONFIG)
         for round_index in range(CONFIG.rounds):
             learner.run(round_index, np.random.default_rng(round_index))
-        evaluate("qloom", networks.caller(actor))
+        yield evaluate("qloom", networks.caller(actor))
         peer = PPO(
             "MlpPolicy",
             Vector(envs, CONFIG.episodes, 2, 0),
@@ -84,14 +83,10 @@ def main() -> None:
             gamma=CONFIG.gamma,
             ent_coef=CONFIG.entropy_weight,
             policy_kwargs={"log_std_init": -0.7},
-            seed=0,
+            seed=seed,
             device="cpu",
         ).learn(3 * CONFIG.rounds * CONFIG.episodes * envs.steps)
-        evaluate(
+        yield evaluate(
             "Stable-Baselines3",
             lambda obs: peer.predict(obs.reshape(-1, 18), deterministic=True)[0].reshape(-1, 3, 2),
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,44 @@
+"""`load`, `verify` and `synth`."""
+
+from pathlib import Path
+
+from qloom.api.options import CoreSize, LoadOptions, SynthOptions, VerifyOptions
+from qloom.bundle import checking
+from qloom.bundle.network.golden import NetworkGolden
+from qloom.bundle.network.loaded import NetworkBundle
+from qloom.bundle.network.manifest import NetworkManifest
+from qloom.bundle.reports import SynthReport, VerifyReport
+from qloom.bundle.table.loaded import TableBundle
+from qloom.bundle.table.manifest import TableManifest
+from qloom.hw.parameters import Parameters
+from qloom.hw.parts import PARTS
+from qloom.hw.synthesis import Flow
+from qloom.support.errors import QloomError
+from qloom.support.options import taking
+
+
+@taking(LoadOptions)
+def load(options: LoadOptions) -> TableBundle | NetworkBundle:
+    """Give a bundle's policy, whose `act` takes one observation or a batch."""
+    manifest = checking.whole(folder := Path(options.bundle))
+    if isinstance(manifest, NetworkManifest):
+        return NetworkBundle(folder, NetworkGolden.read(folder, manifest), options.backend)
+    assert isinstance(manifest, TableManifest)
+    return TableBundle(folder, manifest, options.backend)
+
+
+@taking(VerifyOptions)
+def verify(options: VerifyOptions) -> VerifyReport:
+    """Check a bundle's files, and run its bench on vectors from the golden model."""
+    return checking.verify(Path(options.bundle), options.simulators)
+
+
+@taking(SynthOptions)
+def synth(options: SynthOptions) -> SynthReport:
+    """Route a bundle or the core, and give its Fmax and area."""
+    flow = Flow(PARTS[options.part], options.block_registers)
+    if options.bundle is None:
+        return SynthReport(flow.measure_core(options.size(Parameters()), options.seeds))
+    if options.changed(CoreSize):
+        raise QloomError("a bundle has its own size; leave out the options that set one")
+    return checking.route(Path(options.bundle), flow, options.seeds)

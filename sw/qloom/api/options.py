@@ -1,0 +1,167 @@
+"""The arguments of each public function, and so the flags of its command.
+
+The first line of a class's docstring heads its options in `--help`. Nothing slow is imported here.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, MISSING, dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from qloom.bundle.options import SIMULATORS, NetworkExport, TableExport
+from qloom.hw.parameters import MAX_LANES, Parameters
+from qloom.hw.parts import DEFAULT_PART, PARTS
+from qloom.mdp.files.options import Reading
+from qloom.support.errors import QloomError
+from qloom.support.options import Call, Options, numbers, option, same_as
+from qloom.support.parallel import Pool
+from qloom.tabular.settings import Schedule, Settings
+
+T = TypeVar("T")
+Swept: TypeAlias = T | Sequence[T]  # one value, or several to try
+SEEDS = 10  # in a sweep
+_SOURCE = "jamming, gym:ID, gym:module:ID, or a .csv, .xlsx, .json, .npz or .mat file"
+_BUNDLE = "the folder that export wrote"
+
+
+def _swept(name: str) -> Any:
+    return same_as(Settings, name, many=True, checked=False)  # `Settings` checks each combination
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemOptions(Reading):
+    """The problem"""
+
+    env_kwargs: Mapping[str, Any] | None = option(
+        None, "the environment's arguments", metavar="JSON", parse=json.loads
+    )
+    start: Any = option(None, "start in this state, and not as the problem does", metavar="STATE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SteppingOptions(ProblemOptions):
+    """An environment with no table"""
+
+    bins: Any = option(
+        None,
+        "the bins of every part of a Box, or of each part",
+        metavar="N[:LOW:HIGH]",
+        parse=numbers,
+        many=True,
+    )
+    stepped: bool = option(False, "step an environment even if it has a table")
+
+
+@dataclass(frozen=True)
+class SolveOptions(ProblemOptions, Call):
+    source: Any = option(MISSING, _SOURCE, metavar="SOURCE")
+    gamma: float | None = same_as(Settings, "gamma")
+
+
+@dataclass(frozen=True)
+class Training(SteppingOptions, Call):
+    """The output and the board"""
+
+    source: Any = same_as(SolveOptions, "source")
+    out: str | Path | None = option(None, "the folder to write", metavar="DIR")
+    _: KW_ONLY
+    force: bool = option(False, "replace an earlier result in that folder")
+    preset: str | None = option(None, "the published settings of jamming", ("paper",))
+    port: str | None = option(None, "train on the board at this serial port", metavar="DEVICE")
+
+
+@dataclass(frozen=True)
+class TrainOptions(Settings, Training):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepOptions(Pool, Training):
+    seeds: int | None = option(
+        None, f"how many seeds, from the seed up (default: {SEEDS})", (1, 1 << 16)
+    )
+    lanes: int | None = option(None, "train on a simulated core of so many lanes", (1, MAX_LANES))
+    tables: bool = option(False, "redo the jamming study's Tables 1 to 5, on 100 seeds")
+    rule: Swept[str] = _swept("rule")
+    backend: Swept[str] = _swept("backend")
+    seed: int = same_as(Settings, "seed")
+    updates: Swept[int | None] = _swept("updates")
+    episodes: Swept[int | None] = _swept("episodes")
+    actors: Swept[int | None] = _swept("actors")
+    alpha: Swept[Schedule | None] = _swept("alpha")
+    gamma: Swept[float | None] = _swept("gamma")
+    epsilon: Swept[Schedule | None] = _swept("epsilon")
+    exploring_starts: Swept[bool] = _swept("exploring_starts")
+    step_limit: Swept[int | None] = _swept("step_limit")
+    target_period: Swept[int | None] = _swept("target_period")
+    q_bits: Swept[int | None] = _swept("q_bits")
+    rounding: Swept[str] = _swept("rounding")
+    curve_points: Swept[int] = _swept("curve_points")
+
+
+@dataclass(frozen=True)
+class ExportOptions(NetworkExport, TableExport, ProblemOptions, Call):
+    policy: Any = option(
+        MISSING,
+        "a run's folder, a Q-table's file, a SOURCE to solve, policy.onnx or model.zip",
+        metavar="INPUT",
+    )
+    out: str | Path = same_as(Training, "out", default=MISSING)
+    _: KW_ONLY
+    force: bool = same_as(Training, "force")
+
+
+@dataclass(frozen=True)
+class LoadOptions(Call):
+    bundle: str | Path = option(MISSING, _BUNDLE, metavar="BUNDLE")
+    backend: str = option(
+        "model", "the golden model, or the bundle's own Verilog", ("model", "rtl")
+    )
+
+
+@dataclass(frozen=True)
+class VerifyOptions(Call):
+    bundle: str | Path = same_as(LoadOptions, "bundle")
+    simulators: Sequence[str] = option(SIMULATORS, "only these", SIMULATORS, many=True, flag="sim")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreSize(Options):
+    """The size of the core"""
+
+    states: int | None = option(None, "states that it holds")
+    actions: int | None = option(None, "actions that it holds")
+    slots: int | None = option(None, "learners in a lane")
+    actors: int | None = option(None, "so many actors, in place of learners")
+    lanes: int | None = option(None, "lanes of learners")
+    q_bits: int | None = option(None, "width of a Q value")
+    columns: int | None = option(None, "room for outcomes")
+
+    def size(self, usual: Parameters) -> Parameters:
+        """The usual core, with these changes."""
+        changes = {name: getattr(self, name) for name in self.changed(CoreSize)}
+        if "actors" in changes:
+            if "slots" in changes:
+                raise QloomError("slots hold learners or actors; give --slots or --actors")
+            changes |= {"slots": changes.pop("actors"), "shared": True}
+        return replace(usual, **changes)
+
+
+@dataclass(frozen=True)
+class SynthOptions(CoreSize, Call):
+    bundle: str | Path | None = option(
+        None, f"{_BUNDLE} (default: the core itself)", metavar="BUNDLE"
+    )
+    seeds: int = option(3, "placer seeds", (1, 100))
+    block_registers: bool = option(
+        False, "use the registers inside DSP blocks and block RAMs, which Yosys alone does not"
+    )
+    part: str = option(DEFAULT_PART, "the FPGA", tuple(PARTS))
+
+
+@dataclass(frozen=True, kw_only=True)
+class BitstreamOptions(CoreSize):
+    out: str | Path = same_as(ExportOptions, "out")
+    force: bool = same_as(Training, "force")
+    block_registers: bool = same_as(SynthOptions, "block_registers")

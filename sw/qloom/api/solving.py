@@ -1,0 +1,65 @@
+"""`solve`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from qloom.api.options import SolveOptions
+from qloom.api.sources import Source
+from qloom.mdp import solver
+from qloom.mdp.encoding import Labels
+from qloom.support.options import taking
+from qloom_model.arrays import Array
+
+
+@dataclass(frozen=True)
+class Solved:
+    """An exact solution. Rows and columns are in the order of `states` and `actions`."""
+
+    gamma: float
+    optimal_value: float  # from the start
+    values: Array  # −inf for a state in which every action is forbidden
+    policy: Array  # labels of actions, and None for a state that has none
+    q: Array = field(repr=False)  # −inf for a missing action
+    states: Labels
+    actions: Labels
+    reward_range: tuple[float, float]  # the lowest and the highest reward of one step
+    ignored: tuple[str, ...]  # the columns or arrays of the input that play no part
+    rowless: tuple[Any, ...]  # the states that end an episode because they have no rows
+    time_limit: int | None  # the steps after which the environment cuts an episode
+    value_within_limit: float | None  # the best value from the start in so many steps
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+
+@taking(SolveOptions)
+def solve(options: SolveOptions) -> Solved:
+    """Compute a problem's exact values and policy.
+
+    The source may also be a Gymnasium environment or a data frame.
+    """
+    return solved(Source.of_call(options.source, options), options.gamma)
+
+
+def solved(source: Source, gamma: float | None) -> Solved:
+    mdp = source.table()
+    best = solver.solve(mdp, gamma)
+    policy = np.array(mdp.action_labels.of_policy(best.policy, mdp.allowed), object)
+    if isinstance(mdp.action_labels.names, range) and mdp.allowed.any(axis=1).all():
+        policy = policy.astype(int)
+    return Solved(
+        best.gamma,
+        best.optimal_value,
+        best.values,
+        policy,
+        best.q,
+        mdp.state_labels,
+        mdp.action_labels,
+        mdp.reward_range,
+        mdp.ignored,
+        mdp.rowless,
+        mdp.time_limit,
+        solver.within_limit(mdp, best.gamma),
+    )

@@ -1,0 +1,113 @@
+"""The options of an export. Nothing slow is imported here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qloom.support.options import Options, numbers, option, same_as
+from qloom.tabular.settings import Settings
+
+SIMULATORS = "icarus", "verilator"
+_MOST = 1e100
+
+
+def _input_range(text: str) -> tuple[int, Any]:
+    index, ends = text.split("=")
+    return int(index), numbers(ends)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BundleOptions(Options):
+    """Any bundle"""
+
+    name: str = option("qloom", "the prefix of every module and file", metavar="PREFIX")
+    lossy: bool = option(False, "accept a loss of precision that would otherwise be refused")
+    seed: int = same_as(
+        Settings, "seed", help="fixes a network's calibration, or a learning core's draws"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningOptions(Options):
+    """A table that goes on learning"""
+
+    reward_range: tuple[float, float] | None = option(
+        None,
+        "the lowest and the highest reward, as in --reward-range=-8:0 (default: the input's)",
+        (-_MOST, _MOST),
+        metavar="LOW:HIGH",
+    )
+    rule: str | None = same_as(
+        Settings, "rule", default=None, help="the learning rule (default: the run's, or q)"
+    )
+    alpha: float = same_as(Settings, "alpha", default=0.0625, help="the step size", metavar="X")
+    epsilon: float = same_as(
+        Settings, "epsilon", default=0.05, help="the share of random actions", metavar="X"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(LearningOptions):
+    """A table"""
+
+    learn: bool = option(False, "put the table in a core that goes on learning")
+    q_bits: int | None = option(None, "the width of a value (default: by the table)", (2, 32))
+    fraction_bits: int | None = option(
+        None, "its fraction bits (default: by the table's range)", (-400, 400)
+    )
+    run: int | None = option(None, "which run of a sweep, from 0")
+    gamma: float | None = same_as(
+        Settings, "gamma", help="the discount to solve or learn with (default: the input's)"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkOptions(Options):
+    """A network"""
+
+    calibrate: Any = option(
+        None, "observations to choose the scales from, as .npy or .npz", metavar="FILE"
+    )
+    env: Any = option(
+        None, "an environment to calibrate in and to compare returns in", metavar="ID"
+    )
+    episodes: int = option(20, "how many to compare returns over", (0, 10**6))
+    normalize: Any = option(None, "a VecNormalize's statistics as .npz, or none", metavar="FILE")
+    output: str | None = option(
+        None, "the ONNX output that is the action (default: action, or the first)"
+    )
+    argmax: bool = option(False, "the action is the index of the largest output")
+    rescale: bool | None = option(
+        None, "whether to stretch actions from -1..1 over the environment's bounds"
+    )
+    ignore_masks: bool = option(False, "accept actions that the environment's mask forbids")
+    input_range: Mapping[int, tuple[float, float]] | None = option(
+        None,
+        "the range to cover for an input, counted from 0",
+        metavar="INDEX=LOW:HIGH",
+        parse=_input_range,
+        many=dict,
+    )
+    weight_bits: int | None = option(
+        None, "the width of a weight (default: the narrowest that keeps the policy)", (8, 18)
+    )
+    multipliers: int | None = option(
+        None, "how many the engine has (default: 16 to 128, by the network's size)", (1, 4096)
+    )
+    block_rams: int | None = option(
+        None, "the most of 18 kbit that it may take (default: the reference part's)", (1, 10**6)
+    )
+    engine: str | Path | None = option(
+        None, "fit that bundle's engine, so that it loads with no new synthesis", metavar="DIR"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableExport(TableOptions, BundleOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkExport(NetworkOptions, BundleOptions):
+    pass

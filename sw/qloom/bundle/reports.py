@@ -1,0 +1,56 @@
+"""The results of exporting, verifying and routing a bundle."""
+
+from typing import Any
+
+from qloom.support.reports import Report, StoredReport
+
+
+class ExportReport(StoredReport):
+    """A bundle's `report.json`: its manifest, and what fixed point changed."""
+
+    name: str
+    top: str
+    source: str
+    agreement: float | None  # the share of discrete actions that are the floating-point ones
+    largest_error: float | None  # a table's in a value, and a network's as a share of the range
+
+    # A table's:
+    q_format: dict[str, int]
+    format_range: float
+    saturated: int
+    learning: dict[str, Any] | None
+    ignored: list[str]
+    rowless: list[Any]
+
+    # A network's:
+    widths: list[int]
+    weight_bits: int
+    multipliers: int
+    multipliers_busy: float
+    block_rams: int
+    latency_clocks: int
+    rms_error: float | None
+    layers: list[dict[str, Any]]
+    closed_loop: dict[str, Any] | None
+
+
+class VerifyReport(Report):
+    """Whether a bundle is whole, and its Verilog does what the golden model does."""
+
+    passed: bool
+    faults: list[str]
+    simulators: list[str]  # those that it passed on
+    files: int
+    beats: int
+
+
+class SynthReport(Report):
+    """A routed design's speed and area."""
+
+    part: str
+    fmax_mhz: float
+    fmax_mhz_by_seed: list[float]
+    luts: int
+    flip_flops: int
+    block_rams: int
+    dsps: int

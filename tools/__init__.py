@@ -1,0 +1,1 @@
+"""Scripts that only qloom's developers run."""
