@@ -25,7 +25,7 @@ def add(
         home = next(base for base in groups if one.name in vars(base).get("__annotations__", ()))
         details = _details(one)
         if details.get("metavar") in _POSITIONAL and not one.kw_only:
-            optional = (
+            optional: dict[str, Any] = (
                 {} if one.default is MISSING else {"nargs": "*" if "nargs" in details else "?"}
             )
             parser.add_argument(one.name, **details | optional)

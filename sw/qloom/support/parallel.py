@@ -18,7 +18,7 @@ _PATIENCE_S = 10  # for a scheduler, and for its first worker
 
 @dataclass(frozen=True)
 class Pool(Options):
-    """Where tasks run. It never changes a result."""
+    """Where tasks run, which never changes a result."""
 
     workers: int | None = option(
         None, "tasks at once on this computer (default: its cores)", (1, 4096)

@@ -1,6 +1,7 @@
 import pytest
 
 from qloom import bench
+from qloom.bench import process
 from qloom.cli import parser
 
 
@@ -11,17 +12,17 @@ def test_a_feature_is_a_command_and_a_call(name):
     compile(code, name, "exec")
 
 
-def test_it_times_a_feature_races_a_peer_and_skips_what_is_missing(cli, monkeypatch):
-    monkeypatch.setitem(bench.RACES, "herding", ("absent_module",))
+def test_it_times_a_feature_measures_a_baseline_and_skips_what_is_missing(cli, monkeypatch):
+    monkeypatch.setitem(bench.QUICK, "herding", ("absent_module",))
     _, found, _ = cli("bench", "export_table", "kalman", "herding", "--json")
     assert list(found["features"]) == ["export_table, small", "export_table, large"]
     assert all(row["python_s"] > 0 < row["memory_mib"] for row in found["features"].values())
-    for row in found["races"].values():
+    for row in found["measurements"].values():
         assert (row["peer"], row["ratio"]) == ("FilterPy", row["theirs"] / row["qloom"])
-    assert (len(found["races"]), found["skipped"]) == (2, {"herding": ["absent_module"]})
+    assert (len(found["measurements"]), found["skipped"]) == (2, {"herding": ["absent_module"]})
     assert "no benchmark 'other'" in cli("bench", "other")[2]
 
 
 def test_a_child_that_fails_is_no_result(tmp_path):
     with pytest.raises(ValueError, match="ZeroDivisionError"):
-        bench.python(tmp_path, "-c", "1 / 0")
+        process.python(tmp_path, "-c", "1 / 0")

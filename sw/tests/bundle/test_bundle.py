@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import qloom
+from qloom.bundle.options import TableExport
 from qloom.bundle.table import quantise
 from qloom.bundle.table.policy import Policy
 from qloom.hw import tools
@@ -251,7 +252,7 @@ def test_a_width_too_narrow_to_learn_in_fails_and_names_one_that_would_do(cli):
 )
 def test_a_frozen_table_keeps_every_best_action_at_any_width(q, bits):
     q[0, 0] = 1
-    fixed = quantise.choose(Policy.of_array("q", q), False, bits, None, False)
+    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits), None)
     action, none, _ = lookup.lookup(fixed.codes, fixed.q_format.bits, np.arange(6))
     assert (action == q.argmax(axis=1)).all()
     assert (none == np.isneginf(q).all(axis=1)).all()

@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 import qloom
 from qloom.bundle.network import fitting
 from qloom.bundle.network.ranges import Ranges
-from qloom.hw import ecp5, tools, verilated
+from qloom.hw import tools, verilated
 from qloom.hw.engine import regmap, simulated, tables
 from qloom.hw.engine.size import Engine
+from qloom.hw.parts import PARTS
 from qloom.networks.network import Layer, Network
 from qloom.networks.spaces import Actions, Observations, Part
 
@@ -225,7 +226,7 @@ def test_categories_that_the_data_lack_are_kept_too(tmp_path):
 
 
 def test_the_reference_networks_fit_and_keep_the_multipliers_busy():
-    ecp5.check_engine(Engine.fitting([96, *[256] * 5, 21], 128, 8))
+    assert Engine.fitting([96, *[256] * 5, 21], 128, 8).block_rams <= PARTS["ecp5-85f"].block_rams
     assert (size := Engine.fitting(widths := [96, 256, 256, 21], 128, 8)) == Engine()
     assert 95_488 / 128 / size.clocks(widths, ["relu", "relu", "none"], False) > 0.95
 

@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -201,7 +200,7 @@ def test_a_failed_write_keeps_the_earlier_result(cli, monkeypatch):
 
 def test_a_users_text_stays_text_in_the_page():
     report = qloom.train("jamming", updates=10)
-    html = report.html(replace(report, data=report.data | {"source": "<script>"}))
+    html = report.page(report | {"source": "<script>"})
     assert "<script>" not in html
     assert "&lt;script&gt;" in html
 

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from qloom.hw import ecp5
+from qloom.hw.parts import PARTS
+from qloom.hw.synthesis import Flow
 
 DESIGN = """
 module top(input clk, en, rst, we, input [17:0] a, b, input [9:0] at,
@@ -31,7 +32,7 @@ endmodule
 )
 def test_only_whole_stages_of_plain_flip_flops_move(tmp_path, stage, tap, absorbed, flops):
     (tmp_path / "top.v").write_text(DESIGN % (stage, tap))
-    ecp5.synthesise(tmp_path, ["top.v"], "top", {}, absorb=True)
+    Flow(PARTS["ecp5-85f"], block_registers=True).synthesise(tmp_path, ["top.v"], "top", {})
     module = json.loads((tmp_path / "netlist.json").read_bytes())["modules"]["top"]
     kinds = [cell["type"] for cell in module["cells"].values()]
     cells = dict(zip(kinds, module["cells"].values(), strict=True))

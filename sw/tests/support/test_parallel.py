@@ -33,7 +33,7 @@ SWEEPS = {
 
 def same(first, second):
     assert (first.q == second.q).all()
-    assert first.data | {"seconds": 0} == second.data | {"seconds": 0}
+    assert first | {"seconds": 0} == second | {"seconds": 0}
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_a_changed_problem_does_not_take_a_stopped_sweeps_runs(tmp_path, monkeyp
         Path("p.csv").write_text(f"state,action,next_state,probability,reward\n0,0,0,1,{reward}\n")
         if reward == 1:
             with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):  # noqa: PT012
-                patched.setattr(qloom.api.Report, "save", lambda *_: 1 / 0)
+                patched.setattr(qloom.tabular.report.TabularReport, "save", lambda *_: 1 / 0)
                 qloom.sweep("p.csv", "out", updates=999)
     with pytest.raises(QloomError, match=r"source = p\.csv, and this run has jamming"):
         qloom.sweep("jamming", "out", updates=999)

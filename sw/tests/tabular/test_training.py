@@ -93,7 +93,7 @@ def test_a_hard_problem_gets_a_longer_run_and_a_wider_format():
         return defaults.resolve(mdp, Settings(), qloom.solve(mdp))
 
     easy = resolved(Source("jamming").load())
-    hard = resolved(Source("gym:FrozenLake-v1", lake).load())
+    hard = resolved(Source("gym:FrozenLake-v1", env_kwargs=lake).load())
     assert (easy.updates, easy.alpha, easy.q_bits, easy.target_period) == (
         4_000_000,
         (0.5, 2**-12),

@@ -23,7 +23,7 @@ _ROWS_SHOWN = 500
 
 def export(table: Policy, out: Path, force: bool, options: TableExport) -> ExportReport:
     """Write the bundle, and give its report."""
-    trained, learning = table.trained, None
+    trained, learning, gamma = table.trained, None, None
     if options.learn:
         gamma = trained.get("gamma", DEFAULT_GAMMA) if options.gamma is None else options.gamma
         learning = {
@@ -33,7 +33,7 @@ def export(table: Policy, out: Path, force: bool, options: TableExport) -> Expor
         learning |= {"gamma": gamma, "epsilon": options.epsilon, "seed": options.seed}
     elif options.gamma not in (None, trained.get("gamma")):
         raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
-    fixed = quantise.choose(table, options, learning["gamma"] if learning else None)
+    fixed = quantise.choose(table, options, gamma)
     manifest = TableManifest(
         options.name, table.name, table.states, table.actions, fixed.q_format, learning
     )
