@@ -11,7 +11,7 @@ from qloom.bundle.reports import SynthReport, VerifyReport
 from qloom.bundle.table.loaded import TableBundle
 from qloom.bundle.table.manifest import TableManifest
 from qloom.hw.parameters import Parameters
-from qloom.hw.parts import PARTS
+from qloom.hw.parts import DEFAULT_PART, PARTS
 from qloom.hw.synthesis import Flow
 from qloom.support.errors import QloomError
 from qloom.support.options import taking
@@ -36,9 +36,13 @@ def verify(options: VerifyOptions) -> VerifyReport:
 @taking(SynthOptions)
 def synth(options: SynthOptions) -> SynthReport:
     """Route a bundle or the core, and give its Fmax and area."""
-    flow = Flow(PARTS[options.part], options.block_registers)
     if options.bundle is None:
+        flow = Flow(PARTS[options.part or DEFAULT_PART], options.block_registers)
         return SynthReport(flow.measure_core(options.size(Parameters()), options.seeds))
     if options.changed(CoreSize):
         raise QloomError("a bundle has its own size; leave out the options that set one")
-    return checking.route(Path(options.bundle), flow, options.seeds)
+    folder = Path(options.bundle)
+    part = options.part or checking.whole(folder).part
+    if part not in PARTS:
+        raise QloomError(f"{folder} is for {part!r:.40}; give --part, one of {', '.join(PARTS)}")
+    return checking.route(folder, Flow(PARTS[part], options.block_registers), options.seeds)

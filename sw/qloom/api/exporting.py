@@ -41,6 +41,8 @@ def export(options: ExportOptions) -> ExportReport:
         unused = {*options.changed(TableOptions), *options.changed(ProblemOptions)} - {"env_kwargs"}
         for name in sorted(unused):
             raise QloomError(f"a network's export has no option {name!r}; leave it out")
+        if options.bus == "none":
+            raise QloomError("a network's engine always has a bus; leave out --bus none")
         engine = None if options.engine is None else _network(Path(options.engine)).engine
         return network.export(
             options.policy, out, options.force, options, options.env_kwargs, engine

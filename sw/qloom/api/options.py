@@ -157,7 +157,9 @@ class SynthOptions(CoreSize, Call):
     block_registers: bool = option(
         False, "use the registers inside DSP blocks and block RAMs, which Yosys alone does not"
     )
-    part: str = option(DEFAULT_PART, "the FPGA", tuple(PARTS))
+    part: str | None = option(
+        None, f"the FPGA (default: the bundle's own, or {DEFAULT_PART})", tuple(PARTS)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

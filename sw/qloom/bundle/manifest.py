@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from qloom.hw.parts import DEFAULT_PART
 from qloom.support import checksums, output
 from qloom.support.errors import QloomError
 from qloom.support.reports import FORMAT_VERSION, envelope
@@ -34,6 +35,7 @@ class Manifest(ABC):
 
     name: str  # the prefix of every module and file
     source: str
+    part: str = field(default=DEFAULT_PART, kw_only=True)  # the FPGA that it was exported for
     files: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # path: SHA-256
     format_version: int = field(default=FORMAT_VERSION, kw_only=True)
 
@@ -70,6 +72,7 @@ class Manifest(ABC):
             "name": self.name,
             "top": self.top,
             "source": self.source,
+            "part": self.part,
             **self.details(),
         }
 
@@ -90,7 +93,8 @@ class Manifest(ABC):
             if not (inside and files.keys() >= {kind.DATA, "report.json", INPUTS}):
                 raise ValueError("files")
             own = stored["name"], stored["source"], *kind.restored(stored)
-            return kind(*own, files=files, format_version=stored["format_version"])
+            part = stored.get("part", DEFAULT_PART)  # format version 1 had no other
+            return kind(*own, part=part, files=files, format_version=stored["format_version"])
         except (KeyError, TypeError, ValueError) as error:
             raise QloomError(
                 f"{folder / output.MANIFEST} is damaged ({error!r:.60}); export the bundle again"

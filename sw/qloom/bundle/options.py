@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from qloom.hw.parts import DEFAULT_PART, PARTS
 from qloom.support.options import Options, numbers, option, same_as
 from qloom.tabular.settings import Settings
 
 SIMULATORS = "icarus", "verilator"
+BUSES = "none", "axi-lite"
 _MOST = 1e100
 
 
@@ -22,6 +24,10 @@ class BundleOptions(Options):
     """Any bundle"""
 
     name: str = option("qloom", "the prefix of every module and file", metavar="PREFIX")
+    part: str = option(DEFAULT_PART, "the FPGA that it must fit", tuple(PARTS))
+    bus: str | None = option(
+        None, "a host's way in (default: axi-lite, or none for a frozen table)", BUSES
+    )
     lossy: bool = option(False, "accept a loss of precision that would otherwise be refused")
     seed: int = same_as(
         Settings, "seed", help="fixes a network's calibration, or a learning core's draws"

@@ -11,6 +11,7 @@ class ExportReport(StoredReport):
     name: str
     top: str
     source: str
+    part: str
     agreement: float | None  # the share of discrete actions that are the floating-point ones
     largest_error: float | None  # a table's in a value, and a network's as a share of the range
 

@@ -33,9 +33,17 @@ def export(table: Policy, out: Path, force: bool, options: TableExport) -> Expor
         learning |= {"gamma": gamma, "epsilon": options.epsilon, "seed": options.seed}
     elif options.gamma not in (None, trained.get("gamma")):
         raise QloomError(f"{table.name} is a finished table; leave out gamma, or give --learn too")
+    elif options.bus not in (None, "none"):
+        raise QloomError("a frozen table has no registers; leave out --bus, or give --learn too")
     fixed = quantise.choose(table, options, gamma)
     manifest = TableManifest(
-        options.name, table.name, table.states, table.actions, fixed.q_format, learning
+        options.name,
+        table.name,
+        table.states,
+        table.actions,
+        fixed.q_format,
+        learning,
+        part=options.part,
     )
     with output.folder(out, force) as folder:
         return _write(folder, TableGolden(manifest, fixed))
