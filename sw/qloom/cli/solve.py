@@ -41,9 +41,7 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     ]
     if limit := result.get("time_limit"):
         within = formatting.value(result["value_within_limit"])
-        lines.insert(
-            1, f"Within its time limit, a horizon of {limit:,} steps, it is worth {within}."
-        )
+        lines.insert(1, f"Within its time limit of {limit:,} steps, it is worth {within}.")
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")
     return "\n".join(lines)

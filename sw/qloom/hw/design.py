@@ -19,9 +19,9 @@ def sources() -> list[Path]:
     return sorted(RTL.glob("*/*.v"))
 
 
-def copy_sources(folder: Path) -> list[str]:
+def copy_sources(folder: Path, *others: Path) -> list[str]:
     """Copy the sources into a build folder, so that no tool meets a space in a path."""
-    return [Path(shutil.copy(path, folder)).name for path in sources()]
+    return [Path(shutil.copy(path, folder)).name for path in (*sources(), *others)]
 
 
 def build_folder(

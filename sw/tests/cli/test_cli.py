@@ -72,7 +72,7 @@ def test_train_writes_a_run_that_its_report_repeats(cli):
     ]
     report, q = json.loads(Path("a/run/report.json").read_bytes()), np.load("a/run/q.npy")
     assert report == printed
-    assert (report["format_version"], report["episodes"]) == (1, 1000)
+    assert (report["format_version"], report["episodes"]) == (2, 1000)
     assert report["policy"] == q.argmax(axis=1).tolist()
     assert np.array_equal(qloom.train(**report["settings"]).q, q)
     assert not re.search(r"(src|href)=.(?!data:)", Path("a/run/report.html").read_text())
@@ -137,7 +137,7 @@ def test_a_module_in_the_working_folder_loads_and_cannot_spoil_the_json(cli):
         ("solve gym:no_module:X-v0", "no_module"),
         ("solve gym:CartPole-v1", "no transition table"),
         ("solve gym:Blackjack-v1", "no transition table"),
-        ("solve gym:FrozenLake-v1 --env-kwargs [1]", "no JSON object"),
+        ("solve gym:FrozenLake-v1 --env-kwargs [1]", "give a valid dictionary"),
         ('solve gym:FrozenLake-v1 --env-kwargs {"x":1}', "'x'"),
         ('solve jamming --env-kwargs {"penalty":"x"}', "one number"),
         ("solve jamming --gamma 1.1", "gamma is 1.1"),
@@ -153,7 +153,7 @@ def test_a_module_in_the_working_folder_loads_and_cannot_spoil_the_json(cli):
         ("train jamming --out o --updates 5e9", "4,294,967,295"),
         ("train jamming --out o --updates 5 --episodes 5", "one of them"),
         ("train jamming --out o --q-bits 40", "8 to 32"),
-        ("train gym:FrozenLake-v1 --out o --preset paper", "no preset"),
+        ("train gym:FrozenLake-v1 --out o --preset paper", "only jamming has the preset"),
         ("train jamming", "--out"),
         ("sweep jamming --out o --seeds 0", "seeds is 0"),
         ("sweep jamming --out o --seeds 99999999", "65,536"),

@@ -115,12 +115,12 @@ def test_a_sweep_spreads_over_lanes(cli):
     ("words", "cause"),
     [
         ("sweep jamming --lanes 0", "lanes is 0"),
-        ("sweep jamming --lanes 33", "1 to 32 lanes, not 33"),
+        ("sweep jamming --lanes 33", "lanes is 33; give a whole number from 1 to 32"),
         ("sweep jamming --lanes 2 --actors 4", "actors run in one lane"),
         ("sweep jamming --lanes 2 --backend model", "lanes are for the simulated rtl"),
         ("train jamming --actors 257", "actors is 257"),
         ("bitstream --lanes 2 --slots 25", "give a power of two"),
-        ("bitstream --actors 4 --slots 4", "not allowed with"),
+        ("bitstream --actors 4 --slots 4", "give --slots or --actors"),
     ],
 )
 def test_impossible_lanes_and_actors_are_refused(cli, words, cause):

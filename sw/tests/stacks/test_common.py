@@ -50,8 +50,8 @@ def test_any_scenario_survives_its_file(tmp_path_factory, targets, sensors, nois
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"reach = 5", "no setting 'reach'; perhaps you mean reach_km"),
-        (b"[scenario]\nsteps = 5", "no setting 'scenario'"),
+        (b"reach = 5", "no option 'reach'; perhaps you mean reach_km"),
+        (b"[scenario]\nsteps = 5", "no option 'scenario'"),
         (b"steps = -1", "s.toml: steps is -1; give a number from 1"),
         (b"steps = 2.5", "a whole number"),
         (b"steps = true", "steps is True"),
@@ -59,13 +59,13 @@ def test_any_scenario_survives_its_file(tmp_path_factory, targets, sensors, nois
         (b"reach_km = '5'", "reach_km is '5'"),
         (b"reach_km = 1,5", "line 1"),
         (b"filter = ['ekf']", "one of ekf"),
-        (b"gated = 'no'", "true or false"),
+        (b"gated = 'perhaps'", "a valid boolean"),
         (b"targets = []", "there is no target"),
         (b"[targets]\nx_km = 1", "under [[targets]]"),
         (b"[[targets]]\nx_km = 1", "in targets 1, y_km is missing"),
         (
             b"[[sensors]]\nx_km = 1\ny_km = 1\nsteps = 4",
-            "in sensors 1, there is no setting 'steps'",
+            "in sensors 1, there is no option 'steps'",
         ),
         (b"sensor_count = 10000\nextra_targets = 1000", "targets × sensors is over"),
         ("steps = 5".encode("utf-16"), "save it as UTF-8"),
@@ -85,7 +85,7 @@ def test_a_bad_scenario_is_refused_by_name(cli, content, message):
     ("words", "message"),
     [
         ("pursuit eval --set radius=3", "trained with radius = 2, and this scenario has 3"),
-        ("pursuit eval --set seed=3", "no setting 'seed'"),
+        ("pursuit eval --set seed=3", "no option 'seed'"),
         ("pursuit eval --set width", "not KEY=VALUE"),
         ("pursuit eval --methods best,worst", "methods is 'worst'"),
         ("pursuit eval --scenario absent.toml", "there is no file"),
@@ -101,7 +101,7 @@ def test_a_bad_command_is_refused(cli, words, message):
     for name in "run", "cut", "later":
         shutil.copytree(resources.files(pursuit) / "policy", name)
     Path("cut/policy.npz").write_bytes(Path("run/policy.npz").read_bytes()[:999])
-    Path("later/report.json").write_text('{"format_version": 2}')
+    Path("later/report.json").write_text('{"format_version": 3}')
     status, _, error = cli(*words.split())
     assert (status, message in error) == (2, True), error
 

@@ -24,9 +24,10 @@ QLOOM = sys.executable, "-m", "qloom"
 WRITING = """
 import subprocess, sys
 from pathlib import Path
-from qloom import cli, output
+from qloom import cli
+from qloom.support import output
 
-def run(args):
+def run():
     with output.folder(Path("out"), False) as folder:
         (folder / "half").touch()
         subprocess.run("sleep 300 & echo $! > pid.new; mv pid.new pid; wait", shell=True)
@@ -64,7 +65,7 @@ def test_sigterm_removes_unfinished_files_and_stops_every_descendant(tmp_path):
 
 def test_a_write_that_is_cut_short_names_its_folder_and_leaves_nothing(tmp_path):
     report = qloom.train("jamming", updates=500)
-    report.html(report)  # so that matplotlib has written its own cache
+    report.page(report)  # so that matplotlib has written its own cache
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (300, before[1]))
     try:
@@ -87,7 +88,7 @@ def test_a_full_disk_elsewhere_is_named(cli, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(qloom.api, "solve", full)
+    monkeypatch.setattr(qloom, "solve", full)
     status, _, error = cli("solve", "jamming")
     assert (status, "cannot write /" in error, "No space left" in error) == (2, True, True)
 

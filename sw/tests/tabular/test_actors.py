@@ -86,7 +86,7 @@ def test_more_actors_than_updates_is_still_a_run():
 def test_a_frozen_run_changes_nothing_and_takes_the_lowest_best_action(random_mdp, rule, actors):
     mdp = random_mdp(1)
     run = Settings(
-        rule, actors=actors, updates=99, alpha=(1, 0.1), gamma=1, q_bits=8, target_period=2
+        rule=rule, actors=actors, updates=99, alpha=(1, 0.1), gamma=1, q_bits=8, target_period=2
     )
     loaded = job.build(mdp, [run], QFormat(8, 4))
     loaded = replace(loaded, config=loaded.config._replace(frozen=1))

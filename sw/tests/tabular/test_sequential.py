@@ -87,7 +87,7 @@ def textbook(loaded, rule):
 def test_the_model_is_the_textbook_algorithm(random_mdp, rule, seed, actors):
     fixed = {"alpha": 0.25, "gamma": 0.875, "epsilon": 0.5, "q_bits": 16, "actors": actors}
     settings = Settings(
-        rule, seed=seed, updates=UPDATES, step_limit=STEP_LIMIT, target_period=PERIOD, **fixed
+        rule=rule, seed=seed, updates=UPDATES, step_limit=STEP_LIMIT, target_period=PERIOD, **fixed
     )
     coarse = QFormat(16, 2)  # so that there are ties
     loaded = job.build(random_mdp(seed, states=4), [settings], coarse)

@@ -140,7 +140,8 @@ def _learning_range(
     known, q_format = policy.trained.get("reward_range"), policy.trained.get("q_format")
     if given and given[0] > given[1]:
         raise QloomError(
-            f"reward_range is {given}; give the lowest reward first, as in --reward-range=-8:0"
+            f"reward_range is {given}; give the lowest and the highest reward, as in "
+            "--reward-range=-8:0"
         )
     if given or known:
         largest = max(map(abs, [*(given or ()), *(known or ())]))

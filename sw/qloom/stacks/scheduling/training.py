@@ -14,10 +14,10 @@ def run(scenario: Scenario, training: Training) -> tuple[dict[str, Array], Findi
     arrays, reports = table.learn(scenario, training)
     world, methods, curves = World.of(scenario), {}, {}
     for level, report in enumerate(reports):
-        name, (done,) = f"learned, {arrays['limits_m'][level]:.4g} m", report.result.runs
+        name, curve = f"learned, {arrays['limits_m'][level]:.4g} m", report.curve
         runs = loop.trials(world, table.scheduler(arrays, level), 1, training.seed)
         methods[name] = loop.metrics(world, runs)
-        curves[name] = done.curve.updates, np.divide(done.optimal_value, done.curve.policy_value)
+        curves[name] = curve["updates"], np.divide(report["optimal_value"], curve["policy_value"])
 
     def pictures() -> list[Picture]:
         middle = arrays["q"][len(reports) // 2].argmax(axis=-1) + 1
