@@ -16,11 +16,11 @@ module qloom_fifo #(
     input  wire             ready_i,  // it is taken
     output reg  [WIDTH-1:0] data_o    // the oldest item
 );
-  (* ram_style = "distributed", no_rw_check *)
+  // Yosys heeds `ram_block` first, and so accepts a part that has no distributed RAM.
+  (* ram_style = "distributed", ram_block = "auto", no_rw_check *)
   reg [WIDTH-1:0] items[0:(1<<DEPTH_BITS)-1];
   // The output register holds one item, so the memory is never full and equal pointers mean empty.
   reg [DEPTH_BITS-1:0] head_q, tail_q;
-
   wire stored = head_q != tail_q;
   wire advance = ready_i || !valid_o;
 

@@ -16,7 +16,7 @@ module qloom_slot_word #(
     input  wire [WIDTH-1:0]     data_i,  // the value to write
     input  wire [SLOT_BITS-1:0] wslot_i  // a clock after `we_i`: the slot to write
 );
-  (* ram_style = "distributed", no_rw_check *)
+  (* ram_style = "distributed", ram_block = "auto", no_rw_check *)  // as in qloom_fifo
   reg [WIDTH-1:0] words[0:SLOTS-1];
   reg [WIDTH-1:0] data_q;
   reg we_q;

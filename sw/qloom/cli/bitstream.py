@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qloom.api.options import BitstreamOptions
-from qloom.cli import formatting
+from qloom.cli.synth import routed
 from qloom.hw.parts import ULX3S
 
 OPTIONS = BitstreamOptions
@@ -21,4 +21,4 @@ def run(**given: Any) -> dict[str, Any]:
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
     met = "Timing is met at {clock_mhz:g} MHz. Bitstream: {bitstream}".format(**result)
-    return f"{formatting.routed(result)}\n{met}"
+    return f"{routed(result)}\n{met}"

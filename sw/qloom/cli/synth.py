@@ -1,11 +1,11 @@
 """Route a bundle or the core, and give its Fmax and area."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import Any
 
 import qloom
 from qloom.api.options import SynthOptions
-from qloom.cli import formatting
 
 OPTIONS = SynthOptions
 
@@ -15,11 +15,26 @@ def run(**given: Any) -> dict[str, Any]:
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:
-    text = formatting.routed(result)
+    text = routed(result)
     if len(each := result["fmax_mhz_by_seed"]) > 1:
         text += f"\nFmax is the median of {', '.join(map(str, each))}."
+    if result["fmax_mhz"] is None:
+        text += "\nThe area is from Yosys. For an Fmax on this part, use its vendor's tools."
     if "latency_us" in result:
         text += "\nAn observation takes {latency_clocks:,} clocks, or {latency_us} µs.".format(
             **result
         )
     return text
+
+
+def routed(result: Mapping[str, Any]) -> str:
+    """A design's size, Fmax and area."""
+    slots = "{slots} actors" if result.get("shared") else "{slots} learners"
+    slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
+    slots = str(result.get("kind", slots))
+    what = "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"
+    if slots == "network":
+        what = "{weights:,} weights of {weight_bits} bits, {multipliers} multipliers"
+    speed = "" if result["fmax_mhz"] is None else "Fmax {fmax_mhz} MHz; "
+    area = "{luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, {dsps} DSPs"
+    return f"{what}, on the {{part}}\n{speed}{area}".format(**result)

@@ -25,12 +25,12 @@ def build(
         cells = flow.synthesise(
             folder, [*design.copy_sources(folder), f"{top}.v"], top, size.verilog()
         )
-        routed = flow.route(folder, cells, 1, f"--speed={board.speed_grade}", *board.router)
+        routed = flow.route(folder, cells, 1)
         flow.run(folder, *board.packer)
         with output.folder(out, force) as made:
             shutil.copy(folder / "qloom.bit", made)
     about = {
-        "part": f"{board.part.title}, speed grade {board.speed_grade}",
+        "part": board.part.label,
         "clock_mhz": board.clock_mhz,
     }
     return about | asdict(size) | routed | {"bitstream": str(out / "qloom.bit")}

@@ -1,9 +1,13 @@
 """Fmax and area by the open flow: Yosys and nextpnr, each working in a scratch folder."""
 
+import fnmatch
 import json
+import math
+import re
 import statistics
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,10 +15,14 @@ from typing import Any
 
 from qloom.hw import block_registers, design, tools, tops
 from qloom.hw.parameters import Parameters
-from qloom.hw.parts import Part
+from qloom.hw.parts import PARTS, Area, Part, Router
+from qloom.support.errors import QloomError
 from qloom.support.parallel import threads
 
 _LANE_MULTIPLIERS = 6  # the fewest that a lane takes, with the narrowest values
+_CROWDED = (
+    "(?i)unable to (find legal placement|place cell|find a placement)|failed to expand region"
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,15 @@ class Flow:
 
     part: Part
     block_registers: bool = False  # DSP blocks and block RAMs use their own registers
+
+    def __post_init__(self) -> None:
+        if self.block_registers and not self.part.family.block_registers:
+            names = " and ".join(
+                name for name, part in PARTS.items() if part.family.block_registers
+            )
+            raise QloomError(
+                f"--block-registers applies to {names}, not to the {self.part.title}; leave it out"
+            )
 
     def check_core(self, size: Parameters) -> None:
         """Refuse at once a core whose tables or multipliers alone exceed the part."""
@@ -48,32 +65,35 @@ class Flow:
     ) -> dict[str, Any]:
         """The area, and the median Fmax over placer seeds, with every port registered.
 
-        `fill` puts the sources in a folder, and gives their names.
+        `fill` puts the sources in a folder, and gives their names. A part with no router has
+        Yosys's area, and None for Fmax.
         """
         template = design.code_templates(Path(__file__).parent).get_template("timing.v.j2")
         wrapper = template.render(top=top, ports=ports[1:], parameters=parameters or {})
-        options = f"--speed={self.part.speed_grade}", "--freq=200", "--timing-allow-fail"
+        options = "--freq=200", "--timing-allow-fail"
         with tempfile.TemporaryDirectory(prefix="qloom-") as name, threads() as pool:
             folder = Path(name)
-            (folder / "timing.v").write_text(wrapper, encoding="utf-8")
+            for file, text in {"timing.v": wrapper, **self.part.files}.items():
+                (folder / file).write_text(text, encoding="utf-8")
             cells = self.synthesise(folder, [*fill(folder), "timing.v"], "timing", {})
-            routes = list(
-                pool.map(lambda n: self.route(folder, cells, n + 1, *options), range(seeds))
-            )
+            area = self.area(cells)
+            self.check(area)
+            numbers = range(1, seeds + 1) if self.part.family.router else ()
+            routes = list(pool.map(lambda seed: self.route(folder, cells, seed, *options), numbers))
         fmax = [route["fmax_mhz"] for route in routes]
         return {
-            "part": f"{self.part.title}, speed grade {self.part.speed_grade}",
+            "part": self.part.label,
             "block_registers": self.block_registers,
-            **routes[0],
-            "fmax_mhz": statistics.median(fmax),
+            **(routes[0] if routes else area._asdict()),
+            "fmax_mhz": statistics.median(fmax) if fmax else None,
             "fmax_mhz_by_seed": fmax,
             "yosys": tools.require(tools.YOSYS).version,
         }
 
     def synthesise(
         self, folder: Path, files: Sequence[str], top: str, parameters: Mapping[str, int]
-    ) -> int:
-        """Write netlist.json from files in the folder, and give its number of cells."""
+    ) -> Counter[str]:
+        """Write netlist.json from files in the folder, and count its cells of each type."""
         design.yosys(
             folder, files, top, parameters, f"{self.part.family.synthesis} -json netlist.json"
         )
@@ -82,22 +102,68 @@ class Flow:
         if self.block_registers:
             block_registers.absorb(module)
             (folder / "netlist.json").write_text(json.dumps(netlist), encoding="utf-8")
-        return len(module["cells"])
+        return Counter(cell["type"] for cell in module["cells"].values())
 
-    def route(self, folder: Path, cells: int, seed: int, *options: str) -> dict[str, Any]:
+    def area(self, cells: Counter[str]) -> Area:
+        """What those cells take, before a router has packed them."""
+        total = Counter[str]()
+        for pattern, each in self.part.family.cells.items():
+            count = sum(cells[kind] for kind in fnmatch.filter(cells, pattern))
+            total.update({name: count * share for name, share in each._asdict().items()})
+        return Area(**total)
+
+    def check(self, area: Area) -> None:
+        """Refuse a design that turns out too large, and say how much of it would fit."""
+        fullest = max(used / held for used, held in zip(area, self.part.room, strict=True))
+        if fullest > 1:
+            fix = f"make it under {math.floor(100 / fullest)}% of its size"
+            self.part.check_fits(lambda part: part.estimate(area, self.part), fix)
+
+    def route(self, folder: Path, cells: Counter[str], seed: int, *options: str) -> dict[str, Any]:
         """Place and route that netlist, and give Fmax and area."""
-        family, files = self.part.family, ("--json=netlist.json", f"--report={seed}.json")
-        placer = *family.placer, *family.sparse_placer * (2 * cells < self.part.luts)
-        self.run(
-            folder, family.router, *self.part.device, f"--seed={seed}", *files, *placer, *options
-        )
+        router, area = self._router, self.area(cells)
+        files = "--json=netlist.json", f"--report={seed}.json", f"--log={seed}.log"
+        placer = *router.placer, *router.sparse_placer * (2 * cells.total() < self.part.room.luts)
+        try:
+            self.run(
+                folder,
+                router.program,
+                *self.part.device,
+                f"--seed={seed}",
+                *files,
+                *placer,
+                *options,
+            )
+        except QloomError:
+            if (log := folder / f"{seed}.log").exists():
+                self._check_log(log.read_text(encoding="utf-8", errors="replace"), area)
+            raise
         report = json.loads((folder / f"{seed}.json").read_bytes())
         (clock,) = report["fmax"].values()
-        area = {name: report["utilization"][cell]["used"] for name, cell in family.cells.items()}
-        return {"fmax_mhz": round(clock["achieved"], 1), **area}
+        packed = {name: report["utilization"][cell]["used"] for name, cell in router.cells.items()}
+        return {"fmax_mhz": round(clock["achieved"], 1)} | area._asdict() | packed
+
+    def _check_log(self, log: str, area: Area) -> None:
+        """Refuse a design for which nextpnr ran out of cells."""
+        used = {cell: int(count) for cell, count in re.findall(r"(\w+): +(\d+)/ *\d+ +\d+%", log)}
+        packed = {name: used[cell] for name, cell in self._router.cells.items() if cell in used}
+        self.check(area := area._replace(**packed))
+        if re.search(_CROWDED, log):
+            advice = self.part.advice(
+                lambda part: part.estimate(area, self.part), "make it smaller"
+            )
+            raise QloomError(
+                f"nextpnr found no room for the design, which takes {area.luts:,} of the "
+                f"{self.part.room.luts:,} LUTs in the {self.part.title}; {advice}"
+            )
 
     def run(self, folder: Path, program: str, *arguments: str) -> None:
-        """Run one of the programs in the family's package."""
+        """Run one of the programs in the router's package."""
         call = f"run_{program.replace('-', '_')}(sys.argv[1:])"
-        code = f"import sys, {self.part.family.package} as package; sys.exit(package.{call})"
+        code = f"import sys, {self._router.package} as package; sys.exit(package.{call})"
         tools.run(program, [sys.executable, "-c", code, *arguments], folder)
+
+    @property
+    def _router(self) -> Router:
+        assert self.part.family.router
+        return self.part.family.router

@@ -226,7 +226,9 @@ def test_categories_that_the_data_lack_are_kept_too(tmp_path):
 
 
 def test_the_reference_networks_fit_and_keep_the_multipliers_busy():
-    assert Engine.fitting([96, *[256] * 5, 21], 128, 8).block_rams <= PARTS["ecp5-85f"].block_rams
+    assert (
+        Engine.fitting([96, *[256] * 5, 21], 128, 8).block_rams <= PARTS["ecp5-85f"].room.block_rams
+    )
     assert (size := Engine.fitting(widths := [96, 256, 256, 21], 128, 8)) == Engine()
     assert 95_488 / 128 / size.clocks(widths, ["relu", "relu", "none"], False) > 0.95
 

@@ -52,7 +52,7 @@ class Budget:
             for bits in (WIDTHS if self.weight_bits is None else [self.weight_bits])
         ]
         room, part = (
-            (PARTS[DEFAULT_PART].block_rams, f"the {PARTS[DEFAULT_PART].title}")
+            (PARTS[DEFAULT_PART].room.block_rams, f"the {PARTS[DEFAULT_PART].title}")
             if self.block_rams is None
             else (self.block_rams, "your part")
         )

@@ -127,8 +127,10 @@ class NetworkGolden(Golden):
 
     def routable(self, part: Part) -> dict[str, Any]:
         part.check_room("give fewer --multipliers", multipliers=self.manifest.engine.multipliers)
-        part.check_room("shrink it", block_rams=self.manifest.engine.block_rams)
+        part.check_room("shrink it", ram_bits=self.manifest.engine.block_rams * 18432)
         return self.speed()
 
-    def timed(self, fmax_mhz: float) -> dict[str, Any]:
+    def timed(self, fmax_mhz: float | None) -> dict[str, Any]:
+        if fmax_mhz is None:
+            return {}
         return {"latency_us": round(self.speed()["latency_clocks"] / fmax_mhz, 2)}
