@@ -36,14 +36,16 @@ def step(config: Config, actors: Array, shared: Shared, logs: Array, allowed: Ar
 
     entry = shared.update_queue[counters.updates & (LAG - 1)]
     valid, oldest = entry.valid, (entry.table, entry.state, entry.action, entry.value)
-    seen = actor.next_state, actor.reward, actor.terminated != 0
+    cell = agent.updated_table(config, actor), index(actor.state), index(actor.action)
+    alpha, outcome = actor.alpha, (actor.reward, actor.terminated != 0)
+    ended = agent.advance(config, actor, log, actor.next_state, *outcome, actor.truncated != 0)
+    progress.count(counters, ended)
     entry.valid = not config.frozen
     if entry.valid:
-        cell = agent.updated_table(config, actor), index(actor.state), index(actor.action)
         entry.table, entry.state, entry.action = cell
-        entry.value = agent.backup(config, actor, shared.stale, shared.newest[cell], *seen)
+        old = shared.newest[cell]
+        entry.value = agent.backup(config, actor, shared.stale, allowed, old, alpha, *outcome)
         shared.newest[cell] = entry.value
-    progress.count(counters, agent.advance(config, actor, log, *seen, actor.truncated != 0))
     action = agent.act(config, actor, shared.stale, allowed) if actor.in_episode else RESET
 
     if valid:

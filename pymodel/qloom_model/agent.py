@@ -23,16 +23,28 @@ _NOISE, _TIE, _COIN = 32, 48, 63
 
 
 @jit
-def act(config: Config, learner: Learner, q: Tables, allowed: Array) -> int:
-    """Choose the action in the learner's state."""
+def choose(config: Config, learner: Learner, q: Tables, allowed: Array) -> int:
+    """The ε-greedy action in the learner's state. It changes nothing."""
     word, state = learner.agent_rng, learner.state
     epsilon, tie = (0, 0) if config.frozen else (learner.epsilon >> GUARD_BITS, word >> _TIE)
     action = egreedy(word, epsilon, config.actions, allowed[index(state)])
-    if action == GREEDY:
-        action = greedy(decode(config.rule).double, q, state, tie)
-    learner.action = action
-    learner.agent_rng = leap(word)
-    return action
+    return greedy(decode(config.rule).double, q, state, tie) if action == GREEDY else action
+
+
+@jit
+def chooses_first(config: Config) -> bool:
+    """Whether the next action is chosen before the update, which then bootstraps from it."""
+    return decode(config.rule).on_policy and not config.frozen
+
+
+@jit
+def act(config: Config, learner: Learner, q: Tables, allowed: Array) -> int:
+    """Take an action in the learner's state: the one that it has chosen already, if it has."""
+    keeps = chooses_first(config) and learner.chosen
+    action = learner.action if keeps else choose(config, learner, q, allowed)
+    learner.action, learner.chosen = action, 0
+    learner.agent_rng = leap(learner.agent_rng)
+    return int(action)
 
 
 @jit
@@ -46,18 +58,28 @@ def backup(
     config: Config,
     learner: Learner,
     q: Tables,
+    allowed: Array,
     old: Value,
-    state: int,
+    alpha: int,
     reward: Value,
     terminated: bool,
 ) -> Value:
-    """The new value of the last action's cell, which holds `old`."""
-    word, table = learner.agent_rng, updated_table(config, learner)
+    """The new value of the last action's cell, which holds `old`. On policy, it also chooses.
+
+    It follows `advance`, which gives the next state and the ε that acts there. `alpha` is the
+    register's value from before that.
+    """
+    word, table, rule = learner.agent_rng, updated_table(config, learner), decode(config.rule)
+    following = GREEDY
+    if rule.on_policy and not terminated:
+        following = choose(config, learner, q, allowed)
+        if learner.in_episode:  # after truncation no action follows, so this one is only valued
+            learner.action, learner.chosen = following, 1
     value, saturated = update(
         old,
         reward,
-        0 if terminated else bootstrap(decode(config.rule), q, state, table, word >> _TIE),
-        learner.alpha >> GUARD_BITS,
+        0 if terminated else bootstrap(rule, q, learner.state, table, word >> _TIE, following),
+        alpha >> GUARD_BITS,
         learner.gamma,
         NEAREST if config.nearest else (word >> _NOISE) & (ONE - 1),
         config.q_bits,

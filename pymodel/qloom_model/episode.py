@@ -9,7 +9,7 @@ from qloom_model.state import Learner, Value
 def begin(learner: Learner, state: int) -> None:
     """Take the state that follows a reset."""
     learner.state = state
-    learner.in_episode = 1
+    learner.in_episode, learner.chosen = 1, 0
 
 
 @jit

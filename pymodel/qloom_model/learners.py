@@ -15,6 +15,7 @@ def learn(
     learner: Learner,
     q: Tables,
     log: Array,
+    allowed: Array,
     state: int,
     reward: Value,
     terminated: bool,
@@ -25,11 +26,12 @@ def learn(
     Returns the cell's table, the cell's value, and whether A was then copied to B.
     """
     table = agent.updated_table(config, learner)
-    value = q_tables.read(q, table, learner.state, learner.action)
-    if not config.frozen:
-        value = agent.backup(config, learner, q, value, state, reward, terminated)
-        agent.store(config, q, table, learner.state, learner.action, value)
+    cell, alpha = (table, learner.state, learner.action), learner.alpha
+    value = q_tables.read(q, *cell)
     agent.advance(config, learner, log, state, reward, terminated, truncated)
+    if not config.frozen:
+        value = agent.backup(config, learner, q, allowed, value, alpha, reward, terminated)
+        agent.store(config, q, *cell, value)
     copied = progress.copy_due(config, learner)
     if copied:
         q_tables.copy(q)
@@ -43,4 +45,4 @@ def run(config: Config, learner: Learner, q: Tables, log: Array, allowed: Array,
         if not learner.in_episode:
             episode.begin(learner, environment.step(env, learner, 0, RESET)[0])
         action = agent.act(config, learner, q, allowed)
-        learn(config, learner, q, log, *environment.step(env, learner, 0, action))
+        learn(config, learner, q, log, allowed, *environment.step(env, learner, 0, action))

@@ -1,7 +1,6 @@
 """The learning rules. The register map, both decoders, the bench and the manual all follow this.
 
-To add one, list it here and run `make generate`. If it needs a new control, add that to `Controls`
-and read it in one stage of the model and one of the RTL. This file imports neither NumPy nor Numba.
+docs/adding-a-rule.md says how to add one. This file imports neither NumPy nor Numba.
 """
 
 from typing import NamedTuple
@@ -12,6 +11,7 @@ class Controls(NamedTuple):
 
     target: bool = False  # bootstrap from table B, which is a periodic copy of A
     double: bool = False  # update A or B at random, value with the other, and act on their sum
+    on_policy: bool = False  # choose the next action before the update, and bootstrap from it
 
 
 class Rule(NamedTuple):
@@ -26,6 +26,7 @@ RULES = {
     "q": Rule(0, "Q-learning", Controls()),
     "target": Rule(1, "Q-learning with a target table", Controls(target=True)),
     "double": Rule(2, "Double Q-learning", Controls(double=True)),
+    "sarsa": Rule(3, "SARSA", Controls(on_policy=True)),
 }
 RULE_NAMES = tuple(RULES)
 

@@ -73,7 +73,7 @@ def learner_dtype(value: DTypeLike) -> np.dtype[Any]:
         "alpha alpha_decay epsilon epsilon_step countdown steps_left "
         "state in_episode length "
         "updates episodes since_copy "
-        "action saturations "
+        "action chosen saturations "
         "held next_state terminated truncated"
     )
     values = "gamma", "total", "reward"
@@ -147,7 +147,8 @@ class Snapshot:
         arrays = _columns(self.learners) | {"q": self.q, "log": self.log}
         arrays["saturations"] = self.saturations  # the RTL counts them over all slots
         if self.shared is None:
-            del arrays["action"]  # a learner keeps no last action between runs
+            # Between runs a learner keeps only an action that it has chosen and not yet taken.
+            arrays["action"] = np.where(arrays["chosen"], arrays["action"], 0)
             return arrays
         counters, update_queue, stale = self.shared
         arrays |= _columns(counters, "shared ") | {"stale": stale}

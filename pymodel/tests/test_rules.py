@@ -8,7 +8,7 @@ from qloom_model.rules import RULES, rule_name
 
 
 def test_released_codes_keep_their_rules():
-    assert [rule_name(code) for code in range(3)] == ["q", "target", "double"]
+    assert [rule_name(code) for code in range(4)] == ["q", "target", "double", "sarsa"]
 
 
 @pytest.mark.parametrize("name", RULES)

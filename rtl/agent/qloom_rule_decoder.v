@@ -18,6 +18,9 @@ module qloom_rule_decoder #(
       "double": begin : g_double
         always @(posedge clk_i) control_o <= 1'b0 || rule_i == 2;
       end
+      "on_policy": begin : g_on_policy
+        always @(posedge clk_i) control_o <= 1'b0 || rule_i == 3;
+      end
       default: begin : g_check
         qloom_error_no_rule_has_this_CONTROL u_error ();
       end

@@ -105,7 +105,7 @@ module qloom_regs #(
       hit_q[13] <= word_i == 24'he;  // saturations
       hit_q[14] <= word_i == 24'hf;  // saturations
       hit_q[15] <= word_i == 24'h10;  // rule
-      rule_accepts_q <= wdata == 0 || wdata == 1 || wdata == 2;
+      rule_accepts_q <= wdata == 0 || wdata == 1 || wdata == 2 || wdata == 3;
       hit_q[16] <= word_i == 24'h11;  // nearest
       hit_q[17] <= word_i == 24'h12;  // by_episode
       hit_q[18] <= word_i == 24'h13;  // frozen

@@ -77,7 +77,9 @@ class Predictor(uvm_object):
             episode.begin(learner, seen.state)
             return
         state, action = int(learner["state"]), int(learner["action"])
-        table, value, copied = self._learn(self.config, learner, q, self.core.log[slot], *seen[1:])
+        table, value, copied = self._learn(
+            self.config, learner, q, self.core.log[slot], self.job.allowed, *seen[1:]
+        )
         if not self.config.frozen:
             self._expect(TableWrite(slot, "AB"[table], state, {action: value}))
         if copied:

@@ -58,7 +58,7 @@ def _learner(
             episode.begin(own, transfer.step(env, own, 0, RESET)[0])
         state, action = own.state, agent.act(config, own, q, allowed)
         table, value, copied = learners.learn(
-            config, own, q, log, *transfer.step(env, own, 0, action)
+            config, own, q, log, allowed, *transfer.step(env, own, 0, action)
         )
         _chain(digests[table], state, action, value)
         if copied:
