@@ -28,7 +28,15 @@ _FILES = {
         "regmap.py": "sw/qloom/hw/engine/regmap.py",
         "engine-registers.md": "docs/engine-registers.md",
     },
+    "qloom_online": {
+        "qloom_regs.v": "rtl/bus/qloom_online_regs.v",
+        "qloom_regs.h": "rtl/bus/qloom_online_regs.h",
+        "qloom_regs.vh": "rtl/bus/qloom_online_regs.vh",
+        "regmap.py": "sw/qloom/hw/online_regmap.py",
+        "online-registers.md": "docs/online-registers.md",
+    },
 }
+_TITLES = {"qloom": "core", "qloom_engine": "engine", "qloom_online": "online learner"}
 
 
 def render(root: Path) -> dict[Path, str]:
@@ -38,9 +46,11 @@ def render(root: Path) -> dict[Path, str]:
     templates, files = code_templates(Path(__file__).parent), dict[Path, str]()
     maps = {name: _map(compiler.elaborate(name).top) for name in _FILES}
     common = _add_rules(maps["qloom"]["registers"])
-    common["all_windows"] = [window for facts in maps.values() for window in facts["windows"]]
+    # The online learner's tables do not go through qloom_window.
+    common["all_windows"] = maps["qloom"]["windows"] + maps["qloom_engine"]["windows"]
     for name, paths in _FILES.items():
         facts: dict[str, Any] = {**maps[name], **common, "prefix": name, "core": name == "qloom"}
+        facts["title"] = _TITLES[name]
         for template, path in paths.items():
             source = templates.get_template(f"{template.replace('.vh', '.h')}.j2")
             files[root / path] = source.render(facts, verilog=path.endswith(".vh"))
@@ -118,6 +128,7 @@ def _field(node: FieldNode, register: RegNode) -> dict[str, Any]:
         "bits": node.width,
         "reset": node.get_property("reset"),
         "starts": node.get_property("starts"),
+        "kept": node.get_property("kept"),
         "desc": node.get_property("desc", default=""),
     }
 
@@ -148,6 +159,7 @@ def _window(node: RegfileNode | MemNode, size: int) -> dict[str, Any]:
         "offset": node.raw_address_offset,
         "desc": node.get_property("desc"),
         "accepts": node.get_property("accepts") if isinstance(node, MemNode) else None,
+        "read_only": isinstance(node, MemNode) and not node.is_sw_writable,
         "actors_only": node.get_property("actors_only"),
         "index_bits": (size // 4).bit_length() - 1,
     }
