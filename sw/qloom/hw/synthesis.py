@@ -41,6 +41,12 @@ class Flow:
                 f"--block-registers applies to {names}, not to the {self.part.title}; leave it out"
             )
 
+    @property
+    def script(self) -> str:
+        """Yosys's commands. With `ram_block` gone, it obeys the RTL's `ram_style`."""
+        family = self.part.family
+        return "setattr -unset ram_block; " * family.distributed + family.synthesis
+
     def check_core(self, size: Parameters) -> None:
         """Refuse at once a core whose tables or multipliers alone exceed the part."""
         bits = 2 * size.tables * size.states * size.actions * size.q_bits
@@ -94,9 +100,7 @@ class Flow:
         self, folder: Path, files: Sequence[str], top: str, parameters: Mapping[str, int]
     ) -> Counter[str]:
         """Write netlist.json from files in the folder, and count its cells of each type."""
-        design.yosys(
-            folder, files, top, parameters, f"{self.part.family.synthesis} -json netlist.json"
-        )
+        design.yosys(folder, files, top, parameters, f"{self.script} -json netlist.json")
         netlist = json.loads((folder / "netlist.json").read_bytes())
         (module,) = (one for one in netlist["modules"].values() if "top" in one["attributes"])
         if self.block_registers:

@@ -16,8 +16,8 @@ from qloom.bundle.network import fitting
 from qloom.bundle.network.ranges import Ranges
 from qloom.hw import tools, verilated
 from qloom.hw.engine import regmap, simulated, tables
+from qloom.hw.engine.area import Room
 from qloom.hw.engine.size import Engine
-from qloom.hw.parts import PARTS
 from qloom.networks.network import Layer, Network
 from qloom.networks.spaces import Actions, Observations, Part
 
@@ -226,10 +226,8 @@ def test_categories_that_the_data_lack_are_kept_too(tmp_path):
 
 
 def test_the_reference_networks_fit_and_keep_the_multipliers_busy():
-    assert (
-        Engine.fitting([96, *[256] * 5, 21], 128, 8).block_rams <= PARTS["ecp5-85f"].room.block_rams
-    )
-    assert (size := Engine.fitting(widths := [96, 256, 256, 21], 128, 8)) == Engine()
+    assert Room().engines([96, *[256] * 5, 21], [128], [8])[0].rows == 8
+    assert (size := Room().engines(widths := [96, 256, 256, 21], [128], [8])[0]) == Engine()
     assert 95_488 / 128 / size.clocks(widths, ["relu", "relu", "none"], False) > 0.95
 
 
@@ -274,7 +272,7 @@ def test_the_closed_loop_is_run_on_the_rtl(bundles, tmp_path, monkeypatch):
         ((5, 3), {"multipliers": 1001}, "make no tile"),
         ((5, 3), {"q_bits": 8}, "no option 'q_bits'"),
         ((5, 3), {"normalize": {"mean": [0], "var": [1]}}, "are for 1 inputs"),
-        ((5, 1024, 1024, 3), {}, r"needs 584 block RAMs .* 208, which is 376 \(181%\) too many"),
+        ((5, 1024, 1024, 3), {}, r"needs 52\d block RAMs .* 208; shrink its hidden layers to 512"),
         ((5, *[4] * 17), {}, "17 layers .* 16, which is 1 "),
         ((5, 300, 3), {"engine": "values"}, "300 values in its widest layer .* 44 "),
     ],

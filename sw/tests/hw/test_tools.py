@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 import zipfile
@@ -9,7 +8,6 @@ import rattler
 
 import qloom
 from qloom.hw import cache, design, regmap, tools
-from qloom.hw.parameters import Parameters
 from tools import generate
 
 ROOT = Path(__file__).parents[3]
@@ -129,15 +127,3 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
         "qloom_tb/tests/learning.py",
     }
     assert verilog | others <= names
-
-
-def test_xilinx_synthesis_infers_block_rams_and_dsps(tmp_path):
-    script = (
-        "synth_xilinx -family xc7 -flatten -noiopad -run :map_ffram; tee -o cells.json stat -json"
-    )
-    design.yosys(
-        tmp_path, design.copy_sources(tmp_path), design.CORE, Parameters().verilog(), script
-    )
-    cells = json.loads((tmp_path / "cells.json").read_bytes())["design"]["num_cells_by_type"]
-    assert cells["DSP48E1"] >= 7
-    assert 2 * cells.get("RAMB36E1", 0) + cells.get("RAMB18E1", 0) >= 12

@@ -17,7 +17,9 @@ from qloom.bundle.network.ranges import Box, Ranges
 from qloom.bundle.network.scales import Scales
 from qloom.bundle.options import NetworkExport, NetworkOptions
 from qloom.bundle.reports import ExportReport
+from qloom.hw.engine.area import area
 from qloom.hw.engine.size import Engine
+from qloom.hw.parts import PARTS
 from qloom.mdp.files import arrays
 from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
@@ -39,7 +41,12 @@ def export(
     """Write the bundle, and give its report. `engine` is one that is built already."""
     _check(options)
     budget = fitting.Budget(
-        options.weight_bits, options.multipliers, options.block_rams, engine, options.lossy
+        options.weight_bits,
+        options.multipliers,
+        options.block_rams,
+        engine,
+        options.lossy,
+        options.part,
     )
     with episodes.opened(options.env, env_kwargs, options.seed, options.ignore_masks) as world:
         network, rows = _read(policy, options, world, budget)
@@ -48,9 +55,10 @@ def export(
             declared = Box(space.low.ravel().astype(float), space.high.ravel().astype(float))
         ranges = Ranges(network, rows, declared, options.input_range or {})
         fitted = fitting.fit(ranges, budget, options.seed)
-        golden = _golden(options.name, fitted)
+        golden = _golden(options.name, fitted, options.part)
         report = golden.speed() | fitted.accuracy.report(fitted.pushed)
-        report |= {"block_rams": fitted.size.block_rams, "calibrated": fitted.calibrated}
+        block_rams = area(fitted.size, PARTS[options.part]).block_rams
+        report |= {"block_rams": block_rams, "calibrated": fitted.calibrated}
         report["constant_inputs"] = ranges.constant.tolist()
         with output.folder(out, force) as folder:
             writing.write_design(folder, golden, golden.stimulus(fitted.accuracy.rows))
@@ -127,7 +135,7 @@ def _observations(given: Any) -> Any:
     return found if len(found) != 1 else found.popitem()[1]
 
 
-def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
+def _golden(name: str, fitted: fitting.Fitted, part: str) -> NetworkGolden:
     network, fixed = fitted.accuracy.network, fitted.accuracy.fixed
     scale, offset = fixed.scales[-1]
     manifest = NetworkManifest(
@@ -139,5 +147,6 @@ def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
         network.actions,
         fixed.scales[0],
         Scales(scale * network.gain, offset * network.gain + network.offset),
+        part=part,
     )
     return NetworkGolden(manifest, fixed.layers)

@@ -12,7 +12,8 @@ from qloom.bundle.network import quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
 from qloom.bundle.network.ranges import HEADROOM, Ranges
 from qloom.bundle.network.scales import Scales
-from qloom.hw.engine.size import Engine, check_room
+from qloom.hw.engine.area import Room
+from qloom.hw.engine.size import Engine
 from qloom.hw.parts import DEFAULT_PART, PARTS
 from qloom.networks.network import Network
 from qloom.support.errors import QloomError
@@ -37,30 +38,26 @@ class Budget:
     block_rams: int | None = None  # the most that it may take
     engine: Engine | None = None  # one that is already built
     lossy: bool = False
+    part: str = DEFAULT_PART
 
     def engines(self, widths: list[int]) -> list[Engine]:
         """Those to try, from the narrowest. Refuses a network that fits none."""
+        room = Room(PARTS[self.part], self.block_rams)
         if self.engine:
             if (self.weight_bits, self.multipliers, self.block_rams) != (None,) * 3:
                 raise QloomError("that engine has its size; leave out the options that set one")
             self.engine.check_holds(widths)
+            if self.part != DEFAULT_PART:  # the default may stand for any FPGA that holds it
+                room.check(self.engine, "leave out --engine")
             return [self.engine]
         weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
         enough = next((n for n in _MULTIPLIERS if weights <= n * _CLOCKS), _MULTIPLIERS[-1])
-        sizes = [
-            Engine.fitting(widths, enough if self.multipliers is None else self.multipliers, bits)
-            for bits in (WIDTHS if self.weight_bits is None else [self.weight_bits])
-        ]
-        room, part = (
-            (PARTS[DEFAULT_PART].room.block_rams, f"the {PARTS[DEFAULT_PART].title}")
-            if self.block_rams is None
-            else (self.block_rams, "your part")
+        counts = [enough >> n for n in range(enough.bit_length())]  # fewer, if the part is small
+        return room.engines(
+            widths,
+            counts if self.multipliers is None else [self.multipliers],
+            WIDTHS if self.weight_bits is None else [self.weight_bits],
         )
-        what = f"block RAMs for {weights:,} weights of {sizes[0].weight_bits} bits,"
-        check_room(
-            what, sizes[0].block_rams, room, part, "shrink it, or give a larger part's --block-rams"
-        )
-        return [size for size in sizes if size.block_rams <= room]
 
 
 class Fitted(NamedTuple):

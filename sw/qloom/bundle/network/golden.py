@@ -11,6 +11,7 @@ from qloom.bundle.golden import Golden, image, joined
 from qloom.bundle.network.manifest import NetworkManifest
 from qloom.hw import design
 from qloom.hw.engine import driver, tables
+from qloom.hw.engine.area import Room
 from qloom.hw.parts import Part
 from qloom.mdp.files.arrays import Variables
 from qloom.support.errors import QloomError
@@ -126,8 +127,7 @@ class NetworkGolden(Golden):
         } | self.manifest.details()
 
     def routable(self, part: Part) -> dict[str, Any]:
-        part.check_room("give fewer --multipliers", multipliers=self.manifest.engine.multipliers)
-        part.check_room("shrink it", ram_bits=self.manifest.engine.block_rams * 18432)
+        Room(part).check(self.manifest.engine, "export it again with this --part")
         return self.speed()
 
     def timed(self, fmax_mhz: float | None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The parameters of qloom_engine: their limits, what they hold, and how long a network takes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import ClassVar, Self
 
@@ -10,8 +10,6 @@ from qloom.support.errors import QloomError
 from qloom_model.engine import INPUT_BITS
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS, MAX_COLUMNS = 16, 4096, 16, 256
-_BLOCK = 512  # the 32-bit words in a block RAM
-_TANH_BLOCKS = 2
 
 
 @dataclass(frozen=True)
@@ -66,15 +64,9 @@ class Engine(Size):
     def cell_bits(self) -> int:
         return (self.cells - 1).bit_length()
 
-    @property
-    def block_rams(self) -> int:
-        """At most so many of 18 kbit, as an ECP5 has them."""
-        tables = self.cells * -(-self.steps // _BLOCK) + -(-self.tiles // _BLOCK) + _TANH_BLOCKS
-        return self.rows * tables + self.columns * (self.width > 32 * self.columns)
-
     @classmethod
-    def fitting(cls, widths: Sequence[int], multipliers: int, weight_bits: int) -> Self:
-        """The fastest for layers of these widths, with the rest of its block RAMs as spare room."""
+    def shapes(cls, widths: Sequence[int], multipliers: int, weight_bits: int) -> list[Self]:
+        """Each way to lay out so many multipliers, from the fastest for these layers."""
         check_shape(widths)
         shapes = [
             cls(rows, multipliers // rows, weight_bits)
@@ -86,10 +78,15 @@ class Engine(Size):
                 f"{multipliers} multipliers make no tile; give 1 to {MAX_COLUMNS}, or a power of "
                 f"two up to {MAX_ROWS * MAX_COLUMNS:,}"
             )
-        best = min(shapes, key=lambda one: one.clocks(widths, ["relu"] * (len(widths) - 1), False))
-        steps, tiles = (-(-count // _BLOCK) * _BLOCK for count in best.needs(widths))
+        return sorted(
+            shapes, key=lambda one: one.clocks(widths, ["relu"] * (len(widths) - 1), False)
+        )
+
+    def holding(self, widths: Sequence[int], block: int) -> Self:
+        """This shape with room for these layers, in whole block RAMs of so many words."""
+        steps, tiles = (-(-count // block) * block for count in self.needs(widths))
         width = max(256, 1 << index_bits(max(widths)))
-        return cls(best.rows, best.columns, weight_bits, width, steps, tiles)
+        return replace(self, width=width, steps=steps, tiles=tiles)
 
     def passes(self, widths: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Each layer's words of inputs, and its tiles."""
