@@ -27,8 +27,8 @@ module qloom_update_queue #(
     input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
     output wire [31:0]          reg_rdata_o  // its read data
 );
-  (* ram_style = "distributed", no_rw_check *) reg [CELL_BITS:0] cells[0:15];
-  (* ram_style = "distributed", no_rw_check *) reg [Q_BITS-1:0] values[0:15];
+  (* ram_style = "distributed", ram_block = "auto", no_rw_check *) reg [CELL_BITS:0] cells[0:15];
+  (* ram_style = "distributed", ram_block = "auto", no_rw_check *) reg [Q_BITS-1:0] values[0:15];
   reg [3:0] head_q, tail_q;
   reg [1:0] host_we_q;
   reg fetch_q;

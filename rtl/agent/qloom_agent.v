@@ -59,10 +59,10 @@ module qloom_agent #(
 
   wire target, double;
   wire copying = target && !frozen_i;
-  wire [31:0] random_rdata, episode_rdata, schedule_rdata, progress_rdata, tables_rdata, actors_rdata;
+  wire [31:0] random_rdata, episode_rdata, schedule_rdata, progress_rdata, tables_rdata, slots_rdata;
 
   assign reg_rdata_o =
-      random_rdata | episode_rdata | schedule_rdata | progress_rdata | tables_rdata | actors_rdata;
+      random_rdata | episode_rdata | schedule_rdata | progress_rdata | tables_rdata | slots_rdata;
 
   qloom_rule_decoder #(.CONTROL("target")) u_target (.clk_i(clk_i), .rule_i(rule_i), .control_o(target));
   qloom_rule_decoder #(.CONTROL("double")) u_double (.clk_i(clk_i), .rule_i(rule_i), .control_o(double));
@@ -142,7 +142,8 @@ module qloom_agent #(
       .clk_i(clk_i), .rule_i(rule_i), .in_b_i(in_b_2), .q_i(old_2),
       .reward_i(reward_2), .alpha_i(alpha_2), .gamma_i(terminated_2 ? 17'd0 : gamma_2),
       .noise_i(nearest_i ? 16'h8000 : word_2[47:32]), .row_a_i(row_a_4), .row_b_i(row_b_4),
-      .allowed_i(allowed_4), .tie_i(tie_4), .sum_o(sum), .value_o(value), .saturated_o(clipped));
+      .allowed_i(allowed_4), .tie_i(tie_4), .candidates_i(candidates_5),
+      .sum_o(sum), .value_o(value), .saturated_o(clipped));
 
   // The two kinds of slot.
   wire act, reset;
@@ -176,7 +177,7 @@ module qloom_agent #(
           .sum_i(sum), .write_o(write), .write_b_o(write_b), .write_row_o(write_row),
           .write_action_o(write_action), .write_value_o(write_value),
           .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action),
-          .reg_bus_i(reg_bus_i), .reg_rdata_o(actors_rdata));
+          .reg_bus_i(reg_bus_i), .reg_rdata_o(slots_rdata));
 
       assign old_2 = 0;
     end else begin : g_learners
@@ -188,21 +189,21 @@ module qloom_agent #(
       ) u_learners (
           .clk_i(clk_i), .rst_ni(rst_ni), .start_i(start_i), .clear_i(clear_i),
           .stopping_i(stopping_i), .frozen_i(frozen_i), .busy_o(busy_o), .saturated_o(saturated_o),
-          .last_slot_i(last_slot_i), .last_state_i(last_state_i),
+          .rule_i(rule_i), .last_slot_i(last_slot_i), .last_state_i(last_state_i),
           .observation_valid_i(observation_valid_i), .observation_slot_i(observation_slot_i),
           .observation_state_i(observation_state_i), .observation_data_i(observation_data),
           .pass_slot_o(slot_0), .observe_o(observe_2), .copy_o(copy_2), .clear_o(clear_2),
           .row_o(row_2), .data_o({reward_2, terminated_2, truncated_2}), .old_value_o(old_2),
           .previous_i(previous_2), .state_i(state_3), .in_b_i(in_b_2), .learn_i(learn_3),
-          .in_episode_i(in_episode_3), .double_i(double_4), .row_a_i(row_a_4),
+          .ended_i(ended_3), .in_episode_i(in_episode_3), .double_i(double_4), .row_a_i(row_a_4),
           .row_b_i(row_b_4), .tie_i(tie_4), .candidates_i(candidates_5),
           .finished_i(finished_5), .copy_due_i(copy_5), .will_act_o(act_6),
           .value_i(value), .clipped_i(clipped), .write_o(write), .write_b_o(write_b),
           .write_row_o(write_row), .write_action_o(write_action),
-          .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action));
+          .act_o(act), .reset_o(reset), .slot_o(slot), .state_o(state), .action_o(action),
+          .reg_bus_i(reg_bus_i), .reg_rdata_o(slots_rdata));
 
       assign write_value = value;
-      assign actors_rdata = 0;
     end
   endgenerate
 

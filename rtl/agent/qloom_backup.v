@@ -19,6 +19,7 @@ module qloom_backup #(
     input  wire [ACTIONS*Q_BITS-1:0] row_b_i,     // clock 4: its row of table B
     input  wire [ACTIONS-1:0]        allowed_i,   // clock 4: the actions that the state has
     input  wire [ACTION_BITS-1:0]    tie_i,       // clock 4: breaks ties, as in qloom_max_tree
+    input  wire [ACTIONS-1:0]        candidates_i,  // clock 5: those that the slot's next action is among
     output wire [Q_BITS+17:0]        sum_o,       // clock WRITE - 1: the new value before it is floored
     output wire [Q_BITS-1:0]         value_o,     // clock WRITE: the new value
     output wire                      saturated_o  // clock WRITE: it saturated
@@ -28,10 +29,15 @@ module qloom_backup #(
   wire [Q_BITS-1:0] q, reward, boot;
   wire [16:0] alpha, gamma;
   wire [15:0] noise;
-  wire target, double, choose_b, value_b;
+  wire [ACTIONS-1:0] allowed;
+  wire target, double, on_policy, choose_b, value_b;
 
   qloom_rule_decoder #(.CONTROL("target")) u_target (.clk_i(clk_i), .rule_i(rule_i), .control_o(target));
   qloom_rule_decoder #(.CONTROL("double")) u_double (.clk_i(clk_i), .rule_i(rule_i), .control_o(double));
+  qloom_rule_decoder #(.CONTROL("on_policy")) u_on_policy (
+      .clk_i(clk_i), .rule_i(rule_i), .control_o(on_policy));
+  qloom_delay #(.WIDTH(ACTIONS)) u_allowed (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(allowed_i), .data_o(allowed));
   qloom_delay #(.WIDTH(2 * Q_BITS), .DEPTH(UPDATE - 2)) u_values (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i({q_i, reward_i}), .data_o({q, reward}));
   qloom_delay #(.WIDTH(50), .DEPTH(UPDATE - 2)) u_fractions (
@@ -41,9 +47,11 @@ module qloom_backup #(
       .clk_i(clk_i), .rst_ni(1'b1),
       .data_i({target || in_b_i, target || double && !in_b_i}), .data_o({choose_b, value_b}));
 
+  // On policy, this tree has the same rows, candidates and tie-break as the one that chooses the
+  // next action, so it finds that action's value.
   qloom_bootstrap #(.ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS)) u_bootstrap (
-      .clk_i(clk_i), .row_a_i(row_a_i), .row_b_i(row_b_i), .allowed_i(allowed_i),
-      .choose_b_i(choose_b), .value_b_i(value_b), .tie_i(tie_i), .value_o(boot));
+      .clk_i(clk_i), .row_a_i(row_a_i), .row_b_i(row_b_i), .choose_b_i(choose_b), .value_b_i(value_b),
+      .tie_i(tie_i), .candidates_i(on_policy ? candidates_i : allowed), .value_o(boot));
 
   qloom_update #(.Q_BITS(Q_BITS)) u_update (
       .clk_i(clk_i), .q_i(q), .reward_i(reward), .alpha_i(alpha), .gamma_i(gamma), .noise_i(noise),

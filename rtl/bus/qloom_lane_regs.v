@@ -51,9 +51,10 @@ module qloom_lane_regs #(
       || window == 5 && (index & 22'h1fff) >> (SLOT_BITS + 3) != HERE
       || window == 6 && (index & 22'h1fff) >> (SLOT_BITS + 3) != HERE
       || window == 7 && (index & 22'hfff) >> (SLOT_BITS + 2) != HERE
-      || window == 12 && (index & 22'h7fff) >> (SLOT_BITS + 5) != HERE
-      || window == 18 && (index & 22'h3fffff) >> (SLOT_BITS + STATE_BITS + ACTION_BITS) != HERE
-      || window == 19 && (index & 22'h3fffff) >> (SLOT_BITS + STATE_BITS + ACTION_BITS) != HERE);
+      || window == 10 && (index & 22'h3ff) >> (SLOT_BITS + 0) != HERE
+      || window == 13 && (index & 22'h7fff) >> (SLOT_BITS + 5) != HERE
+      || window == 19 && (index & 22'h3fffff) >> (SLOT_BITS + STATE_BITS + ACTION_BITS) != HERE
+      || window == 20 && (index & 22'h3fffff) >> (SLOT_BITS + STATE_BITS + ACTION_BITS) != HERE);
 
   assign access_o = {store_q, we_q, window_q, index_q, wdata_q};
   assign reg_bus_o = {LANE == 0, elsewhere ? 5'd0 : window, we_q, index_q, wdata_q};

@@ -61,6 +61,7 @@
 #define QLOOM_PROGRESS_SINCE_COPY(slot) (0x20008u + 16u * (slot))
 #define QLOOM_TEAM(index) (0x100u + 4u * (index))
 #define QLOOM_BACKLOG(index) (0x200u + 4u * (index))
+#define QLOOM_NEXT_ACTION(index) (0x6000u + 4u * (index))
 #define QLOOM_START_THRESHOLD(index) (0x40000u + 4u * (index))
 #define QLOOM_START_SUCCESSOR(index) (0x80000u + 4u * (index))
 #define QLOOM_LOG(index) (0x100000u + 4u * (index))

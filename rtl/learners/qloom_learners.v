@@ -2,6 +2,9 @@
 //
 // It remembers each slot's last action with that action's cells, so the tables need one read port.
 // A slot has one action in flight at most, so nothing else can change those cells meanwhile.
+//
+// An on-policy learner must take the action that it bootstrapped from, even if it stops in between
+// and the update has changed which action is best. The window `next_action` keeps that action.
 `default_nettype none
 
 module qloom_learners #(
@@ -22,6 +25,7 @@ module qloom_learners #(
     input  wire                      frozen_i,        // act greedily, and change no table or schedule
     output wire                      busy_o,          // a run or a clear is under way
     output wire                      saturated_o,     // an update saturated
+    input  wire [1:0]                rule_i,          // the code of the learning rule
     input  wire [SLOT_BITS-1:0]      last_slot_i,     // the highest slot that runs
     input  wire [STATE_BITS-1:0]     last_state_i,    // the problem's highest state
 
@@ -39,6 +43,7 @@ module qloom_learners #(
     input  wire [STATE_BITS-1:0]     previous_i,      // clock 2: the state of the slot's last action
     input  wire                      in_b_i,          // clock 2: the update is for table B
     input  wire                      learn_i,         // clock 3: the observation makes an update
+    input  wire                      ended_i,         // clock 3: the update ends an episode
     input  wire [STATE_BITS-1:0]     state_i,         // clock 3: where the slot now stands
     input  wire                      in_episode_i,    // clock 3: it may act there, and needs no reset
     input  wire                      double_i,        // clock 4: act on the sum of A and B
@@ -62,7 +67,10 @@ module qloom_learners #(
     output wire                      reset_o,         // in its place: the slot asks for a reset
     output wire [SLOT_BITS-1:0]      slot_o,          // with either: the slot
     output wire [STATE_BITS-1:0]     state_o,         // with `act_o`: its state
-    output wire [ACTION_BITS-1:0]    action_o         // with `act_o`: its action
+    output wire [ACTION_BITS-1:0]    action_o,        // with `act_o`: its action
+
+    input  wire [60:0]               reg_bus_i,       // the register bus, as in qloom_window
+    output wire [31:0]               reg_rdata_o      // its read data
 );
   localparam LEAVE = WRITE + 1;
 
@@ -114,6 +122,43 @@ module qloom_learners #(
 
   assign saturated_o = write_o && clipped_i;
 
+  // Clock 5: the candidates. A learner that resumes with an action already chosen has only that one.
+  localparam [ACTIONS-1:0] FIRST = 1;
+  wire on_policy, first_4, resume_4, observed, chosen, chosen_4;
+  wire [5:0] chosen_action_4;
+  wire host_sel, host_we;
+  wire [21:0] host_index;
+  wire [31:0] host_wdata, host_rdata;
+  wire [ACTION_BITS+5:0] wide_action = {6'd0, action_o};
+  wire unused = &{1'b0, wide_action};
+  reg keeps_q;
+  reg [ACTIONS-1:0] kept_q;
+
+  qloom_rule_decoder #(.CONTROL("on_policy")) u_on_policy (
+      .clk_i(clk_i), .rule_i(rule_i), .control_o(on_policy));
+  qloom_delay u_first (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(on_policy && update_3 && !ended_i), .data_o(first_4));
+  qloom_delay #(.DEPTH(LEAVE - 4)) u_chosen (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(first_4), .data_o(chosen));
+  qloom_delay #(.DEPTH(LEAVE - 2)) u_observed (
+      .clk_i(clk_i), .rst_ni(rst_ni), .data_i(observe_o), .data_o(observed));
+  qloom_delay #(.DEPTH(4)) u_resume (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(resume_0), .data_o(resume_4));
+
+  qloom_window #(.NAME("next_action")) u_window (
+      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
+      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(host_rdata));
+  qloom_table #(.ROWS(1 << SLOT_BITS), .WIDTH(7)) u_next_action (
+      .clk_i(clk_i), .raddr_i(slot_2), .row_o({chosen_4, chosen_action_4}),
+      .we_i(observed), .waddr_i(slot_o), .wdata_i(chosen ? {1'b1, wide_action[5:0]} : 7'd0),
+      .host_sel_i(host_sel), .host_we_i(host_we), .host_index_i(host_index),
+      .host_wdata_i(host_wdata), .host_rdata_o(host_rdata));
+
+  always @(posedge clk_i) begin
+    keeps_q <= resume_4 && chosen_4 && on_policy && !frozen_i;
+    kept_q  <= FIRST << chosen_action_4;
+  end
+
   // Clock LEAVE: the next action, and whether the learner takes it.
   wire same_state_3, hazard_4, in_b_4;
   wire [ACTION_BITS-1:0] last_4;
@@ -130,8 +175,8 @@ module qloom_learners #(
       .ACTIONS(ACTIONS), .ACTION_BITS(ACTION_BITS), .Q_BITS(Q_BITS), .FRESH(WRITE - 4)
   ) u_policy (
       .clk_i(clk_i), .double_i(double_i), .row_a_i(row_a_i), .row_b_i(row_b_i),
-      .tie_i(tie_i), .hazard_i(hazard_4), .cell_i(last_4), .in_b_i(in_b_4), .other_i(other_4),
-      .candidates_i(candidates_i), .fresh_i(value_i),
+      .tie_i(tie_i), .hazard_i(hazard_4), .first_i(first_4), .cell_i(last_4), .in_b_i(in_b_4),
+      .other_i(other_4), .candidates_i(keeps_q ? kept_q : candidates_i), .fresh_i(value_i),
       .action_o(action_o), .a_o(next_a), .b_o(next_b));
 
   qloom_router #(.LEAVE(LEAVE)) u_router (

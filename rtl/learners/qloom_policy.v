@@ -3,6 +3,9 @@
 // When a state follows itself, one cell of its row is being updated as the row is compared. The
 // tree leaves that cell out, and its new value meets the tree's winner in one last comparison. The
 // action is therefore the one that a sequential learner makes after its update.
+//
+// With `first_i` the action is chosen before the update, as SARSA does. The tree then compares the
+// whole row as it was, and the new value only replaces the old one in the outputs.
 `default_nettype none
 
 module qloom_policy #(
@@ -17,6 +20,7 @@ module qloom_policy #(
     input  wire [ACTIONS*Q_BITS-1:0] row_b_i,       // clock 0: its row of table B
     input  wire [ACTION_BITS-1:0]    tie_i,         // clock 0: breaks ties, as in qloom_max_tree
     input  wire                      hazard_i,      // clock 0: a cell of this row is being updated
+    input  wire                      first_i,       // clock 0: choose from the row before that update
     input  wire [ACTION_BITS-1:0]    cell_i,        // clock 0: that cell's action
     input  wire                      in_b_i,        // clock 0: it is in B, not A
     input  wire [Q_BITS-1:0]         other_i,       // clock 0: the other table's share of its key
@@ -33,7 +37,7 @@ module qloom_policy #(
   // The best of all candidates but the one being updated.
   reg [ACTIONS-1:0] hazard_q;
 
-  always @(posedge clk_i) hazard_q <= hazard_i ? FIRST << cell_i : {ACTIONS{1'b0}};
+  always @(posedge clk_i) hazard_q <= hazard_i && !first_i ? FIRST << cell_i : {ACTIONS{1'b0}};
 
   wire found;
   wire [ACTION_BITS-1:0] best;
@@ -46,22 +50,24 @@ module qloom_policy #(
       .a_o(best_a));
 
   // While the update is computed, work out the bar that its result must clear.
-  wire contends, in_b;
+  wire contends, outdated, in_b;
   wire [ACTION_BITS-1:0] tie, action;
   wire [Q_BITS-1:0] other;
 
   qloom_delay #(.DEPTH(BEST - 1)) u_contends (
       .clk_i(clk_i), .rst_ni(1'b1), .data_i(|(candidates_i & hazard_q)), .data_o(contends));
+  qloom_delay #(.DEPTH(BEST)) u_outdated (
+      .clk_i(clk_i), .rst_ni(1'b1), .data_i(hazard_i && first_i), .data_o(outdated));
   qloom_delay #(.WIDTH(2 * ACTION_BITS + Q_BITS + 1), .DEPTH(BEST)) u_cell (
       .clk_i(clk_i), .rst_ni(1'b1),
       .data_i({tie_i, cell_i, in_b_i, other_i}), .data_o({tie, action, in_b, other}));
 
   // The bar is {kind, best key - other with its sign flipped, loses a tie}. As an unsigned number
-  // it is above every value if the cell is no candidate, and below them if it is the only one.
+  // it is above every value if the cell cannot be chosen, and below them if it must be.
   localparam BAR_BITS = Q_BITS + 5;
   localparam [1:0] BELOW = 2'd0, LEVEL = 2'd1, ABOVE = 2'd2;
   wire [Q_BITS+1:0] margin = {best_key[Q_BITS], best_key} - {{2{other[Q_BITS-1]}}, other};
-  wire [1:0] kind = !contends ? ABOVE : found ? LEVEL : BELOW;
+  wire [1:0] kind = outdated && best == action ? BELOW : !contends ? ABOVE : found ? LEVEL : BELOW;
   wire loses_tie = (action ^ tie) > (best ^ tie);
   wire [Q_BITS-1:0] best_b = best_key[Q_BITS-1:0] - best_a;
 

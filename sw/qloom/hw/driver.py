@@ -4,14 +4,17 @@ from dataclasses import replace
 
 from qloom.hw import regmap, windows
 from qloom.hw.parameters import Parameters
-from qloom.hw.transport import BusError, Transport, write_words
+from qloom.hw.transport import BusError, Transport, read_words, write_words
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
+from qloom_model.rules import RULES, rule_name
 from qloom_model.sampler import BASE_BITS
 from qloom_model.state import Job, Snapshot
 
 ID = 0x514C0001
 _RENAMED = {"STATES": "max_states", "ACTIONS": "max_actions"}  # parameter: its register
+_NEXT_ACTION = regmap.TABLES["next_action"][0]
+_CHOSEN = 1 << 6  # in a word of that window, above the action
 
 
 class Driver:
@@ -43,10 +46,9 @@ class Driver:
         self.size.check_holds(
             states, actions, columns, len(job.learners), job.config.q_bits, job.shared
         )
+        self.select_rule(rule_name(job.config.rule))
         self.job, start = job, start or job.first()
         self._earlier = start.saturations, start.cycles or 0
-        while self.get("status"):  # an interrupted host may have left a run going
-            self.set("command", regmap.STOP)
         self.set("events", regmap.DONE | regmap.BUS_ERROR | regmap.STREAM_ERROR)
         self.set("command", regmap.CLEAR)
         self.finish()
@@ -57,6 +59,22 @@ class Driver:
         for table, values in self.problem_tables(job).items():
             write_words(self.bus, regmap.TABLES[table][0], values)
         windows.write(self.bus, self.size, start)
+        if _keeps_actions(job):
+            slots = start.learners
+            write_words(self.bus, _NEXT_ACTION, slots["chosen"] * (_CHOSEN + slots["action"]))
+
+    def select_rule(self, name: str) -> None:
+        """Stop the core and set its rule. One that lacks the rule refuses, and keeps its tables."""
+        while self.get("status"):  # an interrupted host may have left a run going
+            self.set("command", regmap.STOP)
+        try:
+            self.set("rule", RULES[name].code)
+        except BusError as error:
+            self.set("events", regmap.BUS_ERROR)
+            raise QloomError(
+                f"this core was built without the rule {name}; "
+                "build and load this version's core, or choose another rule"
+            ) from error
 
     def problem_tables(self, job: Job) -> dict[str, Array]:
         """What each of the problem's tables must hold, from its first word."""
@@ -92,11 +110,20 @@ class Driver:
     def snapshot(self) -> Snapshot:
         """Read back every slot's registers, the tables and the logs."""
         saturations, cycles = self._earlier
+        state = windows.read(self.bus, self.size, self.job)
+        if _keeps_actions(self.job):
+            words = read_words(self.bus, _NEXT_ACTION, len(state.learners))
+            state.learners["chosen"], state.learners["action"] = divmod(words, _CHOSEN)
         return replace(
-            windows.read(self.bus, self.size, self.job),
+            state,
             saturations=saturations + self.get("saturations"),
             cycles=cycles + self.get("cycles"),
         )
+
+
+def _keeps_actions(job: Job) -> bool:
+    """Whether the job uses `next_action`, which a core with no on-policy rule lacks."""
+    return RULES[rule_name(job.config.rule)].controls.on_policy and not job.shared
 
 
 def settings(job: Job) -> dict[str, int]:

@@ -147,6 +147,7 @@ ACTORS_ONLY = ("choice", "answer", "team", "backlog")
 TABLES = {
     "team": (0x100, 1 << 2),
     "backlog": (0x200, 1 << 5),
+    "next_action": (0x6000, 1 << 10),
     "start_threshold": (0x40000, 1 << 16),
     "start_successor": (0x80000, 1 << 17),
     "log": (0x100000, 1 << 15),

@@ -59,6 +59,8 @@ class Backends:
         runs = [replace(run, q_bits=run.q_bits or self._board.size.q_bits) for run in runs]
         for actors, q_bits in {(run.actors, run.q_bits or 0) for run in runs}:
             self._board.size.check_holds(*self._problem, actors or 1, q_bits, bool(actors))
+        for rule in {run.rule for run in runs}:
+            self._board.select_rule(rule)
         return runs
 
     def capacity(self, settings: Settings) -> int:

@@ -11,8 +11,8 @@ from qloom.tabular import job
 from qloom.tabular.formats import QFormat
 from qloom.tabular.settings import Settings
 from qloom_model.core import Core
+from qloom_model.rules import RULES
 
-RULES = ["q", "target", "double"]
 ACTORS, LANES = Parameters(shared=True), Parameters(lanes=2)
 
 
@@ -44,8 +44,9 @@ def test_one_core_runs_new_problems_bit_for_bit(driver, random_mdp, rule, fracti
     assert (model.snapshot().saturations > 0) == (fraction_bits == 21)
 
 
-@pytest.mark.parametrize(("rule", "least"), [("q", 0.99), ("double", 0.99), ("target", 0.95)])
-def test_learners_fill_the_pipeline(rule, least):
+@pytest.mark.parametrize("rule", RULES)
+def test_learners_fill_the_pipeline(rule):
+    least = 0.95 if RULES[rule].controls.target else 0.99
     report = qloom.sweep("jamming", backend="rtl", rule=rule, seeds=32, updates=10_000)
     assert least < report.updates / report.cycles <= 1
 
@@ -138,4 +139,4 @@ def test_a_refused_access_raises(driver):
     with pytest.raises(BusError, match="refused a read at 0xffc"):
         driver.bus.read(0xFFC, 1)
     with pytest.raises(BusError, match="refused a write"):
-        driver.set("rule", 3)
+        driver.set("rule", 1 + max(rule.code for rule in RULES.values()))

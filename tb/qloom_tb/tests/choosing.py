@@ -27,14 +27,14 @@ class _Rows(BlockTest):
         self.actions, self.bits = self.parameter("ACTIONS"), self.parameter("Q_BITS")
         return self.parameter("ACTION_BITS")
 
-    def draw_rows(self, mask: str) -> Ports:
+    def draw_rows(self) -> Ports:
         bits = int(self.rng.choice([2, self.bits]))  # small values tie often
         allowed = self.rng.random(self.actions) < self.rng.random()
         allowed[self.rng.integers(self.actions)] = True
         rows = {
             f"row_{name}_i": join(codes(self.rng, bits, self.actions), self.bits) for name in "ab"
         }
-        return rows | {mask: join(allowed, 1), "tie_i": int(self.rng.integers(256))}
+        return rows | {"candidates_i": join(allowed, 1), "tie_i": int(self.rng.integers(256))}
 
     def rows(self, ports: Ports) -> Array:
         return np.array([[split(ports[f"row_{name}_i"], self.actions, self.bits)] for name in "ab"])
@@ -109,15 +109,15 @@ class Bootstrap(_Rows):
     """Either table chooses, and either table values."""
 
     def timing(self) -> Ports:
-        inputs = "row_a_i", "row_b_i", "allowed_i", "choose_b_i", "value_b_i", "tie_i"
-        return dict.fromkeys(inputs, 0) | {"value_o": self.sizes() + 1}
+        inputs = "row_a_i", "row_b_i", "choose_b_i", "value_b_i", "tie_i"
+        return dict.fromkeys(inputs, 0) | {"candidates_i": 1, "value_o": self.sizes() + 1}
 
     def draw(self) -> Ports:
         choose_b, value_b = self.rng.integers(2, size=2)
-        return self.draw_rows("allowed_i") | {"choose_b_i": choose_b, "value_b_i": value_b}
+        return self.draw_rows() | {"choose_b_i": choose_b, "value_b_i": value_b}
 
     def predict(self, ports: Ports) -> Ports:
-        q = q_tables.pack(self.rows(ports), _flags(ports["allowed_i"], self.actions)[None])
+        q = q_tables.pack(self.rows(ports), _flags(ports["candidates_i"], self.actions)[None])
         from_b = ports["choose_b_i"] + ports["value_b_i"]
         rule = Controls(target=from_b == 2, double=from_b == 1)
         return {"value_o": bootstrap(rule, q, 0, ports["choose_b_i"], ports["tie_i"])}
@@ -125,7 +125,7 @@ class Bootstrap(_Rows):
 
 @pyuvm.test()
 class Policy(_Rows):
-    """The choice must be the one made on the row after its update."""
+    """The choice must be the one made on the row after its update, or with `first_i` before it."""
 
     def timing(self) -> Ports:
         self.sizes()
@@ -136,6 +136,7 @@ class Policy(_Rows):
             "row_b_i",
             "tie_i",
             "hazard_i",
+            "first_i",
             "cell_i",
             "in_b_i",
             "other_i",
@@ -144,13 +145,14 @@ class Policy(_Rows):
         return dict.fromkeys(inputs, 0) | {"candidates_i": 1, "fresh_i": fresh} | outputs
 
     def draw(self) -> Ports:
-        ports = self.draw_rows("candidates_i")
+        ports = self.draw_rows()
         double, hazard, coin, cell = self.rng.integers([2, 2, 2, self.actions]).tolist()
         other = self.rows(ports)[1 - coin, 0, cell] * double
         fresh = codes(self.rng, int(self.rng.choice([2, self.bits])))
         return ports | {
             "double_i": double,
             "hazard_i": hazard,
+            "first_i": self.rng.random() < 0.4,
             "cell_i": cell,
             "in_b_i": coin * double,
             "other_i": other,
@@ -158,10 +160,11 @@ class Policy(_Rows):
         }
 
     def predict(self, ports: Ports) -> Ports:
-        rows = self.rows(ports)
+        before, rows = self.rows(ports), self.rows(ports)
         if ports["hazard_i"]:
             rows[ports["in_b_i"], 0, ports["cell_i"]] = signed(ports["fresh_i"], self.bits)
-        q = q_tables.pack(rows, _flags(ports["candidates_i"], self.actions)[None])
+        candidates = _flags(ports["candidates_i"], self.actions)[None]
+        q = q_tables.pack(before if ports["first_i"] else rows, candidates)
         action = greedy(bool(ports["double_i"]), q, 0, ports["tie_i"])
         a, b = rows[:, 0, action]
         return {"action_o": action, "a_o": a, "b_o": b * ports["double_i"]}

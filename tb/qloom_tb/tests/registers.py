@@ -57,6 +57,7 @@ class AddressMap(CoreTest):
             shapes: dict[str, tuple[int, ...]] = {
                 "team": (4,),
                 "backlog": (32,),
+                "next_action": (size.learners, 0 if size.shared else 7),
                 "start_threshold": (1 << state_bits, 24),
                 "start_successor": (2 << state_bits, state_bits + 1),
                 "log": (32 * size.learners, 32),
