@@ -52,10 +52,21 @@ def against_optimum(report: Mapping[str, Any]) -> str:
     return f"{value(report['policy_value'])}, optimum {value(report['optimal_value'])}"
 
 
+def with_epsilon(exploring: Mapping[str, Any]) -> str:
+    """The condition under which an on-policy run is judged."""
+    return f"exploring with ε = {exploring['epsilon']:g}"
+
+
 def over_seeds(group: Mapping[str, Any]) -> str:
     """How a sweep's runs of one setting did."""
     if group["near_optimal"] is None:
         return f"mean policy value {estimate(group['estimates']['policy_value'])}"
+    if exploring := group["exploring"]:
+        return (
+            f"{with_epsilon(exploring)}, mean policy value {against_optimum(exploring)}; "
+            f"{exploring['near_optimal_runs']} of {group['runs']} seeds within 1%; "
+            f"without exploring, {against_optimum(group)}"
+        )
     count = "{near_optimal_runs} of {runs}".format(**group)
     return f"mean policy value {against_optimum(group)}; {count} seeds within 1%"
 
@@ -68,21 +79,6 @@ def table(redone: Mapping[str, Any]) -> list[str]:
         speed = ("never" if end is None else form.format(end) for end in row["speed"].values())
         lines.append("  {:30}{} ({} to {})".format(row["label"], *speed))
     return [*lines, f"  {redone['verdict']}"]
-
-
-def routed(result: Mapping[str, Any]) -> str:
-    """A routed design's size, Fmax and area."""
-    slots = "{slots} actors" if result.get("shared") else "{slots} learners"
-    slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
-    slots = str(result.get("kind", slots))
-    what = "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"
-    if slots == "network":
-        what = "{weights:,} weights of {weight_bits} bits, {multipliers} multipliers"
-    return (
-        what + ", on the {part}\n"
-        "Fmax {fmax_mhz} MHz; {luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, "
-        "{dsps} DSPs"
-    ).format(**result)
 
 
 def columns(rows: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -26,6 +26,14 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
             f"Over {sampled['episodes']:,} episodes, with 95% intervals: policy value {value}, "
             f"return {total}."
         )
+    elif exploring := result["exploring"]:
+        verdict = "within 1%" if exploring["near_optimal"] else "NOT within 1%"
+        rest = ": within 1%" if result["near_optimal"] else f"; {result['advice']}"
+        judged = (
+            f"While {formatting.with_epsilon(exploring)}, "
+            f"policy value {formatting.against_optimum(exploring)}: {verdict}.\n"
+            f"Without exploring, policy value {formatting.against_optimum(result)}{rest}."
+        )
     else:
         verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
         judged = f"Policy value {formatting.against_optimum(result)}: {verdict}."

@@ -50,8 +50,10 @@ class Batch(NamedTuple):
             returns = arrays.get(f"returns_{n}")
             evaluation = Evaluation(value, problem.optimum(settings[n]), returns, coarse, *more)
             q_format = q_format and QFormat(*q_format)
+            q = arrays["q"][n]
+            exploring = problem.evaluate_exploring(q.argmax(axis=1), settings[n])
             runs.append(
-                Run(settings[n], q_format, arrays["q"][n], Curve(**curve), evaluation, cycles)
+                Run(settings[n], q_format, q, Curve(**curve), evaluation, cycles, exploring)
             )
         return cls(runs, spans, saturations)
 
@@ -116,4 +118,5 @@ def _judge(problem: Problem, settings: Settings, state: Snapshot, slot: int, cur
         curve.episode_return.append(float(real(logged[:, 0]).mean()) if episodes else np.nan)
         curve.episode_length.append(float(logged[:, 1].mean()) if episodes else np.nan)
     cycles = state.cycles and state.cycles * updates / int(state.learners["updates"].sum())
-    return Run(settings, q_format, q, curve, evaluation, cycles)
+    exploring = problem.evaluate_exploring(q.argmax(axis=1), settings) if last else None
+    return Run(settings, q_format, q, curve, evaluation, cycles, exploring)

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from qloom.hw.parameters import Parameters
 from qloom.mdp import solver
 from qloom.mdp.linear import fixed_point
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.solver import Solution
+from qloom.tabular import exploring
 from qloom.tabular.settings import MAX_COUNT, MAX_PERIOD, MAX_STEPS, Settings
 from qloom_model.arrays import Array
 
@@ -21,6 +22,9 @@ _LAST_EPSILON = EPSILON[1]
 _MEAN_ALPHA = 0.06  # over a default run
 _E_FOLDS = 8  # of α over a default run; a cell remembers about one of them
 _STEPS, _STEPS_A_PAIR, ENDLESS_EPISODE = (1_000_000, 5_000_000), 400, 1000
+# An on-policy rule's values depend on ε, and would lag behind a falling one once α is small. So its
+# ε is low and constant, and its run is longer to try every action often enough.
+_ON_POLICY_EPSILON, _ON_POLICY_LENGTH = 0.05, 4
 _STEPPED_ALPHA, _STEPPED_EPSILON = (0.5, 0.01), (0.5, 0.02)
 
 
@@ -30,7 +34,7 @@ def resolve(mdp: MDP, settings: Settings, optimum: Solution) -> Settings:
     given = settings.episodes or settings.updates
     informed = replace(
         settings,
-        updates=settings.updates if given else _length(mdp, optimum, _usual_length(pairs)),
+        updates=settings.updates if given else _length(mdp, optimum, settings.on_policy),
         gamma=optimum.gamma,
         q_bits=settings.q_bits or _q_bits(mdp, optimum),
     )
@@ -41,12 +45,13 @@ def by_size(pairs: int, settings: Settings) -> Settings:
     """The same for a problem of which only the number of state-action pairs is known."""
     usual = _usual_length(pairs)
     updates = None if settings.episodes else settings.updates or usual
+    epsilon = _ON_POLICY_EPSILON if settings.on_policy else EPSILON
     return replace(
         settings,
         updates=updates,
         gamma=DEFAULT_GAMMA if settings.gamma is None else settings.gamma,
         alpha=settings.alpha or (0.5, _last_alpha((updates or usual) / usual)),
-        epsilon=EPSILON if settings.epsilon is None else settings.epsilon,
+        epsilon=epsilon if settings.epsilon is None else settings.epsilon,
         step_limit=settings.step_limit or STEP_LIMIT,
         target_period=settings.target_period or min(4 * pairs, MAX_PERIOD),
         q_bits=settings.q_bits or Parameters.q_bits,
@@ -83,10 +88,12 @@ def _q_bits(mdp: MDP, optimum: Solution) -> int:
     return 32 if 0 < abs(optimum.optimal_value) < largest / 256 else Parameters.q_bits
 
 
-def _length(mdp: MDP, optimum: Solution, usual: int) -> int:
+def _length(mdp: MDP, optimum: Solution, on_policy: bool) -> int:
     """Double the length until values have time to spread, and noise hides no better action."""
+    usual = _usual_length(mdp.states * mdp.actions)
     longest = min(max(_LONGEST, 16 * usual), MAX_COUNT)
-    forecast, updates = _Forecast(mdp, optimum), usual
+    forecast = _Forecast(mdp, optimum)
+    updates = min(_ON_POLICY_LENGTH * usual, MAX_COUNT) if on_policy else usual
     while 2 * updates <= longest and (
         updates < forecast.updates_to_spread
         or forecast.noise_loss(updates, _last_alpha(updates / usual)) > forecast.tolerance
@@ -107,8 +114,7 @@ class _Forecast:
 
         self._best = np.eye(mdp.actions)[optimum.policy] * mdp.allowed
         self._met = _visits(mdp, self._best, mdp.start, min(optimum.gamma, 0.999))
-        tried = mdp.allowed * _LAST_EPSILON / mdp.actions
-        late = _shares(mdp, tried + self._best * (1 - tried.sum(axis=1, keepdims=True)))
+        late = _shares(mdp, exploring.probabilities(mdp, optimum.policy, _LAST_EPSILON))
         # Errors build up along an episode. And an action that looks worse than it is gets only
         # the visits that exploration gives it.
         explored = late.sum(axis=1, keepdims=True) * _LAST_EPSILON / mdp.actions
@@ -144,7 +150,5 @@ def _shares(mdp: MDP, policy: Array) -> Array:
 
 def _visits(mdp: MDP, policy: Array, start: Array, discount: float) -> Array:
     """(states,): discounted visits in an episode, under probabilities (states, actions)."""
-    pairs = np.arange(policy.size)
-    chain = sparse.csr_array((policy.ravel(), (pairs // mdp.actions, pairs))) @ mdp.onward
-    visits = fixed_point(discount * chain.T.tocsr(), start)
+    visits = fixed_point(discount * exploring.chain(mdp, policy).T.tocsr(), start)
     return np.maximum(visits, 0) * mdp.reachable

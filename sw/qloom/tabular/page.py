@@ -9,6 +9,7 @@ from qloom.support import pages
 from qloom.support.formatting import spelled
 from qloom.tabular import plots
 from qloom.tabular.results import Result, Run
+from qloom_model.rules import RULES
 
 _MOST_CURVES = 10  # in a plot: as many as there are colours
 _MOST_ROWS, _MOST_STATES = 50, 500
@@ -38,9 +39,13 @@ def render(data: Mapping[str, Any], result: Result, groups: Mapping[str, Sequenc
             if name in some[0]["estimates"]
         }
         compared.append(plots.estimates(panels))
+    rules = {RULES[run.settings.rule].summary for run in runs}
+    near = [run.near_optimal or (run.exploring and run.exploring.near_optimal) for run in runs]
     return pages.fill(
         "tabular/report.html.j2",
         report=data,
+        method=rules.pop() if len(rules) == 1 else "Learning rules",
+        share_near=sum(map(bool, near)) / len(runs),
         result=result,
         runs=runs,
         settings=settings,

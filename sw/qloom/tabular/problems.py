@@ -9,11 +9,11 @@ import numpy as np
 
 from qloom.mdp import solver
 from qloom.mdp.mdp import MDP
-from qloom.tabular import alias, defaults, job
+from qloom.tabular import alias, defaults, exploring, job
 from qloom.tabular.backends import Backend, Backends, Hardware
 from qloom.tabular.formats import QFormat
-from qloom.tabular.results import Evaluation
-from qloom.tabular.settings import Settings
+from qloom.tabular.results import Evaluation, Exploring, lowest_near
+from qloom.tabular.settings import Settings, ends
 from qloom_model.arrays import Array
 
 
@@ -38,6 +38,9 @@ class Problem(Protocol):
     def evaluate(self, policy: Array, settings: Settings, last: bool) -> Evaluation:
         """Judge a policy at a point of its curve."""
 
+    def evaluate_exploring(self, policy: Array, settings: Settings) -> Exploring | None:
+        """Judge an on-policy run's last policy by its own aim, if that differs and is known."""
+
 
 class Tabled:
     """An MDP, whose exact solution gives the defaults and judges every policy."""
@@ -49,6 +52,9 @@ class Tabled:
         self._finest_reward = np.abs(mdp.reward[mdp.reward != 0]).min(initial=np.inf)
         self._optimum = cache(lambda gamma: solver.solve(mdp, gamma))
         self._resolved = cache(lambda run: defaults.resolve(mdp, run, self._optimum(run.gamma)))
+        self._exploring = cache(
+            lambda gamma, epsilon: exploring.solve(mdp, self._optimum(gamma), epsilon)
+        )
         self._fitted = cache(self._fit)
         self._value = lru_cache(max(64, 2**20 // mdp.states))(self._evaluate)
 
@@ -56,9 +62,9 @@ class Tabled:
         return replace(self._resolved(replace(settings, seed=0)), seed=settings.seed)
 
     def format(self, settings: Settings) -> QFormat | None:
-        return (
-            None if settings.backend == "float" else self._fitted(settings.q_bits, settings.gamma)
-        )
+        if settings.backend == "float":
+            return None
+        return self._fitted(settings.q_bits, settings.gamma, _valued_epsilons(settings)[0])
 
     def optimum(self, settings: Settings) -> solver.Solution:
         return self._optimum(settings.gamma)
@@ -75,9 +81,26 @@ class Tabled:
             value, self.optimum(settings), None, coarse, loops, self._mdp.reward_range
         )
 
-    def _fit(self, q_bits: int, gamma: float) -> QFormat:
-        return QFormat.fitting(q_bits, self._optimum(gamma).q[self.allowed], self._mdp.reward)
+    def evaluate_exploring(self, policy: Array, settings: Settings) -> Exploring | None:
+        if not (epsilon := _valued_epsilons(settings)[1]):
+            return None
+        optimum, best = self.optimum(settings), self._exploring(settings.gamma, epsilon).value
+        values = exploring.evaluate(self._mdp, policy, optimum.gamma, epsilon)
+        value = solver.from_start(self._mdp, values)
+        return Exploring(epsilon, value, best, value >= lowest_near(best, optimum.rounding))
+
+    def _fit(self, q_bits: int, gamma: float, epsilon: float) -> QFormat:
+        q = self._optimum(gamma).q[self.allowed]
+        if epsilon:  # exploring can cost far more than any optimal value
+            q = np.r_[q, self._exploring(gamma, epsilon).q[self.allowed]]
+        return QFormat.fitting(q_bits, q, self._mdp.reward)
 
     def _evaluate(self, policy: bytes, gamma: float) -> float:
         values = solver.evaluate(self._mdp, np.frombuffer(policy, np.intp), gamma)
         return solver.from_start(self._mdp, values)
+
+
+def _valued_epsilons(settings: Settings) -> tuple[float, float]:
+    """The first and the last ε of the policy whose values the run learns."""
+    assert settings.epsilon is not None
+    return ends(settings.epsilon) if settings.on_policy else (0, 0)

@@ -55,6 +55,7 @@ class TrainReport(TabularReport):
 
     policy: list[Any]
     advice: str | None
+    exploring: dict[str, Any] | None
     sampled: dict[str, Any] | None
     reached_updates: int | None
     reached_episodes: int | None
@@ -89,7 +90,8 @@ def of_sweep(result: Result, problem: Mapping[str, Any]) -> SweepReport:
     for label, some in groups.items():
         best = max(some, key=lambda run: np.nan_to_num(run.policy_value, nan=-np.inf))
         about = {"label": label, "runs": len(some), "best_run": numbers[best.settings]}
-        summaries.append(about | summary(some) | {"estimates": intervals.of_runs(some)})
+        more = {"exploring": _exploring(some), "estimates": intervals.of_runs(some)}
+        summaries.append(about | summary(some) | more)
     runs = [entry(result, run, problem) for run in result.runs]
     data = (
         totals(result, "sweep", problem)
@@ -105,7 +107,10 @@ def by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
     for run in runs:
         groups[replace(run.settings, seed=0)].append(run)
     table = [asdict(settings) for settings in groups]
-    varied = [name for name in table[0] if len({row[name] for row in table}) > 1] or ["rule"]
+    rules = len({row["rule"] for row in table})
+    # A setting with one value for each rule, such as a default of its own, sets nothing more apart.
+    varied = [name for name in table[0] if len({(row["rule"], row[name]) for row in table}) > rules]
+    varied = ["rule", *varied] if rules > 1 or not varied else varied
     labels = (", ".join(f"{name} {spelled(row[name])}" for name in varied) for row in table)
     return dict(zip(labels, groups.values(), strict=True))
 
@@ -138,6 +143,7 @@ def entry(result: Result, run: Run, problem: Mapping[str, Any]) -> dict[str, Any
         "optimal_value": run.optimal_value,
         "near_optimal": run.near_optimal,
         "advice": run.advice,
+        "exploring": run.exploring and run.exploring._asdict(),
         **run.convergence,
         "q_format": run.q_format and asdict(run.q_format),
         "reward_range": run.evaluation.reward_range,
@@ -156,6 +162,19 @@ def summary(runs: Sequence[Run]) -> dict[str, Any]:
         "optimal_value": np.mean([run.optimal_value for run in runs]),
         "near_optimal": all(run.near_optimal for run in runs) if known else None,
         "near_optimal_runs": sum(bool(run.near_optimal) for run in runs) if known else None,
+    }
+
+
+def _exploring(runs: Sequence[Run]) -> dict[str, Any] | None:
+    """How the seeds of one on-policy setting did by their own aim."""
+    judged = [run.exploring for run in runs if run.exploring]
+    if not judged:
+        return None
+    return {
+        "epsilon": judged[0].epsilon,
+        "policy_value": np.mean([one.policy_value for one in judged]),
+        "optimal_value": judged[0].optimal_value,
+        "near_optimal_runs": sum(one.near_optimal for one in judged),
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from qloom.mdp.encoding import Encoding, Labels
 from qloom.mdp.solver import Solution
 from qloom.tabular.formats import QFormat
-from qloom.tabular.settings import Settings
+from qloom.tabular.settings import Settings, ends
 from qloom_model.arrays import Array
 
 TOLERANCE = 0.01  # of the optimal value's magnitude
@@ -37,6 +37,20 @@ class Evaluation(NamedTuple):
     reward_range: tuple[float, float] | None = None  # the problem's, or those that the run met
 
 
+class Exploring(NamedTuple):
+    """A policy's exact value when it is followed ε-greedily, and the best such value."""
+
+    epsilon: float
+    policy_value: float
+    optimal_value: float
+    near_optimal: bool
+
+
+def lowest_near(optimal_value: float, rounding: float) -> float:
+    """The lowest value that counts as within 1% of this one."""
+    return optimal_value - TOLERANCE * abs(optimal_value) - rounding
+
+
 @dataclass(frozen=True)
 class Run:
     """One table's outcome."""
@@ -47,6 +61,7 @@ class Run:
     curve: Curve = field(repr=False)
     evaluation: Evaluation = field(repr=False)
     cycles: float | None  # on the rtl backend: the core's clocks, shared out by updates
+    exploring: Exploring | None = None  # for an on-policy run on a table, whose last ε is not zero
 
     @property
     def updates(self) -> int:
@@ -89,11 +104,22 @@ class Run:
         """What to try, if the policy is not near the optimum."""
         if self.near_optimal is not False:
             return None
+        if self.exploring and self.exploring.near_optimal:
+            return (
+                f"{self.settings.rule} allows for the cost of its own exploration; for the best "
+                "policy that never explores, use the rule q"
+            )
         if self.evaluation.loops:
             return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
         if self.evaluation.coarse:
             return (
                 "some rewards round to zero beside the largest; use more bits, or the float backend"
+            )
+        assert self.settings.epsilon is not None
+        if self.settings.on_policy and len(set(ends(self.settings.epsilon))) > 1:
+            return (
+                f"the values of {self.settings.rule} lag behind a falling epsilon; "
+                "give a constant one, or more updates"
             )
         return "give more updates, or a step size that falls further"
 
@@ -120,7 +146,7 @@ class Run:
     @cached_property
     def _good(self) -> Array:
         rounding = self.evaluation.optimum.rounding if self.evaluation.optimum else 0
-        bar = self.optimal_value - TOLERANCE * abs(self.optimal_value) - rounding
+        bar = lowest_near(self.optimal_value, rounding)
         return np.asarray(np.array(self.curve.policy_value) >= bar)
 
 

@@ -87,6 +87,9 @@ class Sampled:
         value, (low, high) = float(np.mean(returns, axis=0)[0]), self._reward_range
         return Evaluation(value, None, np.array(returns), reward_range=(low, high))
 
+    def evaluate_exploring(self, policy: Array, settings: Settings) -> None:
+        return None
+
     def _check_resolution(self, run: Settings) -> None:
         kept, lost = self._rounded
         if lost > max(kept, 20):

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from qloom.hw.parameters import MAX_SLOTS
 from qloom.support.errors import QloomError
 from qloom.support.options import Options, option
-from qloom_model.rules import RULE_NAMES
+from qloom_model.rules import RULE_NAMES, RULES
 
 Schedule: TypeAlias = float | tuple[float, float]  # a constant, or the first and the last value
 
@@ -46,7 +46,7 @@ class Settings(Options):
     gamma: float | None = option(None, "the discount (default: the problem's, or 0.99)", (0, 1))
     epsilon: Schedule | None = option(
         None,
-        "exploration: constant, or falling linearly (default: 1:0.25)",
+        "exploration: constant, or falling linearly (default: 1:0.25, or 0.05 for sarsa)",
         (0, 1),
         metavar="X[:Y]",
     )
@@ -82,6 +82,11 @@ class Settings(Options):
                 f"{self.episodes:,} episodes of up to {self.step_limit or 1} steps could pass the "
                 f"limit of {MAX_COUNT:,} updates; give fewer, or give updates"
             )
+
+    @property
+    def on_policy(self) -> bool:
+        """Whether the rule learns the values of the policy that it follows, exploration and all."""
+        return RULES[self.rule].controls.on_policy
 
 
 def ends(schedule: Schedule) -> tuple[float, float]:

@@ -148,7 +148,7 @@ def test_a_module_in_the_working_folder_loads_and_cannot_spoil_the_json(cli):
         ("train jamming --out o --alpha 0.1:0.5", "a schedule that falls"),
         ("train jamming --out o --epsilon -0.1", "epsilon is -0.1"),
         ("train jamming --out o --epsilon x", "--epsilon"),
-        ("train jamming --out o --rule sarsa", "one of q, target, double"),
+        ("train jamming --out o --rule dyna", "one of q, target, double"),
         ("train jamming --out o --updates 1.5", "a whole number"),
         ("train jamming --out o --updates 5e9", "4,294,967,295"),
         ("train jamming --out o --updates 5 --episodes 5", "one of them"),

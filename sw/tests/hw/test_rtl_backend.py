@@ -14,6 +14,7 @@ from qloom_model.core import Core
 from qloom_model.rules import RULES
 
 ACTORS, LANES = Parameters(shared=True), Parameters(lanes=2)
+NEXT_ACTION = regmap.TABLES["next_action"][0]
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +134,28 @@ def test_impossible_lanes_and_actors_are_refused(cli, words, cause):
 def test_a_job_that_does_not_fit_is_refused(driver, random_mdp):
     with pytest.raises(qloom.QloomError, match="17 states and the core holds 16"):
         driver.load(build(random_mdp(0, states=17), 1, updates=1))
+
+
+def test_a_core_without_the_rule_says_so_and_keeps_its_tables(random_mdp):
+    class Older(Verilated):
+        """Refuses SARSA's code and its window, as a core with three rules does."""
+
+        def write(self, address, words):
+            lacked = address == regmap.REGISTERS["rule"][0] and words[0] == RULES["sarsa"].code
+            super().write(0xFFC if lacked or address == NEXT_ACTION else address, words)
+
+        def read(self, address, words):
+            return super().read(0xFFC if address == NEXT_ACTION else address, words)
+
+    older, mdp = Driver(Older(Parameters())), random_mdp(0)
+    older.load(build(mdp, 2, updates=50))
+    older.run(50)
+    before = older.snapshot()
+    with pytest.raises(qloom.QloomError, match="built without the rule sarsa"):
+        older.load(build(mdp, 2, rule="sarsa", updates=50))
+    assert before.q.any()
+    assert before.difference(older.snapshot()) is None
+    assert older.get("events") == 0
 
 
 def test_a_refused_access_raises(driver):

@@ -52,6 +52,7 @@ def test_an_unknown_name_stops_elaboration(module, parameter, tmp_path):
 
 def test_a_new_rule_reaches_the_decoder_the_bus_and_the_manual(monkeypatch, tmp_path):
     shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
+    monkeypatch.delitem(RULES, "sarsa")  # to free its code
     monkeypatch.setitem(RULES, "q", Rule(3, "A moved rule", Controls(double=True)))
     texts = {path.name: text for path, text in generate.render(tmp_path).items()}
     assert "1'b0 || rule_i == 3 || rule_i == 2" in texts["qloom_rule_decoder.v"]

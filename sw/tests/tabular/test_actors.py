@@ -31,9 +31,8 @@ def test_values_stay_within_the_returns_at_alpha_one(random_mdp, rule, actors):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_actors_learn_as_well_as_one_learner_over_100_seeds(rule):
-    report = qloom.sweep(
-        "jamming", rule=rule, actors=[None, 16], updates=100_000, seeds=100, curve_points=1
-    )
+    settings = {"rule": rule, "epsilon": (1, 0.25), "updates": 100_000, "curve_points": 1}
+    report = qloom.sweep("jamming", actors=[None, 16], seeds=100, **settings)
     alone, together = (group["estimates"]["policy_value"] for group in report.groups)
     assert together["high"] >= alone["low"]
     assert together["value"] >= 1.01 * report.optimal_value

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pyuvm import uvm_subscriber
 
 from qloom_model import q_tables
@@ -27,6 +28,7 @@ _step = point("step.kind", _KINDS, RULES, ["moves", "self-loop", "terminates", "
 _limit = point("step.limit", _KINDS, ["reached"])
 _dropped = point("step.dropped", _KINDS, ["state", "reward", "slot"])
 _tie = point("action.tie", _KINDS, ["takes the lowest", "takes another", "frozen"])
+_kept = point("action.kept", ["is the best", "is not the best", "dropped when frozen"])
 _missing = point("action.missing", _KINDS, ["in its state"])
 _value = point("write.value", _KINDS, ["lowest", "negative", "zero", "positive", "highest"])
 _saturation = point("write.saturation", _KINDS, ["counted"])
@@ -66,8 +68,19 @@ class CoreCoverage(uvm_subscriber):
         _lanes("one" if size.lanes == 1 else f"several, {idle}")
         for learner in model.learners:
             _gamma(kind, {0: "0", ONE: "1"}.get(learner["gamma"], "between"))
+        for slot in np.flatnonzero(model.core.learners["chosen"]):
+            self._resume(slot)
         made = model.counters(0)["updates"]
         _from(kind, "past 2^31 updates" if made >> 31 else "early" if made else "the beginning")
+
+    def _resume(self, slot: int) -> None:
+        """An on-policy learner goes on with an action that it chose before it stopped."""
+        learner = self._model.learners[slot]
+        row = self._model.core.q[slot].rows[learner["state"], q_tables.A]
+        if row[learner["action"]] == row.max():
+            _kept("is the best")
+        else:
+            _kept("dropped when frozen" if self._model.config.frozen else "is not the best")
 
     def _ended(self, item: Ended) -> None:
         model = self._model

@@ -4,12 +4,14 @@ import pyuvm
 
 from qloom.mdp.jamming import jamming
 from qloom.mdp.mdp import MDP
-from qloom_model.rules import RULE_NAMES
+from qloom_model.rules import RULE_NAMES, RULES
 from qloom_model.state import LAG
 from qloom_tb.core.case import CoreTest
 from qloom_tb.core.jobs import random_job, random_mdp, random_start
 from qloom_tb.core.sequences import HostSequence
 from qloom_tb.values import codes
+
+_ON_POLICY = [name for name, rule in RULES.items() if rule.controls.on_policy]
 
 
 @pyuvm.test()
@@ -54,6 +56,20 @@ class SelfLoops(CoreTest):
                 slots = min(self.size.learners, 6)
                 await self.load(random_job(self.rng, self.size, mdp, slots, **fixed))
                 await self.run(50)
+            for rule in _ON_POLICY:
+                await self.stop_after_each_step(rule)
+
+        async def stop_after_each_step(self, rule: str) -> None:
+            """Every action costs, so each update spoils the action that was chosen before it."""
+            actions = min(self.size.actions, self.size.columns, 3)
+            outcomes = [(0, action, 0, 1, -8, False) for action in range(actions)]
+            mdp = MDP.from_outcomes("costs", 1, actions, outcomes, [1])
+            fixed = {"rule": rule, "alpha": 1, "gamma": 1, "epsilon": 0.1, "step_limit": 100}
+            slots = min(self.size.learners, 6)
+            await self.load(random_job(self.rng, self.size, mdp, slots, updates=9, **fixed))
+            for step in range(1, 10):
+                await self.run(step, frozen=int(step % 4 == 0))
+            await self.read_back()
 
 
 @pyuvm.test()
