@@ -68,7 +68,7 @@ class CoreCoverage(uvm_subscriber):
         _lanes("one" if size.lanes == 1 else f"several, {idle}")
         for learner in model.learners:
             _gamma(kind, {0: "0", ONE: "1"}.get(learner["gamma"], "between"))
-        for slot in np.flatnonzero(model.core.learners["chosen"]):
+        for slot in np.flatnonzero(model.core.learners["chosen"]).tolist():
             self._resume(slot)
         made = model.counters(0)["updates"]
         _from(kind, "past 2^31 updates" if made >> 31 else "early" if made else "the beginning")
