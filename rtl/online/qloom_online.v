@@ -33,7 +33,7 @@ module qloom_online #(
   localparam CELL_BITS = (STATES > 1 ? $clog2(STATES) : 1) + (ACTIONS > 1 ? $clog2(ACTIONS) : 1);
 
   wire observed, bad;
-  wire [4:0] unused_flags;
+  wire [5:0] unused_flags;
   wire [Q_BITS-1:0] unused_reward;
   wire [CELL_BITS-1:0] unused_cell;
   wire [(Q_BITS<<DOUBLE)-1:0] unused_values;
@@ -53,7 +53,8 @@ module qloom_online #(
       .epsilon_i(EPSILON[16:0]), .alpha_i(ALPHA[16:0]),
       .s_axis_tdata(s_axis_tdata), .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready),
       .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(m_axis_tready),
-      .observed_o(observed), .bad_o(bad), .ended_o(unused_flags[0]), .rewarded_o(unused_flags[1]),
+      .first_o(unused_flags[5]), .observed_o(observed), .bad_o(bad),
+      .ended_o(unused_flags[0]), .rewarded_o(unused_flags[1]),
       .reward_o(unused_reward), .learnt_o(unused_flags[2]), .saturated_o(unused_flags[3]),
       .changed_o(unused_flags[4]), .cell_o(unused_cell), .values_o(unused_values));
 

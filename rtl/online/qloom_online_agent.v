@@ -35,14 +35,15 @@ module qloom_online_agent #(
     output wire                 m_axis_tvalid,  // it is offered
     input  wire                 m_axis_tready,  // it is taken
 
-    output wire                 observed_o,     // a pulse for each observation
+    output wire                 first_o,        // a step's first tick
+    output wire                 observed_o,     // the same, unless a reset has come since its observation
     output wire                 bad_o,          // with it: its state or its reward was out of range
     output wire                 ended_o,        // with it: it ended an episode
     output wire                 rewarded_o,     // with it: it gave the reward for an action
     output reg  [Q_BITS-1:0]    reward_o,       // with it: that reward
     output wire                 learnt_o,       // with it: it makes an update
     output wire                 saturated_o,    // a pulse: an update's target was clipped
-    output wire                 changed_o,      // the last update's result is in the next two
+    output wire                 changed_o,      // two clocks after `first_o`: a cell has changed
     output wire [CELL_BITS-1:0] cell_o,         // its {state, action}
     output wire [WORD-1:0]      values_o        // its value in each table, A lowest
 );
@@ -68,6 +69,9 @@ module qloom_online_agent #(
   reg acted_q;  // the beat on offer is the action chosen for the plant's state
   reg blank_q;  // it is for no state, and its fields are zero
   reg ask_q;    // it asks for a reset
+  reg taken_q;  // an observation has been taken since the reset
+
+  initial {taken_q, acted_q, blank_q, ask_q} = {3'b001, ASK_RESET != 0};
 
   wire [STATE_BITS-1:0] state = s_axis_tdata[STATE_BITS-1:0];
   wire [32-Q_BITS:0] signs = s_axis_tdata[63:31+Q_BITS];
@@ -89,8 +93,9 @@ module qloom_online_agent #(
       acted_q      <= known && !truncated;
       blank_q      <= truncated || blank_q && !known;
       ask_q        <= truncated;
+      taken_q      <= 1'b1;
     end
-    if (!rst_ni) {acted_q, blank_q, ask_q} <= {2'b01, ASK_RESET != 0};
+    if (!rst_ni) {taken_q, acted_q, blank_q, ask_q} <= {3'b001, ASK_RESET != 0};
     if (first) last_q <= {state_q, action};
   end
 
@@ -108,18 +113,19 @@ module qloom_online_agent #(
   assign m_axis_tdata = {ask_q, blank_q ? 31'd0 : fields};
 
   // Learn.
-  assign observed_o  = first;
+  assign first_o     = first;
+  assign observed_o  = first && taken_q;
   assign bad_o       = !(known_q && fits_q);
   assign ended_o     = ended_q;
   assign rewarded_o  = follows_q && !bad_o;
   assign learnt_o    = rewarded_o && !frozen_q;
-  assign saturated_o = second && saturated;
+  assign saturated_o = second && taken_q && saturated;
 
   qloom_online_update #(
       .CELL_BITS(CELL_BITS), .Q_BITS(Q_BITS), .TABLES(DOUBLE + 1), .SPARE(SPARE), .IMAGES(IMAGES)
   ) u_update (
       .clk_i(clk_i), .first_i(first), .second_i(second), .learn_i(learnt_o), .cell_i(last_q),
-      .in_b_i(draw[0]), .reward_i(reward_o), .terminated_i(terminated_q), .discounted_i(discounted),
+      .in_b_i(draw[0]), .reward_i(reward_o), .discounted_i(discounted),
       .saturated_o(saturated), .noise_i({draw[23:16], draw[7:0]}), .alpha_i(alpha_i),
       .changed_o(changed_o), .cell_o(cell_o), .values_o(values_o), .sibling_o(sibling));
 
@@ -129,7 +135,7 @@ module qloom_online_agent #(
       .IMAGES(IMAGES)
   ) u_bootstrap (
       .clk_i(clk_i), .first_i(first), .second_i(second),
-      .next_i({state_q, action}), .discounted_o(discounted),
+      .next_i({state_q, action}), .terminated_i(terminated_q), .discounted_o(discounted),
       .changed_i(changed_o), .cell_i(cell_o), .values_i(values_o), .sibling_i(sibling),
       .refresh_o(refresh), .greedy_o(greedy));
 

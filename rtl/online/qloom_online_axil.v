@@ -14,7 +14,6 @@ module qloom_online_axil #(
     parameter GAMMA         = 61440,  // the discount, with 16 fraction bits
     parameter ALPHA         = 4096,   // the first learning rate, likewise
     parameter EPSILON       = 1024,   // the first chance to explore, likewise
-    parameter COUNT_BITS    = 32,     // width of the counters, which wrap: 2 to 32
     parameter MASKED        = 0,      // 1: some state lacks some action
     parameter ASK_RESET     = 0,      // 1: the beat that starts the loop asks for a reset
     parameter SEED          = 1,      // the first random word: not zero
@@ -54,7 +53,7 @@ module qloom_online_axil #(
   localparam CELL_BITS = STATE_BITS + ACTION_BITS, WORD = Q_BITS << DOUBLE;
 
   wire request, write, partial, ack, refused, frozen, clear;
-  wire observed, bad, ended, rewarded, learnt, saturated, changed;
+  wire first, observed, bad, ended, rewarded, learnt, saturated, changed;
   wire [16:0] epsilon, alpha;
   wire [23:0] word;
   wire [31:0] wdata, rdata, table_rdata, steps, updates, episodes, bad_count, saturations, mean;
@@ -100,10 +99,10 @@ module qloom_online_axil #(
       .s_axis_tdata(s_axis_tdata), .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready),
       .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(m_axis_tready),
       .observed_o(observed), .bad_o(bad), .ended_o(ended), .rewarded_o(rewarded), .reward_o(reward),
-      .learnt_o(learnt), .saturated_o(saturated),
+      .learnt_o(learnt), .saturated_o(saturated), .first_o(first),
       .changed_o(changed), .cell_o(changed_cell), .values_o(values));
 
-  qloom_online_counters #(.Q_BITS(Q_BITS), .COUNT_BITS(COUNT_BITS)) u_counters (
+  qloom_online_counters #(.Q_BITS(Q_BITS)) u_counters (
       .clk_i(aclk), .clear_i(clear || !aresetn), .observed_i(observed), .bad_i(bad), .ended_i(ended),
       .learnt_i(learnt), .rewarded_i(rewarded), .reward_i(reward), .saturated_i(saturated),
       .steps_o(steps), .updates_o(updates), .episodes_o(episodes), .bad_o(bad_count),
@@ -111,7 +110,7 @@ module qloom_online_axil #(
 
   // The window of table B is the one with bit 21 of the word's address set.
   qloom_online_copy #(.CELL_BITS(CELL_BITS), .Q_BITS(Q_BITS), .WORD(WORD), .IMAGES(IMAGES)) u_copy (
-      .clk_i(aclk), .observed_i(observed), .changed_i(changed), .cell_i(changed_cell),
+      .clk_i(aclk), .first_i(first), .changed_i(changed), .cell_i(changed_cell),
       .values_i(values), .index_i(access[32+:CELL_BITS]), .in_b_i(access[53]),
       .selected_i(access[58:54] != 0), .rdata_o(table_rdata));
 

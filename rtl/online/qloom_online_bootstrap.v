@@ -20,6 +20,7 @@ module qloom_online_bootstrap #(
     input  wire                     first_i,       // a step's first tick
     input  wire                     second_i,      // its second tick
     input  wire [CELL_BITS-1:0]     next_i,        // first tick: the next state and its action
+    input  wire                     terminated_i,  // first tick: it has no value
     output wire [TABLES*Q_BITS-1:0] discounted_o,  // second tick: its gamma V, for each table
 
     input  wire                     changed_i,     // both ticks: a cell has changed
@@ -79,7 +80,7 @@ module qloom_online_bootstrap #(
             .ADDRESS_BITS(STATE_BITS), .ENTRIES(STATES), .Q_BITS(Q_BITS), .GAMMA(GAMMA),
             .IMAGES(IMAGES), .IMAGE(t == 0 ? "values_a.hex" : "values_b.hex")
         ) u_values (
-            .clk_i(clk_i), .first_i(first_i), .second_i(second_i),
+            .clk_i(clk_i), .first_i(first_i), .second_i(second_i), .zero_i(terminated_i),
             .raddr_i(next_i[ACTION_BITS+:STATE_BITS]), .discounted_o(discounted_o[OWN+:Q_BITS]),
             .valid_i(valid), .waddr_i(greedy_o[ACTION_BITS+:STATE_BITS]), .value_i(value));
       end
@@ -88,7 +89,7 @@ module qloom_online_bootstrap #(
           .ADDRESS_BITS(CELL_BITS), .ENTRIES(STATES << ACTION_BITS), .Q_BITS(Q_BITS), .GAMMA(GAMMA),
           .IMAGES(IMAGES), .IMAGE("values.hex")
       ) u_values (
-          .clk_i(clk_i), .first_i(first_i), .second_i(second_i),
+          .clk_i(clk_i), .first_i(first_i), .second_i(second_i), .zero_i(terminated_i),
           .raddr_i(next_i), .discounted_o(discounted_o),
           .valid_i(changed_i), .waddr_i(cell_i), .value_i(values_i));
     end else begin : g_greedy
@@ -96,7 +97,7 @@ module qloom_online_bootstrap #(
           .ADDRESS_BITS(STATE_BITS), .ENTRIES(STATES), .Q_BITS(Q_BITS), .GAMMA(GAMMA),
           .PERIOD(PERIOD), .IMAGES(IMAGES), .IMAGE("values.hex")
       ) u_values (
-          .clk_i(clk_i), .first_i(first_i), .second_i(second_i),
+          .clk_i(clk_i), .first_i(first_i), .second_i(second_i), .zero_i(terminated_i),
           .raddr_i(next_i[ACTION_BITS+:STATE_BITS]), .discounted_o(discounted_o),
           .valid_i(valid), .waddr_i(greedy_o[ACTION_BITS+:STATE_BITS]), .value_i(best));
     end

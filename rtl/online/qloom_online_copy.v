@@ -9,7 +9,7 @@ module qloom_online_copy #(
     parameter IMAGES    = ""   // what the path of the hex file begins with; empty for zeros
 ) (
     input  wire                 clk_i,       // the clock
-    input  wire                 observed_i,  // a step's first tick
+    input  wire                 first_i,     // a step's first tick
     input  wire                 changed_i,   // two clocks later: a cell has changed
     input  wire [CELL_BITS-1:0] cell_i,      // two clocks later: its {state, action}
     input  wire [WORD-1:0]      values_i,    // two clocks later: its value in each table, A lowest
@@ -20,19 +20,19 @@ module qloom_online_copy #(
 );
   wire [WORD-1:0] stored;
   wire [Q_BITS-1:0] value = in_b_i ? stored[WORD-1-:Q_BITS] : stored[Q_BITS-1:0];
-  reg [1:0] observed_q;
-  initial observed_q = 0;
+  reg [1:0] first_q;
+  initial first_q = 0;
 
-  wire writing = observed_q[1];
+  wire writing = first_q[1];
 
   qloom_online_ram #(
       .ADDRESS_BITS(CELL_BITS), .WIDTH(WORD), .IMAGES(IMAGES), .IMAGE("q.hex")
   ) u_cells (
-      .clk_i(clk_i), .re_i(!writing), .raddr_i(index_i), .rdata_o(stored),
+      .clk_i(clk_i), .re_i(!writing), .zero_i(1'b0), .raddr_i(index_i), .rdata_o(stored),
       .we_i(writing && changed_i), .waddr_i(cell_i), .wdata_i(values_i));
 
   always @(posedge clk_i) begin
-    observed_q <= {observed_q[0], observed_i};
+    first_q <= {first_q[0], first_i};
     rdata_o    <= selected_i ? {{33 - Q_BITS{value[Q_BITS-1]}}, value[Q_BITS-2:0]} : 32'd0;
   end
 endmodule

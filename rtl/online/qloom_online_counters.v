@@ -4,8 +4,7 @@
 `default_nettype none
 
 module qloom_online_counters #(
-    parameter Q_BITS     = 16,  // width of a reward
-    parameter COUNT_BITS = 32   // width of a counter: 2 to 32
+    parameter Q_BITS = 16  // width of a reward
 ) (
     input  wire              clk_i,          // the clock
     input  wire              clear_i,        // zero everything
@@ -16,35 +15,30 @@ module qloom_online_counters #(
     input  wire              rewarded_i,     // it gave the reward for an action
     input  wire [Q_BITS-1:0] reward_i,       // that reward
     input  wire              saturated_i,    // an update's target was clipped
-    output wire [31:0]       steps_o,        // observations
-    output wire [31:0]       updates_o,      // those that made an update
-    output wire [31:0]       episodes_o,     // those that ended an episode
-    output wire [31:0]       bad_o,          // those that were bad
-    output wire [31:0]       saturations_o,  // targets clipped
+    output reg  [31:0]       steps_o,        // observations
+    output reg  [31:0]       updates_o,      // those that made an update
+    output reg  [31:0]       episodes_o,     // those that ended an episode
+    output reg  [31:0]       bad_o,          // those that were bad
+    output reg  [31:0]       saturations_o,  // targets clipped
     output wire [31:0]       mean_o          // the mean reward's code, floored and sign-extended
 );
-  localparam COUNTERS = 5, SHIFT = 10;
+  localparam SHIFT = 10;
 
-  wire [COUNTERS-1:0] seen = {{4{observed_i}} & {1'b1, learnt_i, ended_i, bad_i}, saturated_i};
-  wire [COUNTERS*32-1:0] counts;
+  reg step_q, update_q, episode_q, bad_q, saturation_q;
 
-  genvar n;
-  generate
-    for (n = 0; n < COUNTERS; n = n + 1) begin : g_counter
-      reg seen_q;
-      reg [31:0] count_q;
-
-      always @(posedge clk_i) begin
-        seen_q <= seen[n];
-        if (seen_q) count_q[COUNT_BITS-1:0] <= count_q[COUNT_BITS-1:0] + 1'b1;
-        if (clear_i) {seen_q, count_q} <= 0;
-      end
-
-      assign counts[n*32+:32] = count_q;
+  always @(posedge clk_i) begin
+    {step_q, update_q, episode_q, bad_q} <= {4{observed_i}} & {1'b1, learnt_i, ended_i, bad_i};
+    saturation_q <= saturated_i;
+    if (step_q) steps_o <= steps_o + 1'b1;
+    if (update_q) updates_o <= updates_o + 1'b1;
+    if (episode_q) episodes_o <= episodes_o + 1'b1;
+    if (bad_q) bad_o <= bad_o + 1'b1;
+    if (saturation_q) saturations_o <= saturations_o + 1'b1;
+    if (clear_i) begin
+      {step_q, update_q, episode_q, bad_q, saturation_q}     <= 0;
+      {steps_o, updates_o, episodes_o, bad_o, saturations_o} <= 0;
     end
-  endgenerate
-
-  assign {steps_o, updates_o, episodes_o, bad_o, saturations_o} = counts;
+  end
 
   // Observations are at least two clocks apart, so the subtraction has a clock of its own.
   reg [Q_BITS+SHIFT-1:0] sum_q;

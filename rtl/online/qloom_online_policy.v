@@ -51,7 +51,7 @@ module qloom_online_policy #(
       .ADDRESS_BITS(STATE_BITS), .WIDTH(ACTION_BITS), .TRANSPARENT(1),
       .IMAGES(IMAGES), .IMAGE("greedy.hex")
   ) u_greedy (
-      .clk_i(clk_i), .re_i(choose_i), .raddr_i(state_i), .rdata_o(greedy),
+      .clk_i(clk_i), .re_i(choose_i), .zero_i(1'b0), .raddr_i(state_i), .rdata_o(greedy),
       .we_i(refresh_i), .waddr_i(refreshed_i), .wdata_i(greedy_i));
 
   generate
@@ -59,7 +59,7 @@ module qloom_online_policy #(
       qloom_online_ram #(
           .ADDRESS_BITS(STATE_BITS), .WIDTH(1 << ACTION_BITS), .IMAGES(IMAGES), .IMAGE("allowed.hex")
       ) u_allowed (
-          .clk_i(clk_i), .re_i(choose_i), .raddr_i(state_i), .rdata_o(allowed),
+          .clk_i(clk_i), .re_i(choose_i), .zero_i(1'b0), .raddr_i(state_i), .rdata_o(allowed),
           .we_i(1'b0), .waddr_i(state_i), .wdata_i({1 << ACTION_BITS{1'b0}}));
     end else begin : g_all
       assign allowed = {1 << ACTION_BITS{1'b1}};

@@ -6,6 +6,7 @@
 
 module qloom_online_ram #(
     parameter ADDRESS_BITS = 5,   // it has 2^ADDRESS_BITS words
+    parameter ROOM         = 0,   // declare at least so many, for synthesis to choose a RAM by
     parameter WIDTH        = 16,  // of a word
     parameter TRANSPARENT  = 0,   // 1: a read gives the word that is being written
     parameter IMAGES       = "",  // if not empty, the words start as the hex file {IMAGES, IMAGE}
@@ -13,6 +14,7 @@ module qloom_online_ram #(
 ) (
     input  wire                    clk_i,    // the clock
     input  wire                    re_i,     // read
+    input  wire                    zero_i,   // read zero instead
     input  wire [ADDRESS_BITS-1:0] raddr_i,  // the word to read
     output reg  [WIDTH-1:0]        rdata_o,  // that word, from a clock later until the next read
     input  wire                    we_i,     // write
@@ -22,7 +24,7 @@ module qloom_online_ram #(
   localparam WORDS = 1 << ADDRESS_BITS;
 
   (* no_rw_check *)
-  reg [WIDTH-1:0] words[0:WORDS-1];
+  reg [WIDTH-1:0] words[0:(ROOM>WORDS?ROOM:WORDS)-1];
 
   wire met = we_i && waddr_i == raddr_i;
 
@@ -33,6 +35,7 @@ module qloom_online_ram #(
     // Spoil the word, so that no simulation passes by relying on it.
     if (re_i && TRANSPARENT == 0 && met) rdata_o <= {WIDTH{1'bx}};
 `endif
+    if (re_i && zero_i) rdata_o <= 0;
   end
 
   generate
@@ -40,7 +43,7 @@ module qloom_online_ram #(
       integer n;
       initial for (n = 0; n < WORDS; n = n + 1) words[n] = 0;
     end else begin : g_image
-      initial $readmemh({IMAGES, IMAGE}, words);
+      initial $readmemh({IMAGES, IMAGE}, words, 0, WORDS - 1);
 `ifndef SYNTHESIS
       // Simulators go on without a file that they cannot find.
       integer file;

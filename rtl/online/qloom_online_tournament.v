@@ -40,15 +40,18 @@ module qloom_online_tournament #(
         assign {rival_cell, rival} = {cell_i ^ LOWEST, sibling_i};
       end else begin : g_winners
         localparam [7:0] DIGIT = "0" + round;
+        // 64 winners would take 175 LUTs of an ECP5. With room for 128 they take one block RAM.
+        localparam ROOM = CELL_BITS - round == 6 ? 128 : 0;
         wire [CELL_BITS-1:0] coming = g_round[round-1].own_cell ^ LOWEST << round;
         wire [WIDTH+round-1:0] stored;
         reg [WIDTH+round-1:0] rival_q;
 
         qloom_online_ram #(
-            .ADDRESS_BITS(CELL_BITS - round), .WIDTH(WIDTH + round),
+            .ADDRESS_BITS(CELL_BITS - round), .WIDTH(WIDTH + round), .ROOM(ROOM),
             .IMAGES(IMAGES), .IMAGE({NAME, DIGIT, ".hex"})
         ) u_winners (
-            .clk_i(clk_i), .re_i(second_i), .raddr_i(coming[CELL_BITS-1:round]), .rdata_o(stored),
+            .clk_i(clk_i), .re_i(second_i), .zero_i(1'b0),
+            .raddr_i(coming[CELL_BITS-1:round]), .rdata_o(stored),
             .we_i(first_i && valid), .waddr_i(own_cell[CELL_BITS-1:round]),
             .wdata_i({own_cell[round-1:0], own}));
 
@@ -61,7 +64,10 @@ module qloom_online_tournament #(
         assign {rival_cell, rival} = {own_cell[CELL_BITS-1:round+1], !own_cell[round], rival_q};
       end
 
-      wire wins = $signed(own[WIDTH-1-:KEY_BITS]) > $signed(rival[WIDTH-1-:KEY_BITS]);
+      // The sign of a difference is one carry chain, where `>` also costs a test for equality.
+      wire [KEY_BITS:0] lead =
+          {rival[WIDTH-1], rival[WIDTH-1-:KEY_BITS]} - {own[WIDTH-1], own[WIDTH-1-:KEY_BITS]};
+      wire wins = lead[KEY_BITS], unused_lead = &{1'b0, lead[KEY_BITS-1:0]};
       reg valid_q;
       initial valid_q = 0;
       reg [CELL_BITS-1:0] cell_q;

@@ -19,7 +19,6 @@ module qloom_online_update #(
     input  wire [CELL_BITS-1:0]     cell_i,        // first tick: which one
     input  wire                     in_b_i,        // first tick: it is in table B
     input  wire [Q_BITS-1:0]        reward_i,      // first tick: the reward
-    input  wire                     terminated_i,  // first tick: there is no next state to value
     input  wire [TABLES*Q_BITS-1:0] discounted_i,  // second tick: gamma V, for each table
     output wire                     saturated_o,   // second tick: an update's target is clipped
     input  wire [15:0]              noise_i,       // the next step's first tick: a random fraction
@@ -28,30 +27,27 @@ module qloom_online_update #(
     output reg                      changed_o,     // after that tick: a cell has changed
     output reg  [CELL_BITS-1:0]     cell_o,        // which one
     output reg  [TABLES*Q_BITS-1:0] values_o,      // its value in each table, A lowest
-    output reg  [TABLES*Q_BITS-1:0] sibling_o      // a tick later: those of the action that differs in bit 0
+    output wire [TABLES*Q_BITS-1:0] sibling_o      // a tick later: those of its sibling action
 );
   localparam WORD = TABLES * Q_BITS;
   localparam [CELL_BITS-1:0] LOWEST = 1;
-  localparam [Q_BITS-1:0] MISSING = {1'b1, {Q_BITS - 1{1'b0}}};
 
   function [Q_BITS-1:0] pick(input [WORD-1:0] values, input in_b);
     pick = in_b ? values[WORD-1-:Q_BITS] : values[Q_BITS-1:0];
   endfunction
 
-  // The step's own ticks find the old value and the target.
-  reg learn_q, write_q;
-  initial {learn_q, write_q} = 0;
-  reg same_q, terminated_q, in_b_q, write_b_q;
+  // The step's own ticks find the target.
+  reg learn_q, write_q, same_q, in_b_q, write_b_q;
   reg [CELL_BITS-1:0] cell_q, waddr_q;
-  reg [Q_BITS-1:0] reward_q, not_target_q;
-  reg [WORD-1:0] old_q;
-  wire [WORD-1:0] stored, updated;
+  reg [Q_BITS-1:0] reward_q, target_q;
 
-  wire [Q_BITS-1:0] future = pick(discounted_i, in_b_q) & {Q_BITS{!terminated_q}};
+  initial {learn_q, write_q, changed_o} = 0;
+
+  wire [Q_BITS-1:0] future = pick(discounted_i, in_b_q);
   wire [Q_BITS:0] sum = {reward_q[Q_BITS-1], reward_q} + {future[Q_BITS-1], future};
   wire [Q_BITS-1:0] clipped;
   wire overflow;
-  wire lowest = SPARE != 0 && clipped == MISSING;
+  wire lowest = SPARE != 0 && sum[Q_BITS] && (overflow || sum[Q_BITS-2:0] == 0);
 
   qloom_saturate #(.Q_BITS(Q_BITS)) u_saturate (
       .sum_i({sum[Q_BITS], sum, 16'd0}), .value_o(clipped), .saturated_o(overflow));
@@ -59,25 +55,24 @@ module qloom_online_update #(
   assign saturated_o = learn_q && overflow;
 
   always @(posedge clk_i) begin
-    if (first_i) begin
-      {learn_q, cell_q, in_b_q} <= {learn_i, cell_i, in_b_i && TABLES == 2};
-      {reward_q, terminated_q}  <= {reward_i, terminated_i};
-      same_q                    <= write_q && waddr_q == cell_i;
-    end
+    if (first_i) {learn_q, cell_q, in_b_q, reward_q} <= {learn_i, cell_i, in_b_i && TABLES == 2, reward_i};
     if (second_i) begin
       {write_q, waddr_q, write_b_q} <= {learn_q, cell_q, in_b_q};
-      old_q                         <= same_q ? updated : stored;
-      not_target_q                  <= ~{clipped[Q_BITS-1:1], clipped[0] || lowest};
+      same_q                        <= write_q && waddr_q == cell_q;
+      target_q                      <= {clipped[Q_BITS-1:1], clipped[0] || lowest};
     end
   end
 
-  // The next step's ticks make the new value. With y inverted, y - Q = ~(Q + ~y) takes no inverter.
+  // The next step's ticks make the new value.
+  reg [WORD-1:0] stored_q, old_q;
   reg [Q_BITS:0] error_q;
   reg [15:0] noise_q;
 
-  wire [Q_BITS-1:0] old = pick(old_q, write_b_q);
+  wire [WORD-1:0] stored, updated;
+  wire [WORD-1:0] newest = same_q ? values_o : stored_q;
+  wire [Q_BITS-1:0] old = pick(newest, write_b_q);
   wire signed [Q_BITS+18:0] step = $signed(error_q) * $signed({1'b0, alpha_i});
-  wire [Q_BITS+15:0] moved = {old, noise_q} + step[Q_BITS+15:0];
+  wire [Q_BITS+15:0] moved = {pick(old_q, write_b_q), noise_q} + step[Q_BITS+15:0];
   wire unused = &{1'b0, step[Q_BITS+16+:3], moved[15:0]};
 
   genvar t;
@@ -87,23 +82,26 @@ module qloom_online_update #(
     end
   endgenerate
 
-  initial changed_o = 1'b0;
-
   always @(posedge clk_i) begin
+    // A block RAM's output is slow, so it goes to a register and to nothing else.
+    if (first_i || second_i) stored_q <= stored;
     if (first_i) begin
-      error_q   <= ~({old[Q_BITS-1], old} + {not_target_q[Q_BITS-1], not_target_q});
-      noise_q   <= noise_i;
-      sibling_o <= stored;
+      old_q   <= newest;
+      error_q <= {target_q[Q_BITS-1], target_q} - {old[Q_BITS-1], old};
+      noise_q <= noise_i;
     end
     if (second_i) {changed_o, cell_o, values_o} <= {write_q, waddr_q, updated};
   end
 
-  // The read port gives the old value on the first tick, and the sibling on the second.
+  assign sibling_o = stored_q;
+
+  // It reads the old value on the first tick, and on the second the sibling, which differs in bit 0.
   qloom_online_ram #(
       .ADDRESS_BITS(CELL_BITS), .WIDTH(WORD), .IMAGES(IMAGES), .IMAGE("q.hex")
   ) u_cells (
-      .clk_i(clk_i), .re_i(first_i || second_i), .raddr_i(first_i ? cell_i : waddr_q ^ LOWEST),
-      .rdata_o(stored), .we_i(second_i && write_q), .waddr_i(waddr_q), .wdata_i(updated));
+      .clk_i(clk_i), .re_i(first_i || second_i), .zero_i(1'b0),
+      .raddr_i(first_i ? cell_i : waddr_q ^ LOWEST), .rdata_o(stored),
+      .we_i(second_i && write_q), .waddr_i(waddr_q), .wdata_i(updated));
 endmodule
 
 `default_nettype wire

@@ -17,6 +17,7 @@ module qloom_online_values #(
     input  wire                    first_i,      // a step's first tick
     input  wire                    second_i,     // its second tick
     input  wire [ADDRESS_BITS-1:0] raddr_i,      // first tick: the entry to read
+    input  wire                    zero_i,       // first tick: read zero instead
     output wire [Q_BITS-1:0]       discounted_o, // second tick: its gamma V
     input  wire                    valid_i,      // both ticks: there is a new value
     input  wire [ADDRESS_BITS-1:0] waddr_i,      // both ticks: its entry
@@ -27,20 +28,19 @@ module qloom_online_values #(
   wire signed [Q_BITS+17:0] product = $signed(value_i) * $signed(REST[17:0]);
   wire unused = &{1'b0, product[Q_BITS+16+:2], product[14:0]};
 
-  // The loss is kept inverted and with its rounding bit, so that one adder subtracts and rounds.
-  reg [Q_BITS:0] not_loss_q;
+  reg [Q_BITS:0] loss_q;  // with one fraction bit, whose borrow does the rounding
   wire [Q_BITS-1:0] discounted, newest;
   wire [ADDRESS_BITS-1:0] raddr;
   wire unused_half;
 
-  always @(posedge clk_i) if (first_i) not_loss_q <= ~product[15+:Q_BITS+1];
+  always @(posedge clk_i) if (first_i) loss_q <= product[15+:Q_BITS+1];
 
-  assign {discounted, unused_half} = {value_i, 1'b1} + not_loss_q;
+  assign {discounted, unused_half} = {value_i, 1'b0} - loss_q;
 
   qloom_online_ram #(
       .ADDRESS_BITS(ADDRESS_BITS), .WIDTH(Q_BITS), .IMAGES(IMAGES), .IMAGE(IMAGE)
   ) u_newest (
-      .clk_i(clk_i), .re_i(first_i), .raddr_i(raddr), .rdata_o(newest),
+      .clk_i(clk_i), .re_i(first_i), .zero_i(zero_i && PERIOD == 0), .raddr_i(raddr), .rdata_o(newest),
       .we_i(second_i && valid_i), .waddr_i(waddr_i), .wdata_i(discounted));
 
   generate
@@ -63,7 +63,7 @@ module qloom_online_values #(
       qloom_online_ram #(
           .ADDRESS_BITS(ADDRESS_BITS), .WIDTH(Q_BITS), .IMAGES(IMAGES), .IMAGE(IMAGE)
       ) u_target (
-          .clk_i(clk_i), .re_i(first_i), .raddr_i(raddr_i), .rdata_o(discounted_o),
+          .clk_i(clk_i), .re_i(first_i), .zero_i(zero_i), .raddr_i(raddr_i), .rdata_o(discounted_o),
           .we_i(second_i && copying_q), .waddr_i(raddr), .wdata_i(newest));
     end
   endgenerate

@@ -1,8 +1,8 @@
 """How an online learner is built: its parameters, its memories and the images that they load."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from qloom_model.state import ONE
 
 ONLINE, ONLINE_AXIL = "qloom_online", "qloom_online_axil"
 _MOST_CELLS = 1 << 20
+# A seed gives an odd word, which is never zero, and of 31 bits, which every tool reads alike.
+_WORDS, _SPREAD = 1 << 31, 0x1E3779B9
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,6 @@ class Online:
     ask_reset: bool = False  # the beat that starts the loop asks for a reset of the plant
     seed: int = 0
     bus: bool = False  # AXI4-Lite, and no freeze pin
-    count_bits: int = 32  # of the counters on the bus
 
     def __post_init__(self) -> None:
         if self.rule not in RULES:
@@ -50,12 +51,34 @@ class Online:
             ("gamma", self.gamma, 0, 1),
             ("epsilon", self.epsilon, 0, 1),
             ("target period", self.target_period, 1, 1 << 24),
-            ("width of a counter", self.count_bits, 2, 32),
         ]:
             if not lowest <= value <= highest:
                 raise QloomError(
                     f"an online learner's {what} is {value:,}; give {lowest:,} to {highest:,}"
                 )
+
+    @classmethod
+    def of_verilog(cls, value: Callable[[str], int], bus: bool = False) -> Self:
+        """From a function that gives each parameter by its name in the RTL."""
+        period = value("TARGET_PERIOD")
+        controls = Controls(period != 0, value("DOUBLE") != 0, value("ON_POLICY") != 0)
+        rules = [name for name, rule in RULES.items() if rule.controls == controls]
+        if not rules:
+            raise QloomError("give at most one of TARGET_PERIOD, DOUBLE and ON_POLICY")
+        return cls(
+            states=value("STATES"),
+            actions=value("ACTIONS"),
+            q_bits=value("Q_BITS"),
+            rule=rules[0],
+            alpha=value("ALPHA") / ONE,
+            gamma=value("GAMMA") / ONE,
+            epsilon=value("EPSILON") / ONE,
+            target_period=period or cls.target_period,
+            masked=value("MASKED") != 0,
+            ask_reset=value("ASK_RESET") != 0,
+            seed=value("SEED") * pow(_SPREAD, -1, _WORDS) % _WORDS // 2,
+            bus=bus,
+        )
 
     @property
     def top(self) -> str:
@@ -85,7 +108,6 @@ class Online:
             "GAMMA": build.gamma,
             "ALPHA": _code(self.alpha),
             "EPSILON": _code(self.epsilon),
-            **({"COUNT_BITS": self.count_bits} if self.bus else {}),
             "MASKED": int(self.masked),
             "ASK_RESET": int(self.ask_reset),
             "SEED": build.seed,
@@ -147,8 +169,7 @@ class Online:
 
     @property
     def _build(self) -> Build:
-        # Every tool reads a parameter of 31 bits alike, and the word must not be zero.
-        seed = int(np.random.SeedSequence(self.seed).generate_state(1)[0]) >> 1 | 1
+        seed = (2 * self.seed + 1) * _SPREAD % _WORDS
         period = max(self.target_period, self.states)
         return Build(self.q_bits, self.controls, _code(self.gamma), period, self.ask_reset, seed)
 
