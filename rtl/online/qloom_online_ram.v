@@ -6,7 +6,7 @@
 
 module qloom_online_ram #(
     parameter ADDRESS_BITS = 5,   // it has 2^ADDRESS_BITS words
-    parameter ROOM         = 0,   // declare at least so many, for synthesis to choose a RAM by
+    parameter PADDING      = 0,   // unused address bits, which make synthesis see a deeper RAM
     parameter WIDTH        = 16,  // of a word
     parameter TRANSPARENT  = 0,   // 1: a read gives the word that is being written
     parameter IMAGES       = "",  // if not empty, the words start as the hex file {IMAGES, IMAGE}
@@ -24,13 +24,14 @@ module qloom_online_ram #(
   localparam WORDS = 1 << ADDRESS_BITS;
 
   (* no_rw_check *)
-  reg [WIDTH-1:0] words[0:(ROOM>WORDS?ROOM:WORDS)-1];
+  reg [WIDTH-1:0] words[0:(WORDS<<PADDING)-1];
 
+  wire [ADDRESS_BITS+PADDING-1:0] raddr = {{PADDING{1'b0}}, raddr_i}, waddr = {{PADDING{1'b0}}, waddr_i};
   wire met = we_i && waddr_i == raddr_i;
 
   always @(posedge clk_i) begin
-    if (we_i) words[waddr_i] <= wdata_i;
-    if (re_i) rdata_o <= TRANSPARENT != 0 && met ? wdata_i : words[raddr_i];
+    if (we_i) words[waddr] <= wdata_i;
+    if (re_i) rdata_o <= TRANSPARENT != 0 && met ? wdata_i : words[raddr];
 `ifndef SYNTHESIS
     // Spoil the word, so that no simulation passes by relying on it.
     if (re_i && TRANSPARENT == 0 && met) rdata_o <= {WIDTH{1'bx}};

@@ -41,13 +41,13 @@ module qloom_online_tournament #(
       end else begin : g_winners
         localparam [7:0] DIGIT = "0" + round;
         // 64 winners would take 175 LUTs of an ECP5. With room for 128 they take one block RAM.
-        localparam ROOM = CELL_BITS - round == 6 ? 128 : 0;
+        localparam PADDING = CELL_BITS - round == 6 ? 1 : 0;
         wire [CELL_BITS-1:0] coming = g_round[round-1].own_cell ^ LOWEST << round;
         wire [WIDTH+round-1:0] stored;
         reg [WIDTH+round-1:0] rival_q;
 
         qloom_online_ram #(
-            .ADDRESS_BITS(CELL_BITS - round), .WIDTH(WIDTH + round), .ROOM(ROOM),
+            .ADDRESS_BITS(CELL_BITS - round), .WIDTH(WIDTH + round), .PADDING(PADDING),
             .IMAGES(IMAGES), .IMAGE({NAME, DIGIT, ".hex"})
         ) u_winners (
             .clk_i(clk_i), .re_i(second_i), .zero_i(1'b0),

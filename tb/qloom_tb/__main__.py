@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> bool | None:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--waves", action="store_true")
     parser.add_argument("--module", default="", help="Python files or modules with your own tests")
-    parser.add_argument("--top", default="", help="your wrapper of the core or of the engine")
+    parser.add_argument("--top", default="", help="one of qloom's tops, or your wrapper of it")
     parser.add_argument("--sources", default="", help="its Verilog files")
     parser.add_argument("--params", default="", help="NAME=VALUE for each parameter of the top")
     parser.add_argument(

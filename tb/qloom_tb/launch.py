@@ -18,6 +18,7 @@ from qloom.hw import cache, checkup, design, tools
 from qloom.support import output
 from qloom.support.errors import QloomError
 from qloom_tb import outcome
+from qloom_tb.online.tables import IMAGES
 from qloom_tb.outcome import Outcome as Outcome
 from qloom_tb.plan import Case
 
@@ -63,7 +64,7 @@ class Bench:
                 "build",
                 sources=[name for name in names if not name.endswith("vh")],
                 includes=[folder],
-                parameters=case.parameters,
+                parameters=self._parameters(),
                 build_args=flags,
                 build_dir=folder,
                 timescale=("1ns", "1ps"),
@@ -84,7 +85,7 @@ class Bench:
         keys = self.waves, flags, sys.prefix, metadata.version("cocotb")
         files = [*design.sources(), *case.sources, *headers]
         return cache.ensure(
-            design.build_folder(case.top, case.parameters, tool, *keys, files=files), build
+            design.build_folder(case.top, self._parameters(), tool, *keys, files=files), build
         )
 
     def elaborated(self) -> set[str]:
@@ -107,7 +108,7 @@ class Bench:
             options += [
                 "--top-module",
                 case.top,
-                *(f"-G{n}={v}" for n, v in case.parameters.items()),
+                *(f"-G{n}={v}" for n, v in self._parameters().items()),
             ]
             files = [name for name in names if not name.endswith("vh")]
             self._tool().run([*options, *files], built)
@@ -136,10 +137,17 @@ class Bench:
         )
         env = self._environment() | {"QLOOM_SEED": str(seed), "COCOTB_MAX_FAILURES": str(+hasty)}
         # Without the lock, two runs of one case could be judged by each other's results.
-        with FileLock(folder.with_name(f".{folder.name}.lock")), output.files(folder, _FILES):
+        lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+        with lock, output.files(folder, [*_FILES, *case.images]):
+            for name, text in case.images.items():
+                (folder / name).write_text(text, encoding="utf-8")
             with log.open("wb") as sink:
                 subprocess.run(step, env=env, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
             return outcome.read(case, results, log, dump if self.waves else None)
+
+    def _parameters(self) -> dict[str, int | str]:
+        images = {"IMAGES": f'"{IMAGES}"'} if self.case.images else {}
+        return {**self.case.parameters, **images}
 
     def _tool(self) -> tools.Installed:
         tool = SIMULATORS[self.simulator]

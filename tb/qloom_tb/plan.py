@@ -2,16 +2,20 @@
 
 import ast
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from qloom.hw.design import CORE, ENGINE
 from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
+from qloom.hw.online import AWKWARD_LEARNERS, Online
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters, index_bits
 from qloom.support.errors import QloomError, users_code
+from qloom_model.rules import RULE_NAMES
+from qloom_tb.online.tables import images
 
 _REFERENCE = Parameters(), Parameters(shared=True)
+_LEARNERS = Online(), Online(bus=True)
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,12 @@ class Case:
     tests: Sequence[str]
     sources: Sequence[Path] = ()  # beside qloom's own, or in place of one with the same name
     scripts: Sequence[Path] = ()  # the files of those modules that are a user's
+    images: Mapping[str, str] = field(default_factory=dict)  # the hex files that the design loads
+    alone: bool = False  # its one test has a simulation to itself
 
     @property
     def name(self) -> str:
-        return "-".join([self.top, *map(str, self.parameters.values())])
+        return "-".join([self.top, *map(str, self.parameters.values()), *self.tests[: self.alone]])
 
 
 def _rows(actions: int, q_bits: int) -> dict[str, int]:
@@ -39,6 +45,7 @@ _CORE_MODULES = [
     f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control", "registers")
 ]
 _ENGINE_MODULES = ["qloom_tb.tests.networks"]
+_ONLINE_MODULES = ["qloom_tb.tests.online", "qloom_tb.tests.online_bus"]
 
 # test: (its module, the block, the parameters to sweep)
 _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
@@ -89,6 +96,8 @@ GROUPS = {
     "sizes": "every core test, on the smallest cores, on odd ones and on lanes",
     "engine": "every engine test, on the reference engine",
     "engines": "every engine test, on the smallest engine and on odd ones",
+    "online": "every online test, on the reference online learner with and without a bus",
+    "learners": "every online test, under each rule, on the smallest learner and on odd ones",
     "blocks": "every block test, over its parameters",
     "all": "the groups above",
 }
@@ -131,10 +140,28 @@ def on(size: Parameters | Engine, only: Sequence[str] = ()) -> Case:
     return Case(top, size.verilog(), modules, chosen)
 
 
+def online(size: Online, only: Sequence[str] = ()) -> list[Case]:
+    """A case for each test that suits an online learner, which never forgets an earlier test."""
+    suited = tests(_ONLINE_MODULES[: 1 + size.bus])
+    case = Case(size.top, size.verilog(), _ONLINE_MODULES, [], images=images(size), alone=True)
+    return [replace(case, tests=[name]) for name in suited if name in only or not only]
+
+
+def odd_learners() -> list[Online]:
+    """Under each rule an awkward one with a pin, and a small one with a bus."""
+    small = (Online(4, 4, 12, rule, 0.25, 0.75, 0.25, 16, bus=True) for rule in RULE_NAMES)
+    return [*AWKWARD_LEARNERS, *small]
+
+
 def names() -> dict[str, str]:
     """All that TEST may be, and what each does."""
     blocks = [f"qloom_tb.tests.{module}" for module, _, _ in _BLOCKS.values()]
-    kinds = {"core": _CORE_MODULES, "engine": _ENGINE_MODULES, "block": blocks}
+    kinds = {
+        "core": _CORE_MODULES,
+        "engine": _ENGINE_MODULES,
+        "online": _ONLINE_MODULES,
+        "block": blocks,
+    }
     return GROUPS | {
         name: f"({kind}) {text}" for kind in kinds for name, text in tests(kinds[kind]).items()
     }
@@ -152,6 +179,11 @@ def cases(wanted: str) -> list[Case]:
             Case(f"qloom_{block}", parameters, [f"qloom_tb.tests.{module}"], [name])
             for parameters in sweep
         ]
+    if name in ("online", "learners"):
+        sizes = _LEARNERS if name == "online" else odd_learners()
+        return [case for size in sizes for case in online(size)]
+    if name in tests(_ONLINE_MODULES):
+        return [case for size in _LEARNERS for case in online(size, [name])]
     groups: dict[str, Sequence[Parameters | Engine]] = {
         "core": _REFERENCE[:1],
         "actors": _REFERENCE[1:],

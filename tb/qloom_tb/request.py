@@ -11,9 +11,11 @@ from typing import Self
 
 from qloom.hw import design
 from qloom.hw.engine.size import Engine
+from qloom.hw.online import ONLINE, ONLINE_AXIL, Online
 from qloom.hw.parameters import Parameters
 from qloom.support.errors import QloomError, users_code
 from qloom_tb import launch, plan, unused
+from qloom_tb.online.tables import images
 from qloom_tb.outcome import EVERY_TEST
 from qloom_tb.plan import Case
 
@@ -64,7 +66,12 @@ class Request:
             # With no test named, the simulator finds them all.
             chosen = [self._own_test(test)] if test else []
             return [self._fitted(Case(design.CORE, {}, list(self.scripts), chosen))]
-        found = plan.cases(test or ("engine" if self.top == design.ENGINE else "quick"))
+        usual = {design.ENGINE: "engine", ONLINE: "online", ONLINE_AXIL: "online"}
+        found = plan.cases(test or usual.get(self.top, "quick"))
+        if self.top in (ONLINE, ONLINE_AXIL):
+            found = [case for case in found if case.top == self.top]
+            if not found:
+                raise QloomError(f"{test} is no test of {self.top}; see TEST=list, or change TOP")
         cases = (self._fitted(case) for case in found)
         return list({case.name + case.tests[0]: case for case in cases}.values())
 
@@ -82,9 +89,19 @@ class Request:
         top, stock = self.top or case.top, case.modules != list(self.scripts)
         self._check(top)
         parameters = {**(case.parameters if top == case.top else {}), **self.parameters}
+        wrong = [name for name, value in parameters.items() if isinstance(value, str)]
+        if wrong and top in (design.CORE, design.ENGINE, ONLINE, ONLINE_AXIL):
+            raise QloomError(f"{wrong[0]} is {parameters[wrong[0]]!r}; give a whole number")
+        if top in (ONLINE, ONLINE_AXIL):
+            given = Online().verilog() | {name: int(value) for name, value in parameters.items()}
+            learner = Online.of_verilog(given.__getitem__, top == ONLINE_AXIL)
+            parameters = dict(learner.verilog())
+            for name in (name for name in given if given[name] != parameters[name]):
+                raise QloomError(f"{name} cannot be {given[name]}; try {parameters[name]}")
+            case = replace(case, images=images(learner))
+        elif top != case.top:
+            case = replace(case, images={})  # a wrapper loads its own
         if top in (design.CORE, design.ENGINE):
-            if wrong := [name for name, value in parameters.items() if isinstance(value, str)]:
-                raise QloomError(f"{wrong[0]} is {parameters[wrong[0]]!r}; give a whole number")
             kind = Parameters if top == design.CORE else Engine
             size = kind(**{name.lower(): value for name, value in parameters.items()})  # type: ignore[arg-type]
             parameters = dict(size.verilog())
@@ -105,7 +122,7 @@ def replay(case: Case, test: str, simulator: str, seed: int) -> str:
     given = {"sim": simulator, "test": test * (test != EVERY_TEST), "seed": str(seed), "waves": "1"}
     given["params"] = " ".join(f"{name}={value}" for name, value in case.parameters.items())
     given["module"] = shlex.join(map(str, case.scripts))
-    given["top"] = case.top * bool(case.sources or case.scripts)
+    given["top"] = case.top * bool(case.sources or case.scripts or case.alone)
     given["sources"] = shlex.join(map(str, case.sources))
     given = {name: value for name, value in given.items() if value}
     if Path.cwd() == design.RTL.parent and Path("Makefile").exists():

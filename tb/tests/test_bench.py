@@ -9,6 +9,8 @@ MAIN = [*plan.cases("quick")[0].tests, "ResetAnywhere"]
 CASES = [("verilator", *plan.cases(group)) for group in ("core", "actors", "engine")]
 CASES += [("icarus", plan.on(size, MAIN)) for size in AWKWARD_SIZES]
 CASES += [("icarus", case) for case in plan.cases("engines") + plan.cases("blocks")]
+LEARNERS = plan.cases("online")
+LEARNERS += [case for size in plan.odd_learners() for case in plan.online(size, ["OnlineRandom"])]
 
 
 @pytest.mark.parametrize(
@@ -18,3 +20,10 @@ def test_the_rtl_equals_the_model(simulator, case, tmp_path):
     outcome = launch.Bench(case, simulator).run(2, tmp_path)
     assert not outcome.failures, outcome.log
     assert sum(outcome.compared.values()) > 200
+
+
+@pytest.mark.parametrize("case", LEARNERS, ids=lambda case: case.name)
+def test_the_online_learner_equals_its_model(case, tmp_path):
+    outcome = launch.Bench(case, "icarus").run(2, tmp_path)
+    assert not outcome.failures, outcome.log
+    assert outcome.compared["actions"] > 80

@@ -9,6 +9,7 @@ from qloom_tb.top.env import TopEnv
 class EngineEnv(TopEnv):
     """The agents, and a scoreboard that sees the ports alone."""
 
+    kind = "engine"
     landmarks = "WEIGHT_BITS", "STEPS", "TILES"
     parts = Engine, EngineScoreboard, EngineCoverage
 

@@ -4,14 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from qloom.hw import cache, design, tools
 from qloom.hw.engine.size import Engine
+from qloom.hw.online import Online
 from qloom.hw.parameters import Parameters
 from qloom_tb.agents.wiring import flat
 from qloom_tb.core import probes
+from qloom_tb.online.tables import IMAGES, images
 from qloom_tb.top.addresses import COUNTERS
+
+Design: TypeAlias = Parameters | Engine | Online
 
 FLAGS = ("--no-public-flat-rw", "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT")
 _SELECT = "mutant", 12
@@ -35,12 +39,17 @@ class Mutant(NamedTuple):
         return f"{source} {change} {self.where}".strip()
 
 
-def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:
+def mutated(size: Design, count: int, seed: int) -> tuple[list[Path], list[Mutant]]:
     """The sources that replace the top's, and the mutants in them."""
     top, yosys = size.top, tools.require(tools.YOSYS)
     watched, doors = list(_watched(size)), COUNTERS[top].values()
+    parameters, loaded = size.verilog(), images(size) if isinstance(size, Online) else {}
+    if loaded:  # Yosys takes a string on its command line only as a number
+        parameters["IMAGES"] = int.from_bytes(IMAGES.encode())
 
     def make(folder: Path) -> None:
+        for file, words in loaded.items():
+            (folder / file).write_text(words, encoding="utf-8")
         # Unused logic goes first, so that few mutations land on it.
         exposed = "".join(
             f"rename {path} {flat(path)}; expose w:{flat(path)}; " for path in watched
@@ -49,7 +58,7 @@ def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path
             folder,
             design.copy_sources(folder),
             top,
-            size.verilog(),
+            parameters,
             f"proc; flatten; rename -top {top}; setattr -unset keep; cd {top}; {exposed}cd; "
             "opt -full; wreduce; opt -full; memory -nomap -nordff; opt_clean; "
             "write_rtlil plain.il; write_json plain.json; "
@@ -82,13 +91,13 @@ def mutated(size: Parameters | Engine, count: int, seed: int) -> tuple[list[Path
             json.dumps([one for one, _ in chosen]), encoding="utf-8"
         )
 
-    keys = count, seed, watched, Path(__file__).read_bytes()
+    keys = count, seed, watched, loaded, Path(__file__).read_bytes()
     folder = cache.ensure(design.build_folder(top, size.verilog(), yosys, *keys), make)
     mutants = [Mutant(*one) for one in json.loads((folder / "mutants.json").read_bytes())]
     return [folder / "ports.vlt", folder / f"{top}.v"], mutants
 
 
-def _watched(size: Parameters | Engine) -> Iterator[str]:
+def _watched(size: Design) -> Iterator[str]:
     """The signals inside that the bench reads."""
     places = list(probes.places(size)) if isinstance(size, Parameters) else []
     yield from dict.fromkeys(place.reset for place in places)
@@ -133,7 +142,7 @@ def _chosen(
         yield mutant, line.split(" -wire ")[0].split(" -src ")[0]
 
 
-def _finished(text: str, size: Parameters | Engine) -> str:
+def _finished(text: str, size: Design) -> str:
     """With the top's parameters again, and the plusarg in place of the port that chooses."""
     name, bits = _SELECT
     text = re.sub(rf"(?m)^  (input|wire) \[{bits - 1}:0\] {name};\n|,\s*{name}(?=\);)", "", text)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qloom.hw.engine.size import Engine
+from qloom.hw.online import Online
 from qloom.hw.parameters import Parameters
 from qloom.support import output
 from qloom.support.errors import QloomError
@@ -17,15 +18,17 @@ from qloom.support.parallel import threads
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import mutants
-from qloom_tb.signoff.mutants import Mutant
+from qloom_tb.signoff.mutants import Design, Mutant
 from qloom_tb.verdict import command
 
 FLOOR = 0.95
 # Small, so that each run is short, and with enough slots to fill the actors' pipeline.
-DESIGNS: dict[str, Parameters | Engine] = {
+DESIGNS: dict[str, Design] = {
     "learners": Parameters(4, 4, 4, 32, 32),
     "actors": Parameters(4, 4, 16, 24, 32, shared=True),
     "engine": Engine(2, 4, 8, 32, 64, 32),
+    "online": Online(4, 4, 10, "target", 0.25, 0.75, 0.25, 11),
+    "online_bus": Online(5, 3, 32, "double", 0.25, 0.7, 0.25, masked=True, bus=True),
 }
 _SEEDS = 1, 2
 
@@ -51,27 +54,40 @@ def caught(bench: Bench, number: int, out: Path) -> str | None:
     return None
 
 
+def _benches(size: Design, sources: Sequence[Path]) -> list[Bench]:
+    """Every test, on the flat design, which has its images inside it."""
+    cases = plan.online(size) if isinstance(size, Online) else [plan.on(size)]
+    flat = (replace(case, sources=sources, images={}) for case in cases)
+    return [Bench(case, "verilator", flags=mutants.FLAGS) for case in flat]
+
+
+def _first_catch(benches: Sequence[Bench], number: int, out: Path) -> str | None:
+    return next(filter(None, (caught(bench, number, out) for bench in benches)), None)
+
+
 @command
 def main(argv: Sequence[str] | None = None) -> bool:
     """Fails if it catches fewer than FLOOR of the mutants that are not explained as equivalent."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=70, help="of mutants in each design")
     parser.add_argument("--seed", type=int, default=1, help="that chooses them")
+    parser.add_argument("--design", choices=DESIGNS, action="append", help="by default, all")
     parser.add_argument("--again", action="store_true", help="try only the last run's survivors")
     parser.add_argument("--out", type=Path, default=Path("build/mutate"))
     args = parser.parse_args(argv)
     stored = args.out / "mutants.json"
     verdicts: dict[str, str | None] = json.loads(stored.read_bytes()) if args.again else {}
     counts = dict.fromkeys(["caught", "equivalent", "survived"], 0)
-    for name, size in DESIGNS.items():
+    for name in args.design or DESIGNS:
+        size = DESIGNS[name]
         sources, planted = mutants.mutated(size, args.count, args.seed)
-        bench = Bench(replace(plan.on(size), sources=sources), "verilator", flags=mutants.FLAGS)
-        if fault := caught(bench, 0, args.out / name):
+        benches = _benches(size, sources)
+        if fault := _first_catch(benches, 0, args.out / name):
             raise QloomError(f"the {name} fail with no mutation ({fault}); mend that first")
 
-        def verdict(one: Mutant, bench: Bench = bench, name: str = name) -> str | None:
-            return verdicts.get(f"{name} {one.number} {one}") or caught(
-                bench, one.number, args.out / name
+        def verdict(one: Mutant, benches: list[Bench] = benches, name: str = name) -> str | None:
+            return verdicts.get(f"{name} {one.number} {one}") or _first_catch(
+                benches, one.number, args.out / name
             )
 
         with threads() as pool:

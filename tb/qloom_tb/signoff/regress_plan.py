@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qloom.hw.engine.size import AWKWARD_ENGINES, MAX_WIDTH, Engine
+from qloom.hw.online import Online
 from qloom.hw.parameters import AWKWARD_SIZES, Parameters
+from qloom_model.rules import RULE_NAMES
 from qloom_tb import plan
 from qloom_tb.launch import Bench
 from qloom_tb.signoff import code_coverage
@@ -19,6 +21,10 @@ _MEASURED: list[Parameters | Engine] = [
     Engine(),
     AWKWARD_ENGINES[2],
     Engine(1, 1, 18, MAX_WIDTH, 2 * MAX_WIDTH, MAX_WIDTH + 1),
+]
+_MEASURED_LEARNERS = [
+    Online(37, 6, 16, "target", 0.2, 0.9, 0.1, 50, masked=True, ask_reset=True),
+    Online(9, 5, 32, "double", 0.2, 0.7, 0.1, masked=True, bus=True),
 ]
 # For the first seed, the largest cores, with the tests that are quick there.
 _LARGEST = {
@@ -57,6 +63,18 @@ def full(seeds: range) -> Iterator[Run]:
             sizes += AWKWARD_SIZES[0], AWKWARD_SIZES[4], *AWKWARD_ENGINES[:2]
         cases = [*map(plan.on, sizes), *plan.cases("blocks")]
         yield from (Run(Bench(case, "icarus"), seed) for case in cases)
+    yield from online(seeds)
+
+
+def online(seeds: range) -> Iterator[Run]:
+    """The online learner's share. Verilator measures two, and Icarus runs odd and random ones."""
+    for seed in seeds:
+        for size in _MEASURED_LEARNERS:
+            for case in plan.online(size):
+                yield Run(Bench(case, "verilator", False, code_coverage.FLAGS), seed)
+        sizes = [_learner(np.random.default_rng(seed))] + plan.odd_learners() * (seed == seeds[0])
+        for size in sizes:
+            yield from (Run(Bench(case, "icarus"), seed) for case in plan.online(size))
 
 
 def _core(rng: np.random.Generator, shared: bool) -> Parameters:
@@ -69,3 +87,13 @@ def _core(rng: np.random.Generator, shared: bool) -> Parameters:
 def _engine(rng: np.random.Generator) -> Engine:
     rows, groups, *rest = rng.integers([1, 1, 8, 1, 2, 2], [5, 4, 19, 40, 200, 60]).tolist()
     return Engine(rows, rows * groups, *rest)
+
+
+def _learner(rng: np.random.Generator) -> Online:
+    states, actions, bits, period = rng.integers([1, 1, 8, 1], [20, 10, 33, 99]).tolist()
+    alpha, gamma, epsilon = rng.uniform([0.1, 0, 0], 1).tolist()
+    masked, ask_reset, bus = (rng.random(3) < 0.5).tolist()
+    rule = RULE_NAMES[rng.integers(len(RULE_NAMES))]
+    return Online(
+        states, actions, bits, rule, alpha, gamma, epsilon, period, masked, ask_reset, bus=bus
+    )

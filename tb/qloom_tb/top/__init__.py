@@ -1,1 +1,1 @@
-"""What the benches of the core and of the engine share: both have a bus and two streams."""
+"""What the benches of the tops share: two streams, and on most a bus."""

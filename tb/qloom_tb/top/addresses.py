@@ -1,4 +1,4 @@
-"""Checks of a top's address decoder and of its tables, which both maps share."""
+"""Checks of a top's address decoder and of its tables, which the maps share."""
 
 from collections.abc import Awaitable, Collection, Mapping
 from types import ModuleType
@@ -8,6 +8,7 @@ import cocotb
 from cocotb.triggers import ClockCycles
 
 from qloom.hw import design
+from qloom.hw.online import ONLINE, ONLINE_AXIL
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.agents.wiring import locate
 from qloom_tb.base import clock
@@ -21,6 +22,14 @@ COUNTERS = {
         "observations": "u_host.u_observations.count_o",
         "saturated_inputs": "u_host.u_clipped.count_o",
         "saturations": "u_host.u_saturations.count_o",
+    },
+    ONLINE: {},
+    ONLINE_AXIL: {
+        "steps": "u_counters.steps_o",
+        "updates": "u_counters.updates_o",
+        "episodes": "u_counters.episodes_o",
+        "bad_observations": "u_counters.bad_o",
+        "saturations": "u_counters.saturations_o",
     },
 }
 
@@ -41,12 +50,12 @@ async def check_map(
     """Every check below. The window `spare` begins with a word of plain memory."""
     spans = (range(at, at + (bits + 7) // 8, 4) for at, bits in regmap.REGISTERS.values())
     await _check_memories(host, windows)
-    await _check_decoder(host, {at for span in spans for at in span}, windows.values())
+    await check_decoder(host, {at for span in spans for at in span}, windows.values())
     await _check_counters(host)
     await _check_overlap(host, regmap.REGISTERS["id"][0], windows[spare].address)
 
 
-async def _check_decoder(
+async def check_decoder(
     host: Host, registers: Collection[int], windows: Collection[Window]
 ) -> None:
     """An address one bit from a mapped one, or past a window, is read only if it is mapped too."""

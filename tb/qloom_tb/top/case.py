@@ -21,10 +21,11 @@ class TopTest(BaseTest):
         self.env = self.Env.create("env", self)
 
     def progress(self) -> object:
-        return self.env.scoreboard.progress(), self.env.bus.monitor.advances
+        return self.env.scoreboard.progress(), self.env.has_bus and self.env.bus.monitor.advances
 
     async def stimulate(self) -> None:
         await self.env.reset()
         sequence = self.Sequence.create(type(self).__name__)
-        await sequence.on(self.env, self.rng).start(self.env.bus.sequencer)
+        sequencer = self.env.bus.sequencer if self.env.has_bus else None
+        await sequence.on(self.env, self.rng).start(sequencer)
         await sequence.conclude()

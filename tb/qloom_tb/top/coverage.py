@@ -5,7 +5,7 @@ from pyuvm import uvm_component, uvm_subscriber
 from qloom_tb.agents.items import Access, Beat
 from qloom_tb.cover import point
 
-_TOPS, _WAYS = ("core", "engine"), ("read", "write")
+_TOPS, _WAYS = ("core", "engine", "online"), ("read", "write")
 _answer = point("bus.answer", _TOPS, _WAYS, ["accepted", "refused"])
 _response = point("bus.response", _TOPS, _WAYS, ["taken at once", "held up"])
 _order = point("bus.write_order", _TOPS, ["data first", "together", "address first"])
@@ -23,7 +23,7 @@ class PortCoverage(uvm_component):
         self.accesses = export("accesses", self, self._access)
         self.inputs = export("inputs", self, lambda beat: self._beat("input", beat))
         self.outputs = export("outputs", self, lambda beat: self._beat("output", beat))
-        self._top = "core" if "SLOTS" in self.get_parent().landmarks else "engine"
+        self._top = self.get_parent().kind
         self._last: Access | None = None
         self._taken = {"input": 0, "output": 0}
 

@@ -21,6 +21,7 @@ from qloom_tb.top.coverage import PortCoverage
 class TopEnv(uvm_env):
     """Around qloom's module or a wrapper of it. A subclass names the types of its parts."""
 
+    kind = "core"  # in the cover points of the ports
     landmarks: ClassVar[tuple[str, ...]]  # parameters that only that module has
     parts: ClassVar[tuple[Any, Any, Any]]  # the types of `size`, `scoreboard` and `coverage`
 
@@ -37,19 +38,26 @@ class TopEnv(uvm_env):
             ConfigDB().set(self, "stream", "is_active", uvm_active_passive_enum.UVM_PASSIVE)
         ConfigDB().set(self, "stream*", "wiring", wiring)
         self.wiring = wiring
-        self.bus = BusAgent.create("bus", self)
+        self.has_bus = find(f"{self.inside}s_axi_awvalid") is not None
+        if self.has_bus:
+            self.bus = BusAgent.create("bus", self)
         self.stream = StreamAgent.create("stream", self)
         self.ports = PortCoverage.create("ports", self)
-        size, scoreboard, coverage = self.parts
+        _, scoreboard, coverage = self.parts
         self.scoreboard = scoreboard.create("scoreboard", self)
-        self.size = self.scoreboard.size = size.of_verilog(self.parameter)
+        self.size = self.scoreboard.size = self.read_size()
         self.coverage = coverage.create("coverage", self)
 
     def connect_phase(self) -> None:
-        self.bus.monitor.ap.connect(self.ports.accesses)
+        if self.has_bus:
+            self.bus.monitor.ap.connect(self.ports.accesses)
         self.stream.inputs.ap.connect(self.ports.inputs)
         self.stream.outputs.ap.connect(self.ports.outputs)
         self.scoreboard.ap.connect(self.coverage.analysis_export)
+
+    def read_size(self) -> Any:
+        """From the parameters of qloom's module."""
+        return self.parts[0].of_verilog(self.parameter)
 
     def parameter(self, name: str) -> int:
         """Of qloom's module."""
@@ -65,7 +73,8 @@ class TopEnv(uvm_env):
         self._reset_n.value = 0
         await ClockCycles(self.clock, clocks)
         self._reset_n.value = 1
-        self.bus.monitor.reset()
+        if self.has_bus:
+            self.bus.monitor.reset()
         self.scoreboard.reset()
         await ClockCycles(self.clock, 1)  # which several lanes take to see it
 
@@ -74,7 +83,7 @@ class TopEnv(uvm_env):
         while waiting:
             scope = waiting.popleft()
             path = re.sub(r"^\w+\.?", "", scope._path)
-            names = (*self.landmarks, "s_axi_awvalid")
+            names = (*self.landmarks, "s_axis_tvalid")
             if isinstance(scope, HierarchyObject) and all(scope._get(n) is not None for n in names):
                 return path
             waiting += (

@@ -28,8 +28,12 @@ class Host(uvm_sequence):
         return self
 
     async def pre_body(self) -> None:
-        self.driver = await self.call(self.Driver, _Transport(self))
+        await self.connect()
         assert self.driver.size == self.size, f"the design reports the size {self.driver.size}"
+
+    async def connect(self) -> None:
+        """Make the driver."""
+        self.driver = await self.call(self.Driver, _Transport(self))
 
     async def conclude(self) -> None:
         """Called after a test's own sequence, and not after one that it starts."""

@@ -1,0 +1,1 @@
+"""The bench of the online learner, with or without its bus."""
