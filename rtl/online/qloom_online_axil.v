@@ -28,16 +28,16 @@ module qloom_online_axil #(
     input  wire [31:0] s_axi_wdata,    // write data
     input  wire [3:0]  s_axi_wstrb,    // its byte strobes
     input  wire        s_axi_wvalid,   // it is offered
-    output reg         s_axi_wready,   // it is taken
+    output wire        s_axi_wready,   // it is taken
     output wire [1:0]  s_axi_bresp,    // write response
-    output reg         s_axi_bvalid,   // it is offered
+    output wire        s_axi_bvalid,   // it is offered
     input  wire        s_axi_bready,   // it is taken
     input  wire [25:0] s_axi_araddr,   // read address
     input  wire        s_axi_arvalid,  // it is offered
-    output reg         s_axi_arready,  // it is taken
+    output wire        s_axi_arready,  // it is taken
     output wire [31:0] s_axi_rdata,    // read data
     output wire [1:0]  s_axi_rresp,    // its response
-    output reg         s_axi_rvalid,   // it is offered
+    output wire        s_axi_rvalid,   // it is offered
     input  wire        s_axi_rready,   // it is taken
     output wire [31:0] m_axis_tdata,   // an action
     output wire [7:0]  m_axis_tid,     // zero

@@ -48,10 +48,7 @@ class OnlineSequence(Host):
 
     async def offer(self, observations: Iterable[Observation], gaps: Sequence[int] = GAPS) -> None:
         """Queue observations on the stream. Each follows one of these gaps."""
-        items = (
-            BeatItem(self._word(one), gap=gaps[self.rng.integers(len(gaps))])
-            for one in observations
-        )
+        items = (BeatItem(self._word(one), gap=int(self.rng.choice(gaps))) for one in observations)
         await Items(items).start(self.env.stream.sequencer)
 
     def _word(self, one: Observation) -> int:
