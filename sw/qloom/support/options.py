@@ -126,48 +126,47 @@ def _differs(value: Any, default: Any) -> bool:
 
 
 def _checked(one: Field[Any], given: Any) -> Any:
-    allowed, names = one.metadata["allowed"], choices(one)
-
-    def refuse(fault: str = "") -> NoReturn:
-        if names:
-            fault = "give one of " + ", ".join(names)
-        elif allowed:
-            whole = "whole " * (int in (one.type, *get_args(one.type)))
-            fault = f"give a {whole}number from {allowed[0]:.3g} to {allowed[1]:,}"
-            fault += ", or two of them" * isinstance(given, list | tuple)
-            fault += ", not text" * isinstance(given, str)
-        raise QloomError(f"{one.name} is {given!r:.80}; {fault}")
-
+    """The value as the field's annotation has it, if the field allows it."""
     if kind := records(one):
-        if not (
-            isinstance(given, list | tuple)
-            and all(isinstance(row, Mapping | kind) for row in given)
-        ):
-            refuse(f"give a list of tables, each under [[{one.name}]]")
-        return tuple(_record(f"{one.name} {n}", row, kind) for n, row in enumerate(given, 1))
+        return _records(one.name, given, kind)
     if one.type is Any or one.metadata.get("checked") is False:
         return given
+    allowed, names = one.metadata["allowed"], choices(one)
     value = given.tolist() if hasattr(given, "tolist") else given
     if allowed and not names and isinstance(value, str | bool):
-        refuse()
-    if type(value) not in (one.type, *get_args(one.type)) or one.metadata.get("many"):
-        many = one.metadata.get("many") and isinstance(value, str)
-        value = _converted(one.type, [value] if many else value, refuse)
-    parts = value if isinstance(value, tuple | list) else (value,)
-    if allowed and value is not None:
-        fit = (part in names if names else allowed[0] <= part <= allowed[1] for part in parts)
-        if not (parts and all(fit)):
-            refuse()
-    return tuple(dict.fromkeys(parts)) if names and parts is value else value
+        _refuse(one, value)
+    if one.metadata.get("many") and isinstance(value, str):
+        value = [value]
+    if type(value) not in (one.type, *get_args(one.type)):
+        value = _converted(one, value)
+    if not allowed or value is None:
+        return value
+    listed = isinstance(value, tuple | list)
+    for part in (value or [value]) if listed else [value]:
+        if not (part in names if names else allowed[0] <= part <= allowed[1]):
+            _refuse(one, part if listed else given)
+    return tuple(dict.fromkeys(value)) if names and listed else value
 
 
-def _converted(annotation: Any, value: Any, refuse: Callable[[str], NoReturn]) -> Any:
+def _refuse(one: Field[Any], value: Any, fix: str = "") -> NoReturn:
+    if names := choices(one):
+        fix = "give one of " + ", ".join(names)
+    elif allowed := one.metadata["allowed"]:
+        whole = "whole " * (int in (one.type, *get_args(one.type)))
+        fix = f"give a {whole}number from {allowed[0]:.3g} to {allowed[1]:,}"
+        fix += ", or two of them" * ("tuple" in str(one.type)) + ", not text" * isinstance(
+            value, str
+        )
+    raise QloomError(f"{one.name} is {value!r:.80}; {fix}")
+
+
+def _converted(one: Field[Any], value: Any) -> Any:
     import pydantic  # slow to load, and most values have the right type already
 
     try:
-        return _adapter(pydantic.TypeAdapter, annotation).validate_python(value)
+        return _adapter(pydantic.TypeAdapter, one.type).validate_python(value)
     except pydantic.ValidationError as error:
-        refuse(error.errors()[0]["msg"].replace("Input should be", "give"))
+        _refuse(one, value, error.errors()[0]["msg"].replace("Input should be", "give"))
 
 
 @functools.cache
@@ -175,8 +174,15 @@ def _adapter(make: Any, annotation: Any) -> Any:
     return make(annotation)
 
 
-def _record(where: str, given: Any, kind: type[Options]) -> Options:
-    try:
-        return given if isinstance(given, kind) else kind.of(given)
-    except QloomError as error:
-        raise QloomError(f"in {where}, {error}") from error
+def _records(name: str, given: Any, kind: type[Options]) -> tuple[Options, ...]:
+    if not (
+        isinstance(given, list | tuple) and all(isinstance(row, Mapping | kind) for row in given)
+    ):
+        raise QloomError(f"{name} is {given!r:.80}; give a list of tables, each under [[{name}]]")
+    found = []
+    for number, row in enumerate(given, 1):
+        try:
+            found.append(row if isinstance(row, kind) else kind.of(row))
+        except QloomError as error:
+            raise QloomError(f"in {name} {number}, {error}") from error
+    return tuple(found)

@@ -52,7 +52,7 @@ def test_any_scenario_survives_its_file(tmp_path_factory, targets, sensors, nois
     [
         (b"reach = 5", "no option 'reach'; perhaps you mean reach_km"),
         (b"[scenario]\nsteps = 5", "no option 'scenario'"),
-        (b"steps = -1", "s.toml: steps is -1; give a number from 1"),
+        (b"steps = -1", "s.toml: steps is -1; give a whole number from 1"),
         (b"steps = 2.5", "a whole number"),
         (b"steps = true", "steps is True"),
         (b"reach_km = nan", "reach_km is nan"),
