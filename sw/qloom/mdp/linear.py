@@ -10,6 +10,7 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
+from threadpoolctl import threadpool_limits
 
 from qloom_model.arrays import Array
 
@@ -30,12 +31,11 @@ def fixed_point(onward: Any, reward: Array) -> Array:
     system = sparse.eye_array(size, format="csr") - onward
     # Chains that mix fast fill a factorisation in but converge in a few iterations. Those that mix
     # slowly, such as corridors and grids, do the opposite.
-    if (
-        size > _DIRECT_STATES
-        and not _banded(system)
-        and (values := _iterated(system, reward)) is not None
-    ):
-        return values
+    if size > _DIRECT_STATES and not _banded(system):
+        # BLAS's threads gain nothing on vectors, and cost milliseconds a call on a busy computer.
+        with threadpool_limits(1, "blas"):
+            if (values := _iterated(system, reward)) is not None:
+                return values
     return np.asarray(linalg.splu(system.tocsc(), diag_pivot_thresh=0).solve(reward))
 
 
