@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from fxpmath import Fxp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qloom_model.engine import Dense, dense, engine, saturated_inputs
+from qloom_model.activations import ACTIVATIONS, CODE_BITS
+from qloom_model.engine import Dense, engine, saturated_inputs
 from qloom_model.requantise import HIGHEST, LOWEST, requantise
 from qloom_model.tanh import tanh
 
@@ -36,7 +38,7 @@ def test_the_widest_sums_are_exact():
     weights[:, 2048:] *= -1
     exact = inputs.astype(object) @ weights.T.astype(object)
     layer = Dense(weights, np.zeros(3, int), np.full(3, 10), "none")
-    assert dense(layer, inputs)[0].tolist() == (exact // 1024).tolist()
+    assert layer(inputs)[0].tolist() == (exact // 1024).tolist()
 
 
 def test_the_lowest_of_equals_wins_and_only_unbounded_layers_count_saturations():
@@ -44,5 +46,27 @@ def test_the_lowest_of_equals_wins_and_only_unbounded_layers_count_saturations()
     inputs = np.array([[32767], [0], [-32768], [-5]])
     chosen, saturations = engine([layer], True, inputs)
     assert (chosen.ravel().tolist(), saturations, saturated_inputs(inputs)) == ([1, 0, 0, 0], 4, 2)
-    counts = [dense(layer._replace(activation=one), inputs)[1] for one in ("relu", "clip", "tanh")]
+    counts = [layer._replace(activation=one)(inputs)[1] for one in ("relu", "clip", "tanh")]
     assert counts == [2, 0, 0]
+
+
+def test_each_activation_has_a_code_of_its_own_that_fits():
+    codes = [one.code for one in ACTIVATIONS.values()]
+    assert len(set(codes)) == len(codes)
+    assert set(codes) <= set(range(1 << CODE_BITS))
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_an_activations_fixed_point_form_is_its_function(name):
+    activation, inputs = ACTIVATIONS[name], np.arange(-32768, 32768, 7)[:, None]
+    before, after = activation.fraction_bits or (0, 0)
+    weight = 9 if activation.fraction_bits else 1  # beyond the range, where that is part of it
+    codes, _ = Dense(np.array([[weight]]), np.zeros(1, int), np.zeros(1, int), name)(inputs)
+    assert np.abs(codes - 2**after * activation.function(weight * inputs / 2**before)).max() <= 4
+    values = activation.function(np.array([-1e9, 1e9]))
+    np.testing.assert_allclose(values, np.clip(activation.bounds, -1e9, 1e9))
+
+
+def test_an_unknown_activation_is_an_error():
+    with pytest.raises(KeyError, match="unheard"):
+        Dense(np.ones((1, 1), int), np.zeros(1, int), np.zeros(1, int), "unheard")(np.ones((1, 1)))

@@ -14,14 +14,15 @@ from gymnasium.wrappers import ClipAction
 
 from qloom.mdp import gym
 from qloom.networks import masks
-from qloom.networks.network import FAR, Network
+from qloom.networks.network import Network
+from qloom.networks.operations import FAR, Affine, Clip
 from qloom.networks.spaces import Actions, Observations
 from qloom.support.errors import QloomError, stepping
 from qloom_model.arrays import Array
 
 MAX_STEPS = 10_000  # of an episode
 _CALIBRATION_STEPS, _CALIBRATION_EPISODES = 16_000, 8
-_EXPLORING = 0, 0.1, 0, 0.3  # the share of random actions, for episodes in turn
+_EPSILONS = 0, 0.1, 0, 0.3  # the share of random actions, for episodes in turn
 _TEST_SEEDS = 1_000_000  # apart from those of calibration
 
 
@@ -32,7 +33,7 @@ class Episodes:
         self._env, self._seed, self._ignore_masks = env, seed, ignore_masks
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observations = Observations.of_space(env.observation_space)
-        self.observation_space, self.action_space = env.observation_space, _unclipped(env)
+        self.action_space, self.bounds = _unclipped(env), _bounds(env.observation_space)
 
     def matched(self, network: Network, rescale: bool | None) -> Network:
         """The network that gives the environment's actions: a choice, or values within bounds."""
@@ -65,15 +66,15 @@ class Episodes:
         seen, returns, rng = list[Array](), [], np.random.default_rng(self._seed)
         self.action_space.seed(self._seed)
 
-        def choose(inputs: Array, exploring: float) -> Array | None:
+        def choose(inputs: Array, epsilon: float) -> Array | None:
             seen.append(inputs)
-            return None if rng.random() < exploring else network.chosen(inputs)
+            return None if rng.random() < epsilon else network.chosen(inputs)
 
-        for number, share in enumerate(itertools.cycle(_EXPLORING)):
+        for number, epsilon in enumerate(itertools.cycle(_EPSILONS)):
             if number >= _CALIBRATION_EPISODES and len(seen) >= _CALIBRATION_STEPS:
                 break
-            total = self._play(network, partial(choose, exploring=share), number)
-            returns += [total] * (share == 0)
+            total = self._play(network, partial(choose, epsilon=epsilon), number)
+            returns += [total] * (epsilon == 0)
         return np.concatenate(seen), np.array(returns)
 
     def returns(self, network: Network, choose: Callable[[Array], Array], count: int) -> Array:
@@ -82,23 +83,23 @@ class Episodes:
 
     def _bounded(self, network: Network, space: spaces.Box, rescale: bool | None) -> Network:
         """Clipped to the space, or with `rescale` stretched from ±1 to fill it."""
-        low, high = ends = np.array([space.low.ravel(), space.high.ravel()], float)
-        unit = np.ones_like(ends) * [[-1], [1]]
+        ends = _bounds(space)
+        unit = Clip(-np.ones_like(ends.low), np.ones_like(ends.high))
         finite = np.abs(ends).max() < FAR
         if rescale:
             if not finite:
                 raise QloomError(f"the actions of {self.name} have no bounds; leave out --rescale")
-            network, half = network.clipped(*unit), (high - low) / 2
-            return replace(
-                network, gain=network.gain * half, offset=(network.offset + 1) * half + low
-            )
+            network = network.clipped(unit)
+            scaling = network.scaling.then(Affine(offset=unit.high))  # from 0 to 2
+            scaling = scaling.then(Affine(ends.stretch().scale, ends.low))
+            return network.made_of(network.clip, *network.layers, scaling)
         squashed = np.allclose(network.bounds(), unit)
         if rescale is None and squashed and finite and not np.allclose(ends, unit):
             raise QloomError(
                 f"{network.name} gives actions from -1 to 1, and {self.name} takes {space}; give "
                 "--rescale to stretch them over that range, as SAC and TD3 do, or --no-rescale"
             )
-        return network.clipped(low, high)
+        return network.clipped(ends)
 
     def _action(self, network: Network, chosen: Array | None) -> Any:
         """In the environment's terms, or for None a random one."""
@@ -125,6 +126,12 @@ class Episodes:
                 if terminated or truncated:
                     break
         return total
+
+
+def _bounds(space: spaces.Space[Any]) -> Clip:
+    if isinstance(space, spaces.Box):
+        return Clip(space.low.ravel().astype(float), space.high.ravel().astype(float))
+    return Clip()
 
 
 def _unclipped(env: gymnasium.Env[Any, Any]) -> spaces.Space[Any]:

@@ -4,33 +4,22 @@ Between activations a tensor is affine in the units before it. So an operation t
 traced operands need not be understood: it is evaluated on each unit's slope.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from qloom.hw.engine.size import MAX_WIDTH, check_room
-from qloom.networks.network import FAR, Layer, Network
+from qloom.hw.engine.size import MAX_WIDTH, check_room, check_shape
+from qloom.networks.kinds import Kind
+from qloom.networks.network import Network
+from qloom.networks.operations import FAR, USE_SUPPORTED, Affine, Clip, Layer
 from qloom.networks.spaces import Actions, Observations, Shape
 from qloom.support.errors import QloomError
+from qloom_model.activations import CLIP, IDENTITY, RECTIFIER, Activation
 from qloom_model.arrays import Array
 
-Kind: TypeAlias = Literal[
-    "same",  # the same numbers in the same order, in any shape
-    "integer",  # the same, as integers
-    "join",  # concatenation
-    "subtract",
-    "linear",  # any other that is affine in all its traced operands together
-    "product",  # affine in one, while the rest are constant
-    "dense",  # that, and it treats each row of its first operand alike
-    "relu",
-    "tanh",
-    "rank",  # it keeps the order of the elements, as softmax does
-    "argmax",
-    "normaliser",  # one number that a row's elements are taken relative to, such as their largest
-    "other",
-]
 Function: TypeAlias = Callable[[Sequence[Array]], Array]  # of the traced operands
 
 MAX_WEIGHTS = 1 << 22  # in one layer
@@ -48,6 +37,12 @@ class Signal:
         missing = np.zeros((units - len(self.slopes), *self.origin.shape))
         return np.concatenate([self.slopes, missing])
 
+    def reshaped(self, shape: Shape) -> "Signal":
+        return Signal(self.depth, self.origin.reshape(shape), self.slopes.reshape(-1, *shape))
+
+    def scaled(self, affine: Affine) -> "Signal":
+        return Signal(self.depth, affine(self.origin), self.slopes * affine.scale)
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -58,16 +53,15 @@ class Ranked:
 
 
 @dataclass(frozen=True)
-class Refused:
+class Unsupported:
     """No engine computes this. That is an error only if the action depends on it."""
 
     cause: str
-    size: int
     normalises: object = None  # the value that this is the normaliser of
-    fix: str = "use a chain of dense layers with ReLU or tanh"
+    fix: str = USE_SUPPORTED
 
 
-Traced: TypeAlias = Signal | Ranked | Refused
+Traced: TypeAlias = Signal | Ranked | Unsupported
 
 
 class Trace:
@@ -76,79 +70,64 @@ class Trace:
     def __init__(self, name: str, observations: Observations) -> None:
         check_room("inputs", observations.count, MAX_WIDTH, "an engine", "give it fewer")
         self._name, self._observations = name, observations
-        self._units: list[list[tuple[Signal, str]]] = []  # by depth, from 1
+        self._units = defaultdict[int, list[tuple[Signal, str]]](list)  # by depth, from 1
 
     def inputs(self, shapes: Sequence[Shape]) -> list[Signal]:
         """Each part of an observation, in the shape that the graph takes it in."""
-        counts = np.cumsum([part.count for part in self._observations.parts])
-        pairs = zip(np.split(np.eye(counts[-1]), counts[:-1], axis=1), shapes, strict=True)
+        pairs = zip(self._observations.split(np.eye(self._count(0))), shapes, strict=True)
         return [Signal(0, np.zeros(shape), part.reshape(-1, *shape)) for part, shape in pairs]
 
     def apply(
-        self, kind: Kind, name: str, function: Function, operands: Sequence[Traced], shape: Shape
+        self,
+        kind: Kind | Activation,
+        name: str,
+        function: Function,
+        operands: Sequence[Traced],
+        shape: Shape,
     ) -> Traced:
         """An operation's result, which has this shape."""
         first, size = operands[0], int(np.prod(shape))
-        signals = [one for one in operands if isinstance(one, Signal)]
         relative = len(operands) == 2 and getattr(operands[1], "normalises", None) is first
-        if relative and kind == ("product" if isinstance(first, Ranked) else "subtract"):
-            kind, operands, signals = "rank", [first], signals[:1]  # as p / Σp, or x − logsumexp(x)
+        if relative and kind == (Kind.PRODUCT if isinstance(first, Ranked) else Kind.SUBTRACT):
+            kind, operands = Kind.RANK, [first]  # as p / Σp, or x − logsumexp(x)
+        signals = [one for one in operands if isinstance(one, Signal)]
         for one in operands:
-            if isinstance(one, Refused):
-                return replace(
-                    one, size=size, normalises=one.normalises if kind == "same" else None
-                )
-        refused = Refused(f"has the layer {name}, which the engine lacks", size)
-        if size == 1 and kind == ("linear" if isinstance(first, Ranked) else "normaliser"):
-            return replace(refused, normalises=first)
+            if isinstance(one, Unsupported):
+                return replace(one, normalises=one.normalises if kind == Kind.SAME else None)
+        unsupported = Unsupported(f"has the layer {name}, which the engine lacks")
+        if size == 1 and kind == (Kind.LINEAR if isinstance(first, Ranked) else Kind.NORMALISER):
+            return replace(unsupported, normalises=first)
 
-        if isinstance(first, Signal) and kind in ("rank", "argmax"):
+        if isinstance(first, Signal) and kind in (Kind.RANK, Kind.ARGMAX):
             first = Ranked(_rows(first), False)
-        if isinstance(first, Ranked) or len(signals) < len(operands):
-            return _ordered(kind, [first, *operands[1:]], size) or Refused(
-                f"has the layer {name} after a softmax or argmax, which must come last", size
+        if not isinstance(first, Signal) or len(signals) < len(operands):
+            return _ordered(kind, [first, *operands[1:]], size) or Unsupported(
+                f"has the layer {name} after a softmax or argmax, which must come last"
             )
-        if kind == "same":
-            origin, slopes = signals[0].origin, signals[0].slopes
-            return Signal(signals[0].depth, origin.reshape(shape), slopes.reshape(-1, *shape))
-        if kind in ("relu", "tanh"):
-            return self._activate(signals[0], kind)
-        if kind in ("product", "dense") and len(signals) > 1:
-            return Refused(f"multiplies two of its own values, in {name}", size)
-        if kind in ("integer", "normaliser", "other"):
-            return refused
+        if kind == Kind.SAME:
+            return first.reshaped(shape)
+        if isinstance(kind, Activation):
+            return self._activate(first, kind.name)
+        if kind == Kind.CLIP and len(signals) == 1 and size == first.origin.size:
+            low, high = (function([np.full(first.origin.shape, end)]) for end in (-np.inf, np.inf))
+            return self._clip(first.reshaped(shape), low, high)
+        if kind in (Kind.PRODUCT, Kind.DENSE) and len(signals) > 1:
+            return Unsupported(f"multiplies two of its own values, in {name}")
+        if kind in (Kind.INTEGER, Kind.CLIP, Kind.NORMALISER, Kind.OTHER):
+            return unsupported
         if len({one.depth for one in signals}) > 1:
-            return Refused(f"has a skip connection, in {name}", size)
-        if (weights := len(signals[0].slopes) * size) > MAX_WEIGHTS * 4 ** (kind != "dense"):
-            return Refused(
+            return Unsupported(f"has a skip connection, in {name}")
+        if (weights := len(first.slopes) * size) > MAX_WEIGHTS * 4 ** (kind != Kind.DENSE):
+            return Unsupported(
                 f"is too large: {name} has {weights:,} weights, {weights - MAX_WEIGHTS:,} more "
                 "than a layer may",
-                size,
                 fix="train a smaller one",
             )
-        return _affine(function, signals, shape, kind == "dense")
-
-    def clip(self, operand: Traced, low: Array, high: Array, name: str) -> Traced:
-        """Between constants, either of which may be infinite."""
-        if not isinstance(operand, Signal):
-            size = operand.size if isinstance(operand, Refused) else 0
-            return self.apply("other", name, np.asarray, [operand], (size,))
-        # A library writes the largest float for a bound that is not there.
-        below, above = np.abs(low) < 1e30, np.abs(high) < 1e30
-        if not (below.any() or above.any()):
-            return operand
-        if (below.all() and not above.any()) or (above.all() and not below.any()):
-            sign, end = (1, low) if below.all() else (-1, high)
-            return _scaled(self._activate(_scaled(operand, sign, -sign * end), "relu"), sign, end)
-        low, high = np.where(below, low, -FAR), np.where(above, high, FAR)
-        middle, half = (low + high) / 2, (high - low) / 2
-        gain = np.divide(1, half, out=np.zeros_like(half), where=half > 0)
-        clipped = self._activate(_scaled(operand, gain, -middle * gain), "clip")
-        return _scaled(clipped, half, middle)
+        return _affine(function, signals, shape, kind == Kind.DENSE)
 
     def network(self, result: Traced, shape: Shape) -> Network:
         """The layers that feed a result, which has this shape for a batch of one."""
-        if isinstance(result, Refused):
+        if isinstance(result, Unsupported):
             raise QloomError(f"{self._name} {result.cause}; {result.fix}")
         groups = result.groups if isinstance(result, Ranked) else (result,)
         actions = Actions(shape[1:] if shape[:1] == (1,) else shape)
@@ -157,7 +136,7 @@ class Trace:
         if len({one.depth for one in groups}) > 1:
             raise QloomError(f"the heads of {self._name} differ in depth; give them the same")
 
-        layers, blocks = list[Layer](), [(one, "none") for one in groups]
+        layers, blocks = list[Layer](), [(one, IDENTITY) for one in groups]
         wanted: Array | slice = slice(None)
         for depth in reversed(range(groups[0].depth + 1)):
             units = self._count(depth)
@@ -171,35 +150,44 @@ class Trace:
                     "give each layer one activation"
                 )
             if depth:
-                blocks, wanted = self._units[depth - 1], self._feeding(weights, depth)
+                blocks, wanted = self._units[depth], self._feeding(weights, depth)
                 weights = weights[:, wanted]
             layers.insert(0, Layer(weights, bias, str(names[0])))
-        network = Network(self._name, self._observations, tuple(layers), actions)
-        return _tidied(replace(network, gives_index=isinstance(result, Ranked) and result.chosen))
+        gives_index = isinstance(result, Ranked) and result.chosen
+        network = Network(self._name, self._observations, tuple(layers), actions, None, gives_index)
+        return _tidied(network)
 
     def _feeding(self, weights: Array, depth: int) -> Array:
         """The units of each activation that feeds these weights, or else of the first."""
-        sizes = [one.origin.size for one, _ in self._units[depth - 1]]
+        sizes = [one.origin.size for one, _ in self._units[depth]]
         used = [part.any() for part in np.split(weights != 0, np.cumsum(sizes)[:-1], axis=1)]
         return np.repeat([used[0] or not any(used), *used[1:]], sizes)
 
     def _count(self, depth: int) -> int:
         if not depth:
             return self._observations.count
-        return sum(one.origin.size for one, _ in self._units[depth - 1])
+        return sum(one.origin.size for one, _ in self._units[depth])
+
+    def _clip(self, signal: Signal, low: Array, high: Array) -> Signal:
+        # A library writes the largest float for a bound that is not there.
+        below, above = np.abs(low) < 1e30, np.abs(high) < 1e30
+        if not (below.any() or above.any()):
+            return signal
+        if below.all() and not above.any():
+            activation, back = RECTIFIER, Affine(np.array(1.0), low)
+        elif above.all() and not below.any():
+            activation, back = RECTIFIER, Affine(np.array(-1.0), high)
+        else:
+            activation = CLIP
+            back = Clip(np.where(below, low, -FAR), np.where(above, high, FAR)).stretch()
+        return self._activate(signal.scaled(back.inverse()), activation).scaled(back)
 
     def _activate(self, signal: Signal, activation: str) -> Signal:
         shape, size, depth = signal.origin.shape, signal.origin.size, signal.depth + 1
-        check_room(
-            "values in its widest layer", size, MAX_WIDTH, "an engine", "train a smaller one"
-        )
-        if len(self._units) < depth:
-            self._units.append([])
+        check_shape([size])
         before = self._count(depth)
-        self._units[depth - 1].append((signal, activation))
-        return Signal(
-            depth, np.zeros(shape), np.eye(before + size, size, -before).reshape(-1, *shape)
-        )
+        self._units[depth].append((signal, activation))
+        return Signal(depth, np.zeros(size), np.eye(before + size, size, -before)).reshaped(shape)
 
 
 def _rows(signal: Signal) -> tuple[Signal, ...]:
@@ -210,17 +198,17 @@ def _rows(signal: Signal) -> tuple[Signal, ...]:
     return tuple(Signal(signal.depth, *pair) for pair in pairs)
 
 
-def _ordered(kind: Kind, operands: Sequence[Traced], size: int) -> Ranked | None:
+def _ordered(kind: Kind | Activation, operands: Sequence[Traced], size: int) -> Ranked | None:
     """An operation after which only an order or a choice is known."""
     ranked = [one for one in operands if isinstance(one, Ranked)]
     if len(ranked) < len(operands):
         return None
     first = ranked[0]
-    if kind == "join" and all(one.chosen for one in ranked):
+    if kind == Kind.JOIN and all(one.chosen for one in ranked):
         return Ranked(tuple(group for one in ranked for group in one.groups), True)
-    if kind == "argmax" and size == len(first.groups) and not first.chosen:
+    if kind == Kind.ARGMAX and size == len(first.groups) and not first.chosen:
         return Ranked(first.groups, True)
-    return first if kind in ("same", "integer" if first.chosen else "rank") else None
+    return first if kind in (Kind.SAME, Kind.INTEGER if first.chosen else Kind.RANK) else None
 
 
 def _affine(function: Function, signals: Sequence[Signal], shape: Shape, by_rows: bool) -> Signal:
@@ -236,24 +224,19 @@ def _affine(function: Function, signals: Sequence[Signal], shape: Shape, by_rows
     return Signal(first.depth, origin, moved.reshape(units, *shape) - zero)
 
 
-def _scaled(signal: Signal, gain: Array | float, offset: Array) -> Signal:
-    gain, offset = (np.broadcast_to(one, signal.origin.shape) for one in (gain, offset))
-    return Signal(signal.depth, signal.origin * gain + offset, signal.slopes * gain)
-
-
 def _is_diagonal(weights: Array) -> bool:
     return np.array_equal(weights != 0, np.eye(len(weights), dtype=bool))
 
 
 def _tidied(network: Network) -> Network:
     """With no layer that only clips the inputs, or only scales the outputs."""
-    first, *rest = network.layers
-    if first.activation == "clip" and _is_diagonal(first.weights) and len(rest) > 0:
+    clip, layers, scaling = Clip(), network.layers, Affine()
+    if len(layers) > 1 and layers[0].activation == CLIP and _is_diagonal(layers[0].weights):
+        first = layers.pop(0)
         gain = first.weights.diagonal()
-        ends = np.sort([(-1 - first.bias) / gain, (1 - first.bias) / gain], axis=0)
-        rest[0] = rest[0].after(gain, first.bias)
-        network = replace(network, layers=tuple(rest), low=ends[0], high=ends[1])
-    *rest, last = network.layers
-    if rest and not network.actions.counts and _is_diagonal(last.weights):
-        return replace(network, layers=tuple(rest), gain=last.weights.diagonal(), offset=last.bias)
-    return network
+        clip = Clip(*np.sort([(-1 - first.bias) / gain, (1 - first.bias) / gain], axis=0))
+        layers[0] = layers[0].after(Affine(gain, first.bias))
+    if len(layers) > 1 and not network.actions.counts and _is_diagonal(layers[-1].weights):
+        last = layers.pop()
+        scaling = Affine(last.weights.diagonal(), last.bias)
+    return network.made_of(clip, *layers, scaling)

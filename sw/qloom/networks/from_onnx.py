@@ -10,27 +10,14 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 from qloom.mdp.files.options import check_file
-from qloom.networks.folding import Kind, Refused, Signal, Trace, Traced
+from qloom.networks.folding import Signal, Trace, Traced, Unsupported
+from qloom.networks.kinds import ONNX, Kind
 from qloom.networks.network import Network, Reference
 from qloom.networks.onnx_graph import Graph
 from qloom.networks.spaces import Observations
 from qloom.support.errors import QloomError, users_code
 from qloom_model.arrays import Array
 
-_OPERATORS: dict[Kind, str] = {
-    "same": "Identity Reshape Flatten Squeeze Unsqueeze Cast CastLike Dropout",
-    "join": "Concat",
-    "subtract": "Sub",
-    "linear": "Add Sum Mean Neg Slice Split Gather Transpose Expand ReduceMean ReduceSum",
-    "product": "Mul Div BatchNormalization Scaler ArrayFeatureExtractor",
-    "dense": "Gemm MatMul",
-    "relu": "Relu",
-    "tanh": "Tanh",
-    "rank": "Softmax LogSoftmax",
-    "argmax": "ArgMax",
-    "normaliser": "ReduceLogSumExp ReduceMax",
-}
-_KINDS = {name: kind for kind, names in _OPERATORS.items() for name in names.split()}
 _ANY_OPERAND = "Concat", "Sub", "Add", "Sum", "Mean", "Mul", "MatMul", "Gemm", "Min", "Max"
 
 
@@ -55,7 +42,7 @@ def _inputs(trace: Trace, graph: Graph, rest: Mapping[str, Array]) -> Iterator[t
     """Where the trace begins: at an input, or for categories at their one-hots."""
     shapes = [(one.part.count,) if one.indexed else one.shape for one in graph.inputs.values()]
     for (name, one), signal in zip(graph.inputs.items(), trace.inputs(shapes), strict=True):
-        yield name, Refused("computes with a category's index", 0) if one.indexed else signal
+        yield name, Unsupported("computes with a category's index") if one.indexed else signal
     if graph.one_hots:
         runs = map(graph.run, np.eye(graph.observations.count))
         units = [{name: values[name] for name in graph.one_hots} for values in runs]
@@ -78,47 +65,21 @@ def _results(
         return
     label = f"{operator} (at {node.name!r})" if node.name else operator
     operands, leads = [traced[name] for name in names], names == [inputs[0]]
-    constants = {name: _doubled(values[name]) for name in node.input if name}
     usable = node.domain in ("", "ai.onnx.ml") and (leads or operator in _ANY_OPERAND)
-    if usable and len(names) == 1 and operator in ("Clip", "Min", "Max"):
-        low, high = _bounds(node, names[0], constants)
-        yield node.output[0], trace.clip(operands[0], low, high, label)
-        return
-    kind = _KINDS.get(operator, "other") if usable else "other"
-    if kind == "dense" and (
-        not leads or any(one.name == "transA" and one.i for one in node.attribute)
-    ):
-        kind = "product"
+    kind = ONNX.get(operator, Kind.OTHER) if usable else Kind.OTHER
+    constants = {name: values[name] for name in node.input if name}
+    for name, value in constants.items():
+        if value.dtype.kind == "f" or kind == Kind.CLIP:
+            constants[name] = value.astype(float)
+    transposed = any(one.name == "transA" and one.i for one in node.attribute)
+    if kind == Kind.DENSE and (transposed or not leads):
+        kind = Kind.PRODUCT
+
+    def evaluate(at: int, given: Sequence[Array]) -> Array:
+        results: Any = evaluator.run(None, constants | dict(zip(names, given, strict=True)))
+        return np.asarray(results[at], float)
+
     for at, name in enumerate(evaluator.output_names):
-        if kind == "same" and values[name].dtype.kind != "f":
-            kind = "integer"
-        function = partial(_evaluate, evaluator, constants, names, at)
-        yield name, trace.apply(kind, label, function, operands, values[name].shape)
-
-
-def _evaluate(
-    evaluator: ReferenceEvaluator,
-    constants: dict[str, Array],
-    names: Sequence[str],
-    at: int,
-    operands: Sequence[Array],
-) -> Array:
-    results: Any = evaluator.run(None, constants | dict(zip(names, operands, strict=True)))
-    return np.asarray(results[at], float)
-
-
-def _doubled(value: Array) -> Array:
-    return value.astype(float) if value.dtype.kind == "f" else value
-
-
-def _bounds(node: onnx.NodeProto, operand: str, constants: Mapping[str, Array]) -> list[Array]:
-    ends: dict[str, Any] = {"min": -np.inf, "max": np.inf}
-    if node.op_type == "Clip":
-        ends |= {one.name: one.f for one in node.attribute}  # before opset 11
-        ends |= {
-            end: constants[name] for end, name in zip(ends, node.input[1:], strict=False) if name
-        }
-    else:
-        others = np.broadcast_arrays(*(constants[name] for name in node.input if name != operand))
-        ends |= {"min": np.max(others, 0)} if node.op_type == "Max" else {"max": np.min(others, 0)}
-    return [np.asarray(end, float) for end in ends.values()]
+        if kind == Kind.SAME and values[name].dtype.kind != "f":
+            kind = Kind.INTEGER
+        yield name, trace.apply(kind, label, partial(evaluate, at), operands, values[name].shape)

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from qloom.networks import from_torch, masks
 from qloom.networks.network import Network, Reference
+from qloom.networks.operations import unsupported
 from qloom.networks.spaces import Actions, Observations
 from qloom.support.errors import QloomError
 
@@ -20,7 +21,7 @@ class Family(NamedTuple):
     extractor: str
     hidden: str | None  # dense layers that all have the activation
     head: str  # dense layers of which the last has none
-    activation: str  # by default
+    activation: str  # the class that it has by default
 
 
 ACTOR_CRITIC = Family("pi_features_extractor", "mlp_extractor.policy_net", "action_net", "Tanh")
@@ -37,19 +38,11 @@ def read(model: Any) -> tuple[Network, Reference]:
     paths = dict(policy.named_modules(remove_duplicate=False))
     for part in paths.values():
         if isinstance(part, torch.nn.RNNBase):
-            raise QloomError(
-                f"{name} has the layer {type(part).__name__}, which the engine lacks; train one "
-                "with no memory"
-            )
-    family = next(
-        (
-            one
-            for one in (ACTOR_CRITIC, DQN, SAC, TD3)
-            if {one.head, one.hidden or ""} <= paths.keys()
-        ),
-        None,
-    )
-    if family is None:
+            raise unsupported(name, type(part).__name__, "train one with no memory")
+    for family in ACTOR_CRITIC, DQN, SAC, TD3:
+        if {family.head, family.hidden or ""} <= paths.keys():
+            break
+    else:
         raise QloomError(f"{name} is no kind that qloom knows; export its actor as a torch module")
 
     def body(inputs: Any) -> Any:
@@ -58,20 +51,19 @@ def read(model: Any) -> tuple[Network, Reference]:
         return inputs
 
     observations = Observations.of_space(policy.observation_space)
-    tanh = policy.squash_output and family is not TD3  # whose head ends in its own
-    network = acting(
-        name, policy, body, observations, policy.action_space, tanh, policy.squash_output
-    )
+    rescale = policy.squash_output
+    squash = rescale and family is not TD3  # whose head has done so already
+    network = with_actions(name, policy, body, observations, policy.action_space, squash, rescale)
     return network, lambda row: policy.predict(observations.one(row), deterministic=True)[0]
 
 
-def acting(
+def with_actions(
     name: str,
     module: torch.nn.Module,
     body: Callable[[Any], torch.Tensor],
     observations: Observations,
     space: spaces.Space[Any],
-    tanh: bool,
+    squash: bool,
     rescale: bool,
 ) -> Network:
     """A policy's layers, and then what `predict` does to their outputs."""
@@ -85,7 +77,7 @@ def acting(
         low, high = (
             torch.tensor(end.ravel()).to(outputs.device) for end in (space.low, space.high)
         )
-        outputs = outputs.tanh() if tanh else outputs
+        outputs = outputs.tanh() if squash else outputs
         return low + (outputs + 1) / 2 * (high - low) if rescale else outputs.clamp(low, high)
 
     network, _ = from_torch.read(name, module, observations, call)

@@ -1,8 +1,8 @@
-"""A Network from a torch module, by watching the functions that one call of it makes."""
+"""A Network from a torch module, by tracing the functions that one call of it makes."""
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ import torch
 from qloom.networks.folding import Trace
 from qloom.networks.network import Network, Reference
 from qloom.networks.spaces import Observations, numbers
-from qloom.networks.torch_tracer import Watcher
+from qloom.networks.torch_tracer import Tracer
 from qloom.support.errors import QloomError, users_code
 from qloom_model.arrays import Array
 
@@ -43,13 +43,15 @@ def read(
             return _action(name, (call or module)(observations.joined(given)))
 
     trace, sample = Trace(name, observations), tensors(np.zeros(observations.count))
-    with Watcher(name, trace, module) as watcher:
+    with Tracer(name, trace) as tracer, ExitStack() as hooks:
+        for hook in tracer.hooks(module):
+            hooks.enter_context(hook)
         for tensor, signal in zip(sample, trace.inputs(shapes), strict=True):
-            watcher.traced[id(tensor)] = tensor, signal
+            tracer.traced[id(tensor)] = tensor, signal
         action = run(sample)
-    if id(action) not in watcher.traced:
+    if id(action) not in tracer.traced:
         raise QloomError(f"the output of {name} leaves torch on its way; use only torch functions")
-    network = trace.network(watcher.traced[id(action)][1], tuple(action.shape))
+    network = trace.network(tracer.traced[id(action)][1], tuple(action.shape))
     return network, lambda row: numbers(run(tensors(row)), "the outputs")
 
 

@@ -26,7 +26,7 @@ def check(
     found = [one.get("action_mask") for one in (info, observation) if isinstance(one, Mapping)]
     if env.has_wrapper_attr("action_masks"):
         found.append(env.get_wrapper_attr("action_masks")())
-    places = chosen + np.cumsum([0, *network.actions.counts[:-1]])
+    places = chosen + network.actions.starts
     for mask in (np.hstack(list(one)) for one in found if one is not None):
         if mask.size == network.actions.count and mask.any() and not mask[places].all():
             raise QloomError(

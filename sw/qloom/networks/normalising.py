@@ -10,6 +10,7 @@ import numpy as np
 
 from qloom.mdp.files.arrays import Variables
 from qloom.networks.network import Network, Reference
+from qloom.networks.operations import Affine, Clip
 from qloom.networks.spaces import Observations, numbers
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
@@ -30,13 +31,14 @@ def normalised(
     network: Network, reference: Reference | None, given: Any
 ) -> tuple[Network, Reference | None]:
     """Both, taking raw observations. `given` is a VecNormalize, or its statistics or their file."""
-    mean, spread, clip = _statistics(given, network.observations)
-    first, *rest = network.layers
-    low, high = (np.clip(end, -clip, clip) * spread + mean for end in (network.low, network.high))
-    layers = first.after(1 / spread, -mean / spread), *rest
+    mean, std, clip = _statistics(given, network.observations)
+    statistics, (first, *rest) = Affine(std, mean), network.layers
+    low, high = (statistics(np.clip(end, -clip, clip)) for end in network.clip)
+    first = first.after(Affine(1 / std, -mean / std))
+    raw = network.made_of(Clip(low, high), first, *rest, network.scaling)
     return (
-        replace(network, layers=layers, low=low, high=high, statistics=(mean, spread)),
-        reference and (lambda row: reference(np.clip((row - mean) / spread, -clip, clip))),
+        replace(raw, statistics=statistics),
+        reference and (lambda row: reference(np.clip((row - mean) / std, -clip, clip))),
     )
 
 
@@ -49,19 +51,19 @@ def check_raw(network: Network, rows: Array) -> None:
     """Refuse rows that look far more like normalised observations than like raw ones."""
     if network.statistics is None:
         return
-    seen, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-30
-    raw, done = (
-        np.minimum(np.abs(seen - mean) / usual + np.abs(np.log(spread / usual)), 10).mean()
-        for mean, usual in (network.statistics, (0, 1))
+    mean, std = rows.mean(axis=0), rows.std(axis=0) + 1e-30
+    raw, normal = (
+        np.minimum(np.abs(mean - offset) / scale + np.abs(np.log(std / scale)), 10).mean()
+        for scale, offset in (network.statistics, Affine())
     )
-    if raw > max(1, 2 * done):
+    if raw > max(1, 2 * normal):
         raise QloomError(
             f"the observations seem normalised already, and {network.name} is to take raw ones; "
             "give raw ones, or --normalize none for a bundle that takes these"
         )
 
 
-def _statistics(given: Any, observations: Observations) -> tuple[Array, Array, Array]:
+def _statistics(given: Any, observations: Observations) -> Array:
     """Each input's mean, standard deviation and clip."""
     if hasattr(given, "norm_obs"):
         moments = given.obs_rms if given.norm_obs else {}
@@ -73,8 +75,7 @@ def _statistics(given: Any, observations: Observations) -> tuple[Array, Array, A
             else np.tile([[0], [1], [np.inf]], part.count)
             for part in observations.parts
         ]
-        mean, spread, clip = np.hstack(rows)
-        return mean, spread, clip
+        return np.hstack(rows)
     if isinstance(given, str | os.PathLike):
         if Path(given).suffix.lower() != ".npz":
             raise QloomError(
@@ -88,8 +89,7 @@ def _statistics(given: Any, observations: Observations) -> tuple[Array, Array, A
         )
     if extra := given.keys() - {"mean", "var", "count", *_DEFAULTS}:
         raise QloomError(f"normalize has {min(extra)!r}; name its arrays as {SAVE} does")
-    mean, spread, clip = _checked(_DEFAULTS | dict(given), observations.count)
-    return mean, spread, clip
+    return _checked(_DEFAULTS | dict(given), observations.count)
 
 
 def _checked(given: Mapping[str, Any], count: int) -> Array:

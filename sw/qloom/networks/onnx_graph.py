@@ -9,6 +9,7 @@ from onnx import helper, inliner, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from qloom.hw.engine.size import MAX_WIDTH, check_room
+from qloom.networks.operations import USE_SUPPORTED
 from qloom.networks.spaces import Observations, Part, Shape
 from qloom.support.errors import QloomError, users_code
 from qloom_model.arrays import Array
@@ -94,7 +95,7 @@ class Graph:
             kept = {one.name: one.f for one in node.attribute if one.name == "epsilon"}
             node = helper.make_node(node.op_type, node.input, node.output[:1], **kept)
             opsets = {"": 15}
-        with users_code(failure, "use a chain of dense layers with ReLU or tanh"):
+        with users_code(failure, USE_SUPPORTED):
             inputs, outputs = (
                 [helper.make_empty_tensor_value_info(name) for name in dict.fromkeys(names) if name]
                 for names in (node.input, node.output)
@@ -115,11 +116,8 @@ class Graph:
                 f"the input {stored.name!r} of {self._path} has no fixed size; give it one"
             )
         part = Part(shape, key=key)
-        if (
-            hint
-            and hint.count == part.count
-            and (hint.counts or hint.shape[-len(shape) :] != shape)
-        ):
+        reshaped = hint and hint.shape[-len(shape) :] != shape
+        if hint and hint.count == part.count and (hint.counts or reshaped):
             part = hint
         return Input(
             part, (1,) * batched + shape, helper.tensor_dtype_to_np_dtype(tensor.elem_type)

@@ -51,11 +51,11 @@ def read(
     like: Observations | None,
     normalize: Any = None,
     output: str | None = None,
-    played: spaces.Space[Any] | None = None,
+    env_actions: spaces.Space[Any] | None = None,
 ) -> Read:
     """The policy as a network.
 
-    `like` is what the data looks like, and `played` the action space of an environment.
+    `like` is what the data looks like, and `env_actions` the action space of an environment.
     """
     suffix = Path(policy).suffix.lower() if isinstance(policy, str | os.PathLike) else None
     if suffix and not find_spec(_NEEDS[suffix]):
@@ -74,7 +74,7 @@ def read(
     elif suffix == ".zip":
         from qloom.networks import sb3_zip
 
-        network, sign, training = sb3_zip.read(Path(policy), played)
+        network, sign, training = sb3_zip.read(Path(policy), env_actions)
     elif hasattr(getattr(policy, "policy", policy), "squash_output"):
         from qloom.networks import from_sb3
 
@@ -95,7 +95,7 @@ def read(
         if sign:
             raise normalising.lacking(network.name, sign)
         return Read(network, reference, training)
-    if normalize is not False:
+    if not (isinstance(normalize, bool | str) and normalize in (False, "none")):
         network, reference = normalising.normalised(network, reference, normalize)
     return Read(network, reference, Training())
 
@@ -108,14 +108,9 @@ def check(network: Network, reference: Reference, inputs: Array) -> None:
     slack = 1e-3 * np.ptp(outputs, axis=0) + 1e-4 * np.abs(outputs).max(axis=0) + 1e-6
     if actions.counts:
         chosen = given if given.shape[1] == len(actions.counts) else actions.chosen(given)
-        starts = np.cumsum([0, *actions.counts[:-1]])
-        best, theirs = (
-            np.take_along_axis(
-                outputs, starts + np.clip(one, 0, np.subtract(actions.counts, 1)).astype(int), 1
-            )
-            for one in (actions.chosen(outputs), chosen)
-        )
-        wrong = best - theirs > np.median(slack)
+        places = actions.starts + np.clip(chosen, 0, np.subtract(actions.counts, 1)).astype(int)
+        best = np.maximum.reduceat(outputs, actions.starts, axis=1)
+        wrong = best - np.take_along_axis(outputs, places, 1) > np.median(slack)
     else:
         wrong = ~(np.abs(given - outputs) <= slack)
     if wrong.any():

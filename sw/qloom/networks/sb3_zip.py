@@ -17,6 +17,7 @@ from qloom.mdp.files.options import MAX_BYTES, check_file
 from qloom.networks import from_sb3, masks, normalising
 from qloom.networks.from_sb3 import Family
 from qloom.networks.network import Network
+from qloom.networks.operations import MODULES, unsupported
 from qloom.networks.spaces import Observations
 from qloom.networks.training import Training
 from qloom.support.errors import QloomError, users_code
@@ -31,10 +32,10 @@ _IN_PYTHON = "load the model in Python, and pass it to qloom.export"
 _NUMBER = r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 
 
-def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, str | None, Training]:
+def read(path: Path, env_actions: spaces.Space[Any] | None) -> tuple[Network, str | None, Training]:
     """The network, any clear sign that it was trained under VecNormalize, and its record.
 
-    The file has its action bounds only as NumPy printed them, so those of `played` must agree.
+    The file has its action bounds only as NumPy printed them, so `env_actions` must agree.
     """
     check_file(path)
     with users_code(f"{path} is damaged, or no Stable-Baselines3 model", "save it again"):
@@ -46,19 +47,16 @@ def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, str | N
         observations = Observations.of_space(_space(path, data["observation_space"], False))
         space = _space(path, data["action_space"], True)
         layers = _layers(path, family, options, tensors)
-        if (
-            family is from_sb3.SAC
-            and data.get("use_sde")
-            and (most := options.get("clip_mean", 2)) > 0
-        ):
+        most = options.get("clip_mean", 2)
+        if family is from_sb3.SAC and data.get("use_sde") and most > 0:
             layers.append(nn.Hardtanh(-most, most))
 
-    if isinstance(space, spaces.Box) and isinstance(played, spaces.Box):
-        ours, theirs = (np.array([one.low, one.high]) for one in (space, played))
+    if isinstance(space, spaces.Box) and isinstance(env_actions, spaces.Box):
+        ours, theirs = (np.array([one.low, one.high]) for one in (space, env_actions))
         if ours.shape == theirs.shape and not np.allclose(ours, theirs, rtol=1e-6, atol=1e-8):
             raise QloomError(
-                f"{path} has actions in {space}, and the environment in {played}; give the one "
-                f"that it was trained in, or {_IN_PYTHON}"
+                f"{path} has actions in {space}, and the environment in {env_actions}; give the "
+                f"one that it was trained in, or {_IN_PYTHON}"
             )
 
     def body(inputs: Any) -> torch.Tensor:
@@ -66,8 +64,8 @@ def read(path: Path, played: spaces.Space[Any] | None) -> tuple[Network, str | N
         outputs: torch.Tensor = layers(torch.cat([part.reshape(1, -1) for part in parts], dim=1))
         return outputs
 
-    squashed = family in (from_sb3.SAC, from_sb3.TD3) or bool(options.get("squash_output"))
-    network = from_sb3.acting(str(path), layers, body, observations, space, squashed, squashed)
+    squash = family in (from_sb3.SAC, from_sb3.TD3) or bool(options.get("squash_output"))
+    network = from_sb3.with_actions(str(path), layers, body, observations, space, squash, squash)
     if family is from_sb3.ACTOR_CRITIC and data.get("_last_original_obs") is not None:
         return network, normalising.KEPT_RAW, training
     near = [path.parent, *(one for one in path.parent.glob(f"{path.stem}*") if one.is_dir())]
@@ -96,11 +94,9 @@ def _family(path: Path, data: Mapping[str, Any], tensors: Mapping[str, torch.Ten
     """Refuses a policy whose code, or whose feature extractor's, is not in the file."""
     module = data["policy_class"]["__module__"]
     if any("lstm" in key for key in tensors):
-        raise QloomError(
-            f"{path} has the layer LSTM, which the engine lacks; train one with no memory"
-        )
+        raise unsupported(path, "LSTM", "train one with no memory")
     if any("features_extractor" in key and one.ndim == 4 for key, one in tensors.items()):
-        raise QloomError(f"{path} has the layer Conv2d, which the engine lacks; train an MlpPolicy")
+        raise unsupported(path, "Conv2d", "train an MlpPolicy")
     if "maskable" in module:
         raise masks.trained_with(str(path))
     if module not in _FAMILIES:
@@ -115,12 +111,9 @@ def _layers(
     path: Path, family: Family, options: Mapping[str, Any], tensors: Mapping[str, torch.Tensor]
 ) -> nn.Sequential:
     named = options.get("activation_fn", f"<class 'torch.nn.{family.activation}'>")
-    found = re.fullmatch(r"<class 'torch\.nn\.(?:.*\.)?(ReLU|Tanh)'>", named)
-    if not found:
-        raise QloomError(
-            f"{path} has the layer {named.strip('<>').split('.')[-1].strip(chr(39))}, which the "
-            "engine lacks; train with ReLU or Tanh"
-        )
+    activation = named.strip("<'>").split(".")[-1]
+    if not (named.startswith("<class 'torch.nn.") and activation in MODULES):
+        raise unsupported(path, activation, f"train with {' or '.join(MODULES)}")
     layers = nn.Sequential()
     for prefix in filter(None, ("mlp_extractor.shared_net", family.hidden, family.head)):
         for key, weights in tensors.items():
@@ -128,7 +121,7 @@ def _layers(
                 dense = nn.Linear(1, 1, device="meta")  # which draws no random numbers
                 dense.weight = nn.Parameter(weights)
                 dense.bias = nn.Parameter(tensors[key.removesuffix("weight") + "bias"])
-                layers.extend([dense, getattr(nn, found[1])()])
+                layers.extend([dense, getattr(nn, activation)()])
     del layers[-1]
     return layers
 

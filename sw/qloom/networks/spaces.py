@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +42,11 @@ class Part:
         """The numbers that it is to the network."""
         return sum(self.counts) or math.prod(self.shape)
 
+    @property
+    def starts(self) -> Array:
+        """Where each group begins among them."""
+        return np.cumsum([0, *self.counts[:-1]])
+
     def names(self, whole: str) -> list[str]:
         """Of each of those numbers."""
         base = whole if self.key is None else self.key
@@ -56,8 +60,7 @@ class Part:
         """For rows of the network's numbers: the same, or the index of each group's largest."""
         if not self.counts:
             return rows
-        groups = pairwise(np.cumsum([0, *self.counts]))
-        return np.stack([rows[:, start:end].argmax(axis=1) for start, end in groups], axis=1)
+        return np.stack([one.argmax(1) for one in np.split(rows, self.starts[1:], axis=1)], axis=1)
 
     def shaped(self, chosen: Array, batch: Shape) -> Any:
         """Those rows in the user's terms."""
@@ -106,20 +109,20 @@ class Observations:
     def unseen(self, rows: Array, rng: np.random.Generator) -> Array:
         """For each category that these rows lack, one of them with that category put in."""
         sizes = [count for part in self.parts for count in part.counts or [part.count]]
-        groups, lacking = np.repeat(np.arange(len(sizes)), sizes), self.hot & ~rows.any(axis=0)
+        groups, lacking = np.repeat(np.arange(len(sizes)), sizes), self.one_hot & ~rows.any(axis=0)
         made = rng.choice(rows, lacking.sum())
         made[groups[lacking, None] == groups] = 0
         made[np.arange(len(made)), np.flatnonzero(lacking)] = 1
         return np.asarray(made)
 
     @property
-    def hot(self) -> Array:
+    def one_hot(self) -> Array:
         """Which inputs belong to a one-hot."""
         return np.array([bool(part.counts) for part in self.parts for _ in range(part.count)])
 
     def split(self, row: Array) -> list[Array]:
-        """A row of inputs, by part."""
-        return np.split(row, np.cumsum([part.count for part in self.parts])[:-1])
+        """A row of inputs or a batch of them, by part."""
+        return np.split(row, np.cumsum([part.count for part in self.parts])[:-1], axis=-1)
 
     def joined(self, values: Sequence[Any]) -> Any:
         """A value for each part, as a dict or as the only one."""
@@ -169,7 +172,7 @@ def _rows(part: Part, observations: Any) -> tuple[Array, Shape]:
     if (wrong := (places != np.floor(places)) | (places < 0) | (places >= part.counts)).any():
         raise QloomError(f"{what} hold {rows[wrong][0]:g}, which is not in their space; mend it")
     hot = np.zeros((len(rows), part.count))
-    np.put_along_axis(hot, places.astype(int) + np.cumsum([0, *part.counts[:-1]]), 1, axis=1)
+    np.put_along_axis(hot, places.astype(int) + part.starts, 1, axis=1)
     return hot, batch
 
 

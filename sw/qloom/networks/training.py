@@ -28,11 +28,9 @@ class Training:
     def of_model(cls, model: Any) -> Self:
         returns = tuple(float(one["r"]) for one in getattr(model, "ep_info_buffer", None) or ())
         pair = [getattr(model, key, None) for key in ("_last_obs", "_last_original_obs")]
-        if getattr(model, "env", None) is not None or not all(
-            isinstance(one, np.ndarray) for one in pair
-        ):
-            return cls(returns)
-        return cls(returns, *(np.ravel(one).astype(float) for one in pair))  # type: ignore[arg-type]
+        if getattr(model, "env", None) is None and all(isinstance(one, np.ndarray) for one in pair):
+            return cls(returns, *(np.array(one, float).ravel() for one in pair))
+        return cls(returns)
 
     @classmethod
     def of_json(cls, data: Mapping[str, Any]) -> Self:
@@ -52,38 +50,39 @@ class Training:
 
         If the network has `played` as well as it did in training, only a clear sign counts.
         """
-        if self.last is None or self.raw is None or network.observations.hot.any():
+        if self.last is None or self.raw is None or network.observations.one_hot.any():
             return
         if self.last.size != self.raw.size or self.last.size % rows.shape[1]:
             return
         last, raw = (one.reshape(-1, rows.shape[1]) for one in (self.last, self.raw))
-        spread = np.vstack([rows, raw]).std(axis=0) + 1e-8
+        std = np.vstack([rows, raw]).std(axis=0) + 1e-8
 
         def distance(one: Array, others: Array) -> Array:
-            return np.asarray(np.sqrt(np.mean(((one - others) / spread) ** 2, axis=-1)))
+            return np.asarray(np.sqrt(np.mean(((one - others) / std) ** 2, axis=-1)))
 
         step = np.median(distance(last, raw))
-        strange, usual = (
+        last_gap, raw_gap = (
             np.median([distance(one, rows).min() for one in some[:16]]) for some in (last, raw)
         )
-        undone = np.median(distance(last * spread + rows.mean(axis=0), raw))
+        undone = np.median(distance(last * std + rows.mean(axis=0), raw))
         # A raw one is a short step from the one before it or, after a reset, is like some row.
-        suspect = strange > 0.1 + 2 * usual or undone < min(0.4, step / 2)
+        suspect = last_gap > 0.1 + 2 * raw_gap or undone < min(0.4, step / 2)
         if played and len(self.returns) >= _FEWEST:
-            suspect = strange > 0.3 + 2 * usual
+            suspect = last_gap > 0.3 + 2 * raw_gap
         if step > 0.25 and suspect:
             raise normalising.lacking(network.name, "its last observation looks normalised")
 
-    def check_returns(self, network: Network, env: str, played: Array) -> None:
+    def check_returns(self, network: Network, env: str, returns: Array) -> None:
         """Refuse if these returns in floating point are far below nearly all the recorded ones."""
-        if len(recent := self.returns[-_RECENT:]) < _FEWEST or network.observations.hot.all():
+        if len(recent := self.returns[-_RECENT:]) < _FEWEST or network.observations.one_hot.all():
             return
-        usual, hopeful = np.median(recent), played.mean() + 2 * played.std() / len(played) ** 0.5
-        if hopeful < np.quantile(recent, 0.1) - abs(usual) / 4:
+        median = np.median(recent)
+        upper = returns.mean() + 2 * returns.std() / len(returns) ** 0.5
+        if upper < np.quantile(recent, 0.1) - abs(median) / 4:
             raise QloomError(
-                f"{network.name} scored {usual:.4g} in training, and scores {played.mean():.4g} in "
-                f"{env} in floating point; give the environment that it was trained in, or if that "
-                f"was under VecNormalize, {normalising.ADVICE}"
+                f"{network.name} scored {median:.4g} in training, and scores {returns.mean():.4g} "
+                f"in {env} in floating point; give the environment that it was trained in, or if "
+                f"that was under VecNormalize, {normalising.ADVICE}"
             )
 
 

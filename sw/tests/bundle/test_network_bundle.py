@@ -18,7 +18,8 @@ from qloom.hw import tools, verilated
 from qloom.hw.engine import regmap, simulated, tables
 from qloom.hw.engine.size import Engine
 from qloom.hw.parts import PARTS
-from qloom.networks.network import Layer, Network
+from qloom.networks.network import Network
+from qloom.networks.operations import Affine, Clip, Layer
 from qloom.networks.spaces import Actions, Observations, Part
 
 UNITS = np.array([1e-3, 1, 50, 1e4, 2]), np.array([0, -3, 1000, 0, 1e5])  # spreads, and means
@@ -34,7 +35,7 @@ def network(widths=(5, 24, 17, 3), activations=("relu", "tanh", "none"), seed=0,
         weights = rng.normal(size=(outputs, inputs)) / inputs**0.5
         layers.append(Layer(weights, rng.normal(size=outputs) / 4, activation))
     if widths[0] == 5:
-        layers[0] = layers[0].after(1 / UNITS[0], -UNITS[1] / UNITS[0])
+        layers[0] = layers[0].after(Affine(1 / UNITS[0], -UNITS[1] / UNITS[0]))
     seen = Observations((Part((widths[0],)),))
     actions = Actions.choosing(choices) if choices else Actions((widths[-1],))
     return Network("a test", seen, tuple(layers), actions)
@@ -44,7 +45,7 @@ SENTINELS = observations()
 SENTINELS[::100, 1] = 9999
 STATISTICS = {"mean": UNITS[1], "var": UNITS[0] ** 2}
 KINDS = {
-    "values": replace(network(), gain=np.array([1, -200, 0.01]), offset=np.array([0, 7, 1])),
+    "values": network().made_of(*network().layers, Affine(*np.array([[1, -200, 0.01], [0, 7, 1]]))),
     "choice": network(choices=[3]),
     "choices": network((5, 9, 5), ("relu", "none"), choices=[2, 3]),
 }
@@ -186,7 +187,7 @@ def test_any_network_is_kept_on_other_data(hidden, seed):
     widths, activations = zip(*hidden, (2, "none"), strict=True)
     policy = network((5, *widths), activations, seed)
     accuracy = fitting.fit(
-        Ranges(policy, observations(), None, {}), fitting.Budget(), seed
+        Ranges(policy, observations(), Clip(), {}), fitting.Budget(), seed
     ).accuracy
     assert replace(accuracy, rows=observations(500, 1)).loss < 2e-3
 
@@ -194,7 +195,7 @@ def test_any_network_is_kept_on_other_data(hidden, seed):
 def test_weights_widen_only_when_they_must(tmp_path):
     rows, close = observations(8000), network(choices=[3])
     last = close.layers[-1]
-    clear = replace(close, layers=(*close.layers[:-1], replace(last, bias=np.array([0, 20, 0]))))
+    clear = close.made_of(*close.layers[:-1], last._replace(bias=np.array([0, 20, 0])))
     assert qloom.export(clear, tmp_path / "clear", calibrate=rows)["weight_bits"] == 8
     report = qloom.export(close, tmp_path / "close", calibrate=rows)
     assert report["weight_bits"] > 8
@@ -203,7 +204,7 @@ def test_weights_widen_only_when_they_must(tmp_path):
     assert [0 < layer["largest_error"] < 0.01 for layer in report["layers"]] == [True] * 3
 
     twins = np.array([[1e3, -1e3, 1, 0]]), np.zeros(1)  # of which only the difference counts
-    subtle = replace(network((4, 1), ["none"]), layers=(Layer(*twins),))
+    subtle = network((4, 1), ["none"]).made_of(Layer(*twins))
     rows = np.random.default_rng(0).normal(size=(2000, 4))
     rows[:, 1] = rows[:, 0]
     with pytest.raises(qloom.QloomError, match=r"8 bits, .* is lost .* wider weights"):
@@ -214,7 +215,7 @@ def test_weights_widen_only_when_they_must(tmp_path):
 
 def test_an_action_that_is_ruled_out_costs_the_others_nothing(tmp_path):
     *rest, last = (policy := network(choices=[3])).layers
-    policy = replace(policy, layers=(*rest, replace(last, bias=np.array([0, -1e9, 0]))))
+    policy = policy.made_of(*rest, last._replace(bias=np.array([0, -1e9, 0])))
     assert qloom.export(policy, tmp_path / "out", calibrate=observations())["agreement"] == 1
 
 
@@ -233,7 +234,7 @@ def test_the_reference_networks_fit_and_keep_the_multipliers_busy():
 
 def test_the_closed_loop_is_run_on_the_rtl(bundles, tmp_path, monkeypatch):
     balancer = Layer(np.array([[0, 0, 0, 0], [0.1, 0.5, 10, 2]]), np.zeros(2))
-    policy = replace(network((4, 2), ["none"]), layers=(balancer,))
+    policy = network((4, 2), ["none"]).made_of(balancer)
     options = {"env": "CartPole-v1", "episodes": 2, "engine": bundles / "values", "name": "net"}
     loop = qloom.export(policy, tmp_path / "good", **options)["closed_loop"]
     assert (loop["float_return"], loop["rtl_return"], loop["steps"]) == (500, 500, 1000)

@@ -4,7 +4,6 @@ import io
 import pickle
 import re
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -18,7 +17,8 @@ from torch import nn
 
 import qloom
 from qloom.networks import episodes, reading
-from qloom.networks.network import Layer, Network
+from qloom.networks.network import Network
+from qloom.networks.operations import Affine, Layer
 from qloom.networks.spaces import Actions, Observations, Part
 from qloom.networks.training import Training
 
@@ -153,7 +153,8 @@ def test_a_loss_in_the_closed_loop_names_the_inputs_and_their_ranges(out, weight
 @pytest.mark.parametrize("activation", ["none", "relu"])
 @pytest.mark.parametrize("high", [2, np.inf])
 def test_the_bundle_clips_as_the_loop_does(out, activation, high):
-    policy = replace(linear([[0, -10, -2]], activation), offset=-6.0)
+    policy = linear([[0, -10, -2]], activation)
+    policy = policy.made_of(*policy.layers, Affine(offset=np.array(-6.0)))
     env = gymnasium.wrappers.ClipAction(Plant(spaces.Box(-2, high)))
     qloom.export(policy, out, env=env, episodes=0, **SAME_ENGINE)
     acted, wanted = qloom.load(out).act(ROWS), np.clip(policy.act(ROWS), -2, high)

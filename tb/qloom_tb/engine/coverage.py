@@ -7,7 +7,8 @@ from pyuvm import uvm_subscriber
 
 from qloom.hw.engine import tables
 from qloom.hw.engine.size import MAX_LAYERS
-from qloom_model.engine import ACTIVATIONS, HIGHEST_INPUT, LOWEST_INPUT, dense
+from qloom_model.activations import ACTIVATIONS
+from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
 from qloom_model.requantise import HIGHEST, LOWEST
 from qloom_tb.agents.items import Reset
 from qloom_tb.cover import point
@@ -16,7 +17,8 @@ from qloom_tb.engine.scoreboard import Inference
 _ENDS = "lowest", "highest"
 _activation = point("layer.activation", ACTIVATIONS, ["hidden", "last", "into the argmax"])
 _edge = point("layer.edge", ["inputs", "outputs"], ["fill a tile", "one over", "one short"])
-_saturation = point("layer.saturation", ["none", "clip"], _ENDS)
+_SIGNED = [name for name, one in ACTIVATIONS.items() if not (one.rectifies or one.lookup)]
+_saturation = point("layer.saturation", _SIGNED, _ENDS)
 _depth = point("network.layers", [1, 2, 3, MAX_LAYERS])
 _first = point("network.first_steps", [1, 2, 3])
 _room = point("network.fills", ["width", "steps", "tiles"])
@@ -34,10 +36,8 @@ class EngineCoverage(uvm_subscriber):
             return
         (size, layers, argmax, values), widths = item, tables.widths(item.layers)
         _depth(len(layers))
-        _first(size.needs(widths[:2])[0] * (len(layers) > 1))
-        for name, used in zip(
-            ("width", "steps", "tiles"), (max(widths), *size.needs(widths)), strict=True
-        ):
+        _first(size.needs(widths[:2])["steps"] * (len(layers) > 1))
+        for name, used in size.needs(widths).items():
             _room(name * (used == getattr(size, name)))
         for end, code in zip(_ENDS, (LOWEST_INPUT, HIGHEST_INPUT), strict=True):
             _input(end * (code in values))
@@ -49,7 +49,7 @@ class EngineCoverage(uvm_subscriber):
             ):
                 edges = {0: "fill a tile", 1: "one over", tile - 1: "one short"}
                 _edge(side, tile > 2 and edges.get(count % tile))
-            values = dense(layer, values)[0]
+            values = layer(values)[0]
             for end, code in zip(_ENDS, (LOWEST, HIGHEST), strict=True):
                 _saturation(layer.activation, end * (code in values))
         if argmax and len(best := np.flatnonzero(values == values.max()) // size.rows) > 1:

@@ -5,15 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from qloom.hw.engine.size import MAX_LAYERS, Engine
-from qloom_model.engine import ACTIVATIONS, INPUT_BITS, Dense, dense
+from qloom_model.activations import ACTIVATIONS
+from qloom_model.arrays import Array
+from qloom_model.engine import INPUT_BITS, Dense
 from qloom_model.requantise import BIAS_BITS, SHIFT_BITS, VALUE_BITS
 from qloom_tb.values import biased, codes
 
 
+def linear(weights: Array, bias: int = 0, shift: int = 0) -> Dense:
+    """A layer with no activation, whose neurons all have this bias and shift."""
+    return Dense(weights, np.full(len(weights), bias), np.full(len(weights), shift))
+
+
 def fits(size: Engine, widths: Sequence[int]) -> bool:
     """Whether the engine has room for layers of these widths."""
-    steps, tiles = size.needs(widths)
-    return max(widths) <= size.width and steps <= size.steps and tiles <= size.tiles
+    return all(needed <= getattr(size, key) for key, needed in size.needs(widths).items())
 
 
 def random_widths(
@@ -27,7 +33,7 @@ def random_widths(
         return int(np.clip(rng.choice([edge, anywhere]), 1, size.width))
 
     widths = [width() for _ in range(min(layers, MAX_LAYERS, size.steps, size.tiles) + 1)]
-    while not fits(size, widths) or size.needs(widths)[0] > max(steps, 2 * layers):
+    while not fits(size, widths) or size.needs(widths)["steps"] > max(steps, 2 * layers):
         at = rng.integers(len(widths))
         widths[at] = (widths[at] + 1) // 2
     return widths
@@ -45,6 +51,6 @@ def random_layers(
         shift = np.maximum(reach - VALUE_BITS + rng.integers(1, 5, count), 0)
         shift = np.where(tame, shift, biased(rng, 0, (1 << SHIFT_BITS) - 1, count))
         bias = np.where(tame, codes(rng, VALUE_BITS - 1, count), codes(rng, BIAS_BITS, count))
-        layers.append(Dense(weights, bias, shift, str(rng.choice(ACTIVATIONS))))
-        values = dense(layers[-1], values)[0]
+        layers.append(Dense(weights, bias, shift, str(rng.choice(list(ACTIVATIONS)))))
+        values = layers[-1](values)[0]
     return layers

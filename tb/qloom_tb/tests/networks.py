@@ -5,12 +5,13 @@ import pyuvm
 from cocotb.triggers import ClockCycles
 
 from qloom.hw.engine import driver, regmap, tables
-from qloom.hw.engine.size import MAX_LAYERS
-from qloom_model.engine import ACTIVATIONS, HIGHEST_INPUT, LOWEST_INPUT, Dense
+from qloom.hw.engine.size import MAX_LAYERS, Engine
+from qloom_model.activations import ACTIVATIONS
+from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
 from qloom_model.requantise import BIAS_BITS, VALUE_BITS
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.engine.case import EngineTest
-from qloom_tb.engine.networks import fits, random_layers, random_widths
+from qloom_tb.engine.networks import fits, linear, random_layers, random_widths
 from qloom_tb.engine.sequences import EngineSequence
 from qloom_tb.top.addresses import Window, check_map
 from qloom_tb.top.registers import Registers
@@ -34,18 +35,15 @@ class FullTables(EngineTest):
 
     class Sequence(EngineSequence):
         async def body(self) -> None:
-            size = self.size
-            for which in 0, 1:
+            size, step_words = self.size, self.size.rows * self.size.cells
+            for table in "steps", "tiles":
                 tries = (
                     self.rng.integers(1, size.width, n % MAX_LAYERS + 2, endpoint=True).tolist()
                     for n in range(500)
                 )
-                small = [
-                    widths
-                    for widths in ([1, 1], *tries)
-                    if fits(size, widths) and size.needs(widths)[0] * size.rows * size.cells < 1500
-                ]
-                widths = max(small, key=lambda one: size.needs(one)[which])
+                held = (one for one in ([1, 1], *tries) if fits(size, one))
+                small = (one for one in held if size.needs(one)["steps"] * step_words < 1500)
+                widths = max(small, key=lambda one: size.needs(one)[table])
                 await self.load(random_layers(self.rng, size, widths, wild=0))
                 await self.run(self.observations(3))
 
@@ -75,15 +73,11 @@ class ExtremeValues(EngineTest):
             size, low = self.size, -(1 << self.size.weight_bits - 1)
             wide = next(n for n in range(size.width, 0, -1) if fits(size, [1, n, 1]))
             count = min(size.rows, size.width)
-            zeros = np.zeros(count, int)
-            spread = Dense(
-                np.full((wide, 1), low), np.zeros(wide, int), np.zeros(wide, int), "none"
-            )
             shift = (wide * -low - 1).bit_length() + 1
             weights = (
                 np.resize([low, ~low], (wide, count)).T if count > 1 else np.full((1, wide), low)
             )
-            await self.load([spread, Dense(weights, zeros, zeros + shift, "none")])
+            await self.load([linear(np.full((wide, 1), low)), linear(weights, shift=shift)])
             await self.run(np.array([[HIGHEST_INPUT], [LOWEST_INPUT], [0]]))
 
             for activation in ACTIVATIONS:
@@ -104,9 +98,9 @@ class WideLayers(EngineTest):
             await self.run(self.observations(2))
 
             count = next(n for n in range(size.width, 0, -1) if fits(size, [1, n]))
-            weights, zeros = np.zeros((count, 1), int), np.zeros(count, int)
+            weights = np.zeros((count, 1), int)
             weights[0], weights[-1] = -1, 1
-            await self.load([Dense(weights, zeros, zeros, "none")], argmax=True)
+            await self.load([linear(weights)], argmax=True)
             await self.run(np.array([[1], [-1]]))
 
 
@@ -119,8 +113,7 @@ class Ties(EngineTest):
             count = min(2 * self.size.rows + 1, self.size.width, self.size.tiles)
             for bias in 0, -(1 << VALUE_BITS), -(1 << BIAS_BITS - 1), (1 << BIAS_BITS - 1) - 1:
                 weights = self.rng.integers(-1, 2, (count, min(3, self.size.width)))
-                same = np.full(count, bias), np.zeros(count, int)
-                await self.load([Dense(weights, *same, "none")], argmax=True)
+                await self.load([linear(weights, bias)], argmax=True)
                 await self.run(self.rng.integers(-1, 2, (12, weights.shape[1])))
 
 
@@ -167,6 +160,16 @@ class PauseAndReset(EngineTest):
                     await self.run(self.observations(1))
 
 
+def _windows(size: Engine) -> dict[str, Window]:
+    row, step = 1 << size.row_bits, 1 << size.row_bits + size.cell_bits
+    shapes, biases, weights = (address for address, _ in regmap.TABLES.values())
+    return {
+        "shapes": Window(shapes, MAX_LAYERS),
+        "biases": Window(biases, size.tiles * row, 32, 1 if size.rows == row else row),
+        "weights": Window(weights, size.steps * step, 32, step),
+    }
+
+
 @pyuvm.test()
 class EngineBus(EngineTest):
     """With every channel stalling: the tables read back, and refused accesses do no harm."""
@@ -175,12 +178,8 @@ class EngineBus(EngineTest):
         async def body(self) -> None:
             size, bus = self.size, self.driver.bus
             self.env.bus.driver.stall(self.rng, 0.3)
-            shapes, biases, weights = (address for address, _ in regmap.TABLES.values())
-            ends = {
-                shapes: 4 * MAX_LAYERS,
-                biases: 4 * size.tiles << size.row_bits,
-                weights: 4 * size.steps << size.row_bits + size.cell_bits,
-            }
+            ends = {one.address: 4 * one.words for one in _windows(size).values()}
+            shapes = regmap.TABLES["shapes"][0]
             await self.load_random(2)
             await self.refused(
                 *(BusItem(table, bytes(4)) for table in ends),
@@ -197,9 +196,9 @@ class EngineBus(EngineTest):
                 *(BusItem(table, bytes(2)) for table in ends),
                 *(BusItem(shapes, (size.width + 1 << at).to_bytes(4, "little")) for at in (0, 13)),
             )
-            for address, words in tables.Tables.of(size, self.layers, False).blocks(size).items():
-                seen = await self.call(bus.read, address, len(words))
-                assert np.array_equal(seen, words.astype(np.uint32)), f"the table at {address:#x}"
+            for name, words in tables.Tables.of(size, self.layers, False).blocks(size).items():
+                seen = await self.call(bus.read, regmap.TABLES[name][0], len(words))
+                assert np.array_equal(seen, words.astype(np.uint32)), f"the table {name}"
             await self.call(self.driver.set, "enable", 1)
             await self.run(self.observations(3))
 
@@ -210,19 +209,12 @@ class EngineMap(EngineTest):
 
     class Sequence(EngineSequence):
         async def body(self) -> None:
-            size, row = self.size, 1 << self.size.row_bits
+            size = self.size
             model = Registers(regmap, self.sequencer, vars(size) | {"id": driver.ID})
             await model.bash("enable")
             await self.env.reset()
             await model.check_reset()
 
-            step = row << size.cell_bits
-            shapes, biases, weights = (address for address, _ in regmap.TABLES.values())
-            windows = {
-                "shapes": Window(shapes, MAX_LAYERS),
-                "biases": Window(biases, size.tiles * row, 32, 1 if size.rows == row else row),
-                "weights": Window(weights, size.steps * step, 32, step),
-            }
-            await check_map(self, regmap, windows, spare="biases")
+            await check_map(self, regmap, _windows(size), spare="biases")
             await self.load_random(2)
             await self.run(self.observations(3))

@@ -1,6 +1,6 @@
 """How far a quantised network is from the floating-point one, on some rows of inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from qloom.bundle.network.quantise import Quantised
 from qloom.networks.network import Network
+from qloom_model.activations import ACTIVATIONS, CLIP, IDENTITY
 from qloom_model.arrays import Array
-from qloom_model.engine import dense, saturated_inputs
+from qloom_model.engine import saturated_inputs
 from qloom_model.requantise import HIGHEST, LOWEST
 
 AIM, LIMIT = 0.001, 0.01  # as a share of actions that differ, or of a continuous action's range
@@ -28,14 +29,13 @@ class Accuracy:
     @cached_property
     def _run(self) -> tuple[list[dict[str, Any]], Array, Array, Array]:
         """Each layer's figures, and the last one's outputs: exact, quantised, and their errors."""
-        exact = np.clip(self.rows, self.network.low, self.network.high)
-        codes, figures = self.fixed.scales[0].input_codes(self.rows), []
-        stages = zip(self.network.layers, self.fixed.layers, self.fixed.scales[1:], strict=True)
+        exact, codes = self.network.clip(self.rows), self.fixed.inputs.input_codes(self.rows)
+        figures = []
+        stages = zip(self.network.layers, self.fixed.layers, self.fixed.outputs, strict=True)
         for layer, fixed, scales in stages:
-            exact, (codes, saturated) = layer(exact), dense(fixed, codes)
-            values = scales.values(codes)
-            ends = scales.values(np.array([[LOWEST], [HIGHEST]]))
-            errors = values - (np.clip(exact, *ends) if fixed.activation == "clip" else exact)
+            exact, (codes, saturated) = layer(exact), fixed(codes)
+            values, ends = scales(codes), scales(np.array([[LOWEST], [HIGHEST]]))
+            errors = values - (np.clip(exact, *ends) if fixed.activation == CLIP else exact)
             span = _span(exact.ravel())
             figures.append(
                 {
@@ -55,12 +55,13 @@ class Accuracy:
 
         A clip that lies far beyond these rows would make every error look small.
         """
-        last = self.network.layers[-1]
-        if last.activation == "clip":
-            layers = *self.network.layers[:-1], replace(last, activation="none")
-            unclipped = replace(self.network, layers=layers, gain=1.0, offset=0.0)
-            return np.asarray(np.minimum(2, 4 * _span(unclipped.outputs(self.rows))))
-        return np.full(len(last.bias), 2.0) if last.activation == "tanh" else _span(self._run[1])
+        *layers, last = self.network.layers
+        low, high = ACTIVATIONS[last.activation].bounds
+        if last.activation == CLIP:
+            linear = last._replace(activation=IDENTITY)
+            unclipped = self.network.made_of(self.network.clip, *layers, linear)
+            return np.asarray(np.minimum(high - low, 4 * _span(unclipped.outputs(self.rows))))
+        return np.full(len(last.bias), high - low) if high - low < np.inf else _span(self._run[1])
 
     @cached_property
     def _errors(self) -> Array:
@@ -82,7 +83,7 @@ class Accuracy:
         if not self.network.actions.counts:
             return float((np.abs(errors) / _span(exact)).max())
         # Few rows show a rare change of action, but all show the noise and how close choices are.
-        cuts, expected = np.cumsum(self.network.actions.counts)[:-1], 0.0
+        cuts, expected = self.network.actions.starts[1:], 0.0
         for pair in np.split(np.array([exact, errors]), cuts, axis=2):
             if pair.shape[2] > 1:
                 best = np.argsort(pair[:1], axis=2)[..., -2:]
@@ -99,7 +100,7 @@ class Accuracy:
             "pushed_agreement": 1 - pushed.loss if discrete else None,
             "largest_error": None if discrete else max(self.loss, pushed.loss),
             "rms_error": None if discrete else np.sqrt(np.mean(self._errors**2)),
-            "saturated_inputs": saturated_inputs(self.fixed.scales[0].input_codes(self.rows)),
+            "saturated_inputs": saturated_inputs(self.fixed.inputs.input_codes(self.rows)),
             "layers": self._run[0],
         }
 

@@ -8,36 +8,31 @@ from scipy import special
 
 from qloom.bundle.network.accuracy import PUSHED_LIMIT, Accuracy
 from qloom.bundle.network.loaded import NetworkBundle
+from qloom.bundle.options import NetworkExport
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
-from qloom_model.engine import HIGHEST_INPUT, LOWEST_INPUT
 
 _DROP = 0.02  # the share of the return that may be lost, beyond noise
 _NAMED = 3  # of the inputs that saturated
 
 
 def compare(
-    world: Episodes,
-    network: Network,
-    rtl: NetworkBundle,
-    held_out: Accuracy,
-    count: int,
-    lossy: bool,
+    env: Episodes, network: Network, rtl: NetworkBundle, held_out: Accuracy, options: NetworkExport
 ) -> dict[str, Any]:
     """Play the same episodes with both, and compare their actions wherever the RTL went.
 
-    Unless `lossy`, it refuses a lower return, and a large error in a continuous action.
+    Without `--lossy`, it refuses a lower return, and a large error in a continuous action.
     """
-    met: list[tuple[Array, Array]] = []
+    steps, count = list[tuple[Array, Array]](), options.episodes
 
     def on_rtl(inputs: Array) -> Array:
-        met.append((inputs, rtl.chosen(inputs)))
-        return met[-1][1]
+        steps.append((inputs, rtl.chosen(inputs)))
+        return steps[-1][1]
 
-    exact, fixed = (world.returns(network, choose, count) for choose in (network.chosen, on_rtl))
-    inputs, chosen = map(np.concatenate, zip(*met, strict=True))
+    exact, fixed = (env.returns(network, choose, count) for choose in (network.chosen, on_rtl))
+    inputs, chosen = map(np.concatenate, zip(*steps, strict=True))
     wanted, discrete = network.chosen(inputs), bool(network.actions.counts)
     lost = (exact - fixed).mean()
     standard_error = (exact - fixed).std(ddof=1) / count**0.5 if count > 1 else None
@@ -49,19 +44,20 @@ def compare(
         changed = f"{1 - agreement:.2%} of its actions differ"
     else:
         own = replace(held_out, rows=inputs[:: len(inputs) // 10_000 + 1])
-        spans = np.maximum(held_out.action_range, own.action_range) * abs(held_out.network.gain)
+        spans = np.maximum(held_out.action_range, own.action_range) * abs(own.network.scaling.scale)
         error = (np.abs(chosen - wanted) / (spans + 1e-100)).max()
         changed = f"its error reaches {error:.2%} of an action's range"
 
     noise = special.stdtrit(count - 1, 0.975) * standard_error if standard_error else 0
-    if not lossy and (lost - noise > _DROP * abs(exact.mean()) or (error or 0) > PUSHED_LIMIT):
+    worse = lost - noise > _DROP * abs(exact.mean()) or (error or 0) > PUSHED_LIMIT
+    if worse and not options.lossy:
         raise QloomError(
-            f"in {world.name}, {network.name} scores {exact.mean():.4g} in floating point and "
+            f"in {env.name}, {network.name} scores {exact.mean():.4g} in floating point and "
             f"{fixed.mean():.4g} on the RTL, where {changed}{_cause(network, rtl, inputs)}, or "
             "--lossy accepts the change"
         )
     return {
-        "env": world.name,
+        "env": env.name,
         "episodes": count,
         "steps": len(inputs),
         "float_return": exact.mean(),
@@ -77,8 +73,8 @@ def compare(
 
 def _cause(network: Network, rtl: NetworkBundle, inputs: Array) -> str:
     """The inputs that went furthest out of their range, or else the rounding, and the cure."""
-    low, high = (rtl.manifest.inputs.values(np.array(end)) for end in (LOWEST_INPUT, HIGHEST_INPUT))
-    least, most = np.clip([inputs.min(axis=0), inputs.max(axis=0)], network.low, network.high)
+    low, high = rtl.manifest.inputs.covered()
+    least, most = network.clip(np.array([inputs.min(axis=0), inputs.max(axis=0)]))
     beyond = np.maximum(low - least, most - high) / (high - low)
     worst = [index for index in np.argsort(-beyond)[:_NAMED] if beyond[index] > 1e-4]
     if not worst:

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from qloom.bundle import writing
 from qloom.bundle.network import closed_loop, fitting
 from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.loaded import NetworkBundle
 from qloom.bundle.network.manifest import NetworkManifest
-from qloom.bundle.network.ranges import Box, Ranges
-from qloom.bundle.network.scales import Scales
+from qloom.bundle.network.ranges import Ranges
 from qloom.bundle.options import NetworkExport, NetworkOptions
 from qloom.bundle.reports import ExportReport
 from qloom.hw.engine.size import Engine
@@ -22,6 +20,7 @@ from qloom.mdp.files import arrays
 from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
 from qloom.networks.network import Network
+from qloom.networks.operations import Clip
 from qloom.networks.spaces import Actions, Observations
 from qloom.support import output
 from qloom.support.errors import QloomError
@@ -41,12 +40,9 @@ def export(
     budget = fitting.Budget(
         options.weight_bits, options.multipliers, options.block_rams, engine, options.lossy
     )
-    with episodes.opened(options.env, env_kwargs, options.seed, options.ignore_masks) as world:
-        network, rows = _read(policy, options, world, budget)
-        space, declared = world and world.observation_space, None
-        if isinstance(space, spaces.Box):
-            declared = Box(space.low.ravel().astype(float), space.high.ravel().astype(float))
-        ranges = Ranges(network, rows, declared, options.input_range or {})
+    with episodes.opened(options.env, env_kwargs, options.seed, options.ignore_masks) as env:
+        network, rows = _read(policy, options, env, budget)
+        ranges = Ranges(network, rows, env.bounds if env else Clip(), options.input_range or {})
         fitted = fitting.fit(ranges, budget, options.seed)
         golden = _golden(options.name, fitted)
         report = golden.speed() | fitted.accuracy.report(fitted.pushed)
@@ -55,12 +51,10 @@ def export(
         with output.folder(out, force) as folder:
             writing.write_design(folder, golden, golden.stimulus(fitted.accuracy.rows))
             golden.save(folder)
-            count, loop = options.episodes, None
-            if world and count:
+            loop = None
+            if env and options.episodes:
                 rtl = NetworkBundle(folder, golden, "rtl")
-                loop = closed_loop.compare(
-                    world, network, rtl, fitted.accuracy, count, budget.lossy
-                )
+                loop = closed_loop.compare(env, network, rtl, fitted.accuracy, options)
                 if not network.actions.counts:
                     report["largest_error"] = max(report["largest_error"], loop["largest_error"])
             return writing.finish(folder, golden, report | {"closed_loop": loop})
@@ -84,33 +78,29 @@ def _check(options: NetworkOptions) -> None:
 
 
 def _read(
-    policy: Any, options: NetworkOptions, world: Episodes | None, budget: fitting.Budget
+    policy: Any, options: NetworkOptions, env: Episodes | None, budget: fitting.Budget
 ) -> tuple[Network, Array]:
     """The network, and rows of inputs to calibrate it on."""
     data = _observations(options.calibrate)
-    like = world.observations if world else Observations.of_batch(data)
-    played = world.action_space if world else None
-    normalize = (
-        False
-        if isinstance(options.normalize, str) and options.normalize == "none"
-        else options.normalize
+    like = env.observations if env else Observations.of_batch(data)
+    network, reference, training = reading.read(
+        policy, like, options.normalize, options.output, env.action_space if env else None
     )
-    network, reference, training = reading.read(policy, like, normalize, options.output, played)
     if options.argmax and not network.actions.counts:
         network = network.choosing(Actions.choosing([network.actions.count]))
-    original, network = network, world.matched(network, options.rescale) if world else network
+    original, network = network, env.matched(network, options.rescale) if env else network
     budget.engines(network.widths)  # refuses before any episode is run
     rows = np.empty((0, network.observations.count))
     if data is not None:
         rows = network.observations.rows(data)[0]
         fitting.check_data(rows)
         normalising.check_raw(network, rows)
-    if world:  # a file may hold only calm observations, such as those of resets
-        visited, returns = world.visited(network)
-        training.check_returns(network, world.name, returns)
+    if env:  # a file may hold only calm observations, such as those of resets
+        visited, returns = env.visited(network)
+        training.check_returns(network, env.name, returns)
         fitting.check_data(rows := np.vstack([rows, visited]))
         normalising.check_raw(network, visited)
-    training.check_observations(network, rows, played=world is not None)
+    training.check_observations(network, rows, played=env is not None)
     if reference:
         reading.check(network if network.actions.counts else original, reference, rows)
     return network, rows
@@ -129,7 +119,6 @@ def _observations(given: Any) -> Any:
 
 def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
     network, fixed = fitted.accuracy.network, fitted.accuracy.fixed
-    scale, offset = fixed.scales[-1]
     manifest = NetworkManifest(
         name,
         network.name,
@@ -137,7 +126,7 @@ def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:
         tuple(layer.activation for layer in fixed.layers),
         network.observations,
         network.actions,
-        fixed.scales[0],
-        Scales(scale * network.gain, offset * network.gain + network.offset),
+        fixed.inputs,
+        fixed.outputs[-1].then(network.scaling),
     )
     return NetworkGolden(manifest, fixed.layers)

@@ -1,6 +1,5 @@
 """Choose a network's engine, input range and weight width, and keep data back to judge them by."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -10,7 +9,7 @@ import numpy as np
 
 from qloom.bundle.network import quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
-from qloom.bundle.network.ranges import HEADROOM, Ranges
+from qloom.bundle.network.ranges import HEADROOM, Ranges, extremes
 from qloom.bundle.network.scales import Scales
 from qloom.hw.engine.size import Engine, check_room
 from qloom.hw.parts import DEFAULT_PART, PARTS
@@ -94,26 +93,25 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     """
     network, rng = ranges.network, np.random.default_rng(seed)
     sizes = budget.engines(network.widths)
-    shaping, choosing, held_out = _split(network, ranges.rows, rng)
-    pushed = ranges.pushed(choosing, rng)
+    training, validation, held_out = _split(network, ranges.rows, rng)
+    pushed = ranges.pushed(validation, rng)
 
     @cache
-    def quantiser(headroom: int) -> Callable[[Engine], Accuracy]:
+    def prepared(headroom: int) -> tuple[Network, Scales, Array]:
         box = ranges.covered(headroom)
-        inputs = Scales.of_inputs(*box, network.observations.hot)
-        extremes = box.extremes(network, shaping, rng)
-        ready = quantise.prepared(network, shaping, extremes)
-        return cache(
-            lambda size: Accuracy(
-                ready,
-                quantise.quantise(ready, inputs, shaping, extremes, size.weight_bits),
-                choosing,
-            )
-        )
+        far = extremes(network, box, training, rng)
+        inputs = Scales.of_inputs(*box, network.observations.one_hot)
+        return quantise.prepared(network, training, far), inputs, far
+
+    @cache
+    def quantised(headroom: int, size: Engine) -> Accuracy:
+        ready, inputs, far = prepared(headroom)
+        fixed = quantise.quantise(ready, inputs, training, far, size.weight_bits)
+        return Accuracy(ready, fixed, validation)
 
     @cache
     def risk(headroom: int, size: Engine) -> float:
-        accuracy = quantiser(headroom)(size)
+        accuracy = quantised(headroom, size)
         return max(accuracy.risk, replace(accuracy, rows=pushed).loss * LIMIT / PUSHED_LIMIT)
 
     headroom, widest = HEADROOM, sizes[-1]
@@ -123,14 +121,11 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
         # Where choices are nearly tied, rounding may change more of them than saturation does.
         headroom = min(headroom, headroom // 2, key=lambda one: risk(one, widest))
     enough = max(_SAFE, 1.2 * risk(headroom, widest))  # more bits must pay
-    wide = [size for size in sizes if size.weight_bits >= 16] or sizes[-1:]
-    size = next(
-        one
-        for one in (sizes if len(choosing) >= _TRUSTED else wide)
-        if risk(headroom, one) <= enough
-    )
-    accuracy = replace(quantiser(headroom)(size), rows=held_out)
-    calibrated = min(len(ranges.rows) - len(held_out), len(shaping) + len(choosing))
+    if len(validation) < _TRUSTED:
+        sizes = [size for size in sizes if size.weight_bits >= 16] or [widest]
+    size = next(one for one in sizes if risk(headroom, one) <= enough)
+    accuracy = replace(quantised(headroom, size), rows=held_out)
+    calibrated = min(len(ranges.rows) - len(held_out), len(training) + len(validation))
     fitted = Fitted(
         size, accuracy, replace(accuracy, rows=ranges.pushed(held_out, rng)), calibrated
     )
@@ -149,8 +144,8 @@ def _check(fitted: Fitted, ranges: Ranges, could_widen: bool) -> None:
             return
     fix = "allow wider weights" if could_widen else "bound its inputs with --input-range"
     stretch = np.ptp(rows, axis=0) / (usual_range(rows) + 1e-100)
-    pull = np.abs(network.layers[0].weights).max(axis=0) * fitted.accuracy.fixed.scales[0].scale
-    if (column := pull.argmax()) in ranges.constant:
+    effect = np.abs(network.layers[0].weights).max(axis=0) * fitted.accuracy.fixed.inputs.scale
+    if (column := effect.argmax()) in ranges.constant:
         fix = (
             f"{network.observations.names[column]} never varies from {rows[0, column]:g}, so give "
             f"its range with --input-range {column}=LOW:HIGH"
@@ -169,6 +164,6 @@ def _split(network: Network, rows: Array, rng: np.random.Generator) -> list[Arra
     """A half and two quarters, at random. The first two hold every category of a one-hot."""
     most = min(_MOST_ROWS, _MOST_VALUES // max(network.widths))
     order = rng.permutation(len(rows))[:most]
-    shaping, choosing, held_out = np.split(rows[order], [len(order) // 2, len(order) * 3 // 4])
-    unseen = network.observations.unseen(shaping, rng)
-    return [np.vstack([shaping, unseen]), np.vstack([choosing, unseen]), held_out]
+    training, validation, held_out = np.split(rows[order], [len(order) // 2, len(order) * 3 // 4])
+    unseen = network.observations.unseen(training, rng)
+    return [np.vstack([training, unseen]), np.vstack([validation, unseen]), held_out]

@@ -110,8 +110,7 @@ class NetworkGolden(Golden):
 
     def facts(self) -> dict[str, Any]:
         size, shape = self.manifest.engine, "-".join(map(str, self.widths))
-        least = max(self.widths), *size.needs(self.widths)
-        blocks = zip(self._tables._fields, self._tables.blocks(size).values(), strict=True)
+        blocks = self._tables.blocks(size).items()
         return {
             "about": f"A {shape} network on {size.multipliers} multipliers",
             "registers": "qloom_engine_regs",
@@ -120,7 +119,7 @@ class NetworkGolden(Golden):
             "size": size,
             "speed": self.speed(),
             "beats_in": next(size.passes(self.widths))[0],
-            "needs": dict(zip(("width", "steps", "tiles"), least, strict=True)),
+            "needs": size.needs(self.widths),
             "engine_id": driver.ID,
             "blocks": {name: (words & 0xFFFFFFFF).tolist() for name, words in blocks},
         } | self.manifest.details()

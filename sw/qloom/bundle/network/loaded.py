@@ -42,7 +42,7 @@ class NetworkBundle:
         )
         if self.manifest.argmax:
             return beats
-        return self.manifest.actions.chosen(self.manifest.outputs.values(beats))
+        return self.manifest.actions.chosen(self.manifest.outputs(beats))
 
     def send(self, bus: Bus) -> None:
         """Load this network into the engine on a bus, which must have the same tile and weights."""

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from qloom.bundle.manifest import Manifest
 from qloom.bundle.network.scales import Scales
 from qloom.hw.engine.size import Engine
+from qloom.networks.operations import Affine
 from qloom.networks.spaces import Actions, Observations, Part
-from qloom_model.engine import HIGHEST_INPUT, INPUT_BITS, LOWEST_INPUT
+from qloom_model.activations import ACTIVATIONS
+from qloom_model.arrays import Array
+from qloom_model.engine import INPUT_BITS
 from qloom_model.requantise import VALUE_BITS
-
-P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class NetworkManifest(Manifest):
     observations: Observations
     actions: Actions
     inputs: Scales
-    outputs: Scales  # of the last layer
+    outputs: Affine  # of the last layer
 
     @property
     def kind(self) -> str:
@@ -39,18 +40,14 @@ class NetworkManifest(Manifest):
         return len(self.actions.counts) == 1
 
     def details(self) -> dict[str, Any]:
-        lows, highs = (self.inputs.values(np.array(end)) for end in (LOWEST_INPUT, HIGHEST_INPUT))
-        inputs = _listed(self.observations.names, INPUT_BITS, self.inputs)
+        low, high = self.inputs.covered()
         return {
             "engine": asdict(self.engine),
             "activations": self.activations,
             "argmax": self.argmax,
             "observations": [asdict(part) for part in self.observations.parts],
             "actions": asdict(self.actions),
-            "inputs": [
-                one | {"low": low, "high": high}
-                for one, low, high in zip(inputs, lows.tolist(), highs.tolist(), strict=True)
-            ],
+            "inputs": _listed(self.observations.names, INPUT_BITS, self.inputs, low=low, high=high),
             "outputs": _listed(self.actions.names("action"), VALUE_BITS, self.outputs),
         }
 
@@ -58,26 +55,25 @@ class NetworkManifest(Manifest):
     def restored(cls, stored: Mapping[str, Any]) -> tuple[Any, ...]:
         return (
             Engine(**stored["engine"]),
-            tuple(stored["activations"]),
-            Observations(tuple(_part(Part, part) for part in stored["observations"])),
-            _part(Actions, stored["actions"]),
-            *(
-                Scales(
-                    *(np.array([one[key] for one in stored[end]], float) for key in Scales._fields)
-                )
-                for end in ("inputs", "outputs")
-            ),
+            tuple(ACTIVATIONS[name].name for name in stored["activations"]),
+            Observations(tuple(Part(**_tuples(part)) for part in stored["observations"])),
+            Actions(**_tuples(stored["actions"])),
+            Scales(*_columns(stored["inputs"])),
+            Affine(*_columns(stored["outputs"])),
         )
 
 
-def _listed(names: list[str], bits: int, scales: Scales) -> list[dict[str, Any]]:
-    rows = zip(names, scales.scale.tolist(), scales.offset.tolist(), strict=True)
+def _listed(names: list[str], bits: int, scales: Affine, **more: Array) -> list[dict[str, Any]]:
+    columns = scales._asdict() | more
     return [
-        {"index": index, "name": name, "bits": bits, "scale": scale, "offset": offset}
-        for index, (name, scale, offset) in enumerate(rows)
+        {"index": n, "name": name, "bits": bits} | {key: float(columns[key][n]) for key in columns}
+        for n, name in enumerate(names)
     ]
 
 
-def _part(kind: type[P], stored: Mapping[str, Any]) -> P:
-    shape, counts, firsts = (tuple(stored[key]) for key in ("shape", "counts", "firsts"))
-    return kind(shape, counts, firsts, stored["key"])
+def _columns(listed: list[dict[str, Any]]) -> list[Array]:
+    return [np.array([one[key] for one in listed], float) for key in Affine._fields]
+
+
+def _tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(one) if isinstance(one, list) else one for key, one in stored.items()}

@@ -1,23 +1,21 @@
 """A network's codes at one width of weight, with scales and roundings chosen from data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
 from qloom.bundle.network.scales import Scales
-from qloom.networks.network import ACTIVATIONS, Layer, Network
-from qloom_model import tanh
+from qloom.networks.network import Network
+from qloom.networks.operations import Affine, Clip, Layer
+from qloom.networks.spaces import Actions
+from qloom_model.activations import ACTIVATIONS, CLIP, IDENTITY
 from qloom_model.arrays import Array
-from qloom_model.engine import Dense, dense
+from qloom_model.engine import Dense
 from qloom_model.requantise import BIAS_BITS, GUARD, HIGHEST
 
 _HEADROOM = 4  # a neuron's least range, over that of its calibration data
 _ZOOM = 16  # the most that close choices gain in resolution, by letting clear ones saturate
-_FIXED = {  # for an activation that sets them, the scales before and after it
-    "tanh": (2.0**-tanh.FRACTION_IN, 2.0**-tanh.FRACTION_OUT),
-    "clip": (2.0**-tanh.FRACTION_OUT,) * 2,
-}
 _MOST_BIAS, _MOST_SHIFT = (1 << BIAS_BITS - 1) - 1, 48
 _DAMPING = 0.01  # how little the rounding trusts inputs to move together as they did in the data
 _TINY = 1e-100
@@ -25,31 +23,29 @@ _TINY = 1e-100
 
 @dataclass(frozen=True)
 class Quantised:
-    """The codes, and their meanings: of the inputs, and then of each layer's outputs."""
+    """Each layer's codes, and what the codes between the layers mean."""
 
+    inputs: Scales
     layers: tuple[Dense, ...]
-    scales: tuple[Scales, ...]
+    outputs: tuple[Affine, ...]  # of each layer
 
 
 def prepared(network: Network, rows: Array, extremes: Array) -> Network:
     """A network that acts alike, and spends no range on what cannot change its action."""
-    layers, values = list(network.layers), np.clip(rows, network.low, network.high)
+    layers, scaling, values = network.layers, network.scaling, network.clip(rows)
     for at, layer in enumerate(layers):
-        if layer.activation == "clip":
-            layers[at], gain, offset = _narrowed(
-                layer, values, _widened(layer.sums(extremes), at + 1)
-            )
-            if at + 1 < len(layers):
-                layers[at + 1] = layers[at + 1].after(gain, offset)
-            elif network.actions.counts:
-                layers[at] = layer  # whose outputs are compared, and so must keep one scale
+        last = at + 1 == len(layers)
+        # Outputs that are compared must keep one scale.
+        if layer.activation == CLIP and not (last and network.actions.counts):
+            layers[at], back = _narrowed(layer, values, _widened(layer.sums(extremes), at + 1))
+            if last:
+                scaling = back.then(scaling)
             else:
-                offset = network.offset + network.gain * offset
-                network = replace(network, gain=network.gain * gain, offset=offset)
-        before, values, extremes = values, layers[at](values), layers[at](extremes)
-    if network.actions.counts and layers[-1].activation == "none":
-        layers[-1] = _centred(layers[-1], network.actions.counts, before)
-    return replace(network, layers=tuple(layers))
+                layers[at + 1] = layers[at + 1].after(back)
+        elif layer.activation == IDENTITY and last and network.actions.counts:
+            layers[at] = _centred(layer, network.actions, values)
+        values, extremes = layers[at](values), layers[at](extremes)
+    return network.made_of(network.clip, *layers, scaling)
 
 
 def quantise(
@@ -59,38 +55,40 @@ def quantise(
 
     The weights are rounded to suit `rows`, and no neuron saturates on `extremes`.
     """
-    exact, codes = np.clip(rows, network.low, network.high), inputs.input_codes(rows)
-    layers, scales = list[Dense](), [inputs]
+    exact, codes = network.clip(rows), inputs.input_codes(rows)
+    layers, scales = list[Dense](), list[Affine]([inputs])
     for number, layer in enumerate(network.layers, 1):
-        sums, groups = layer.sums(exact), network.actions.counts * (number == len(network.layers))
-        far, extremes = _widened(layer.sums(extremes), number), layer(extremes)
-        fixed, after = _layer(layer.after(*scales[-1]), codes, sums, far, groups, bits)
+        chooses = network.actions.counts and number == len(network.layers)
+        choice = network.actions if chooses else None
+        sums, far = layer.sums(exact), _widened(layer.sums(extremes), number)
+        fixed, after = _layer(layer.after(scales[-1]), codes, sums, far, choice, bits)
         layers.append(fixed)
         scales.append(after)
-        exact, codes = ACTIVATIONS[layer.activation](sums), dense(fixed, codes)[0]
-    return Quantised(tuple(layers), tuple(scales))
+        exact, extremes = ACTIVATIONS[layer.activation].function(sums), layer(extremes)
+        codes = fixed(codes)[0]
+    return Quantised(inputs, tuple(layers), tuple(scales[1:]))
 
 
-def _narrowed(layer: Layer, inputs: Array, far: Array) -> tuple[Layer, Array, Array]:
-    """A clip with no bound far beyond its data, and the gain and offset that give the old one."""
-    middle, reach = _range(layer.sums(inputs), far)
+def _narrowed(layer: Layer, inputs: Array, far: Array) -> tuple[Layer, Affine]:
+    """A clip with no bound far beyond its data, and the way back to the old one's outputs."""
+    reach, middle = _range(layer.sums(inputs), far)
     low, high = np.clip([middle - reach, middle + reach], -1, 1)
-    gain, offset = np.where(high > low, [(high - low) / 2, (high + low) / 2], [[1], [0]])
-    return Layer(layer.weights / gain[:, None], (layer.bias - offset) / gain, "clip"), gain, offset
+    gain, offset = back = Clip(*np.where(high > low, [low, high], [[-1], [1]])).stretch()
+    return Layer(layer.weights / gain[:, None], (layer.bias - offset) / gain, CLIP), back
 
 
-def _centred(layer: Layer, groups: tuple[int, ...], inputs: Array) -> Layer:
+def _centred(layer: Layer, choice: Actions, inputs: Array) -> Layer:
     """Without what the outputs of a group share, such as a state's value among Q values."""
-    cuts = np.cumsum(groups)[:-1]
-    weights = np.concatenate([part - part.mean(axis=0) for part in np.split(layer.weights, cuts)])
-    rivals = _rivals(inputs @ weights.T + layer.bias, groups)
-    return Layer(weights, layer.bias - np.repeat(rivals.mean(axis=(1, 2)), groups))
+    groups = np.split(layer.weights, choice.starts[1:])
+    weights = np.concatenate([group - group.mean(axis=0) for group in groups])
+    top_two = _top_two(inputs @ weights.T + layer.bias, choice)
+    return Layer(weights, layer.bias - np.repeat(top_two.mean(axis=(1, 2)), choice.counts))
 
 
-def _rivals(sums: Array, groups: tuple[int, ...]) -> Array:
+def _top_two(sums: Array, choice: Actions) -> Array:
     """By group and row: the second largest, and the largest."""
-    parts = np.split(sums, np.cumsum(groups)[:-1], axis=1)
-    return np.array([np.sort(part, axis=1)[:, [-min(2, part.shape[1]), -1]] for part in parts])
+    groups = np.split(sums, choice.starts[1:], axis=1)
+    return np.array([np.sort(one, axis=1)[:, [-min(2, one.shape[1]), -1]] for one in groups])
 
 
 def _widened(sums: Array, number: int) -> Array:
@@ -99,47 +97,44 @@ def _widened(sums: Array, number: int) -> Array:
     return np.asarray(middle + (sums - middle) * (0.9 + 0.15 * number))
 
 
-def _range(sums: Array, far: Array) -> tuple[Array, Array]:
-    """The middle of the room that each column needs, and how far from it the room reaches."""
-    middle, reach = (sums.min(axis=0) + sums.max(axis=0)) / 2, _HEADROOM * np.ptp(sums, axis=0) / 2
-    low, high = (
-        np.minimum(middle - reach, far.min(axis=0)),
-        np.maximum(middle + reach, far.max(axis=0)),
-    )
-    return (low + high) / 2, (high - low) / 2
+def _range(sums: Array, far: Array) -> Affine:
+    """How far the room that each column needs reaches, and from which middle."""
+    half, middle = Clip(sums.min(axis=0), sums.max(axis=0)).stretch()
+    low = np.minimum(middle - _HEADROOM * half, far.min(axis=0))
+    high = np.maximum(middle + _HEADROOM * half, far.max(axis=0))
+    return Clip(low, high).stretch()
 
 
 def _layer(
-    layer: Layer, codes: Array, sums: Array, far: Array, groups: tuple[int, ...], bits: int
-) -> tuple[Dense, Scales]:
+    layer: Layer, codes: Array, sums: Array, far: Array, choice: Actions | None, bits: int
+) -> tuple[Dense, Affine]:
     """`layer` takes codes, and `sums` are what it should give for these before its activation.
 
-    `far` are its sums for the extreme rows.
+    `far` are its sums for the extreme rows. With a `choice`, only the order of its outputs matters.
     """
-    most = (1 << bits - 1) - 1
+    most, activation = (1 << bits - 1) - 1, ACTIVATIONS[layer.activation]
     finest = np.abs(layer.weights).max(axis=1) / most
-    middle, reach = _range(sums, far)
-    offset = middle * (layer.activation == "none" and not groups)
-    if layer.activation == "relu":
+    reach, middle = _range(sums, far)
+    offset = middle * (layer.activation == IDENTITY and not choice)
+    if activation.rectifies:
         reach = np.maximum(middle + reach, reach / _HEADROOM)
     for_bias = np.abs(layer.bias - offset) * 2 ** (GUARD + 1) / _MOST_BIAS
-    activation = layer.activation
-    if groups and activation == "none":
-        # Only an output that has a close rival must not saturate, so "clip" counts none.
-        second, best = _rivals(sums, groups).T
-        far_second, far_best = _rivals(far, groups).T
+    name = layer.activation
+    if choice and name == IDENTITY:
+        # Only an output that has a close rival must not saturate, so a clip counts none.
+        second, best = _top_two(sums, choice).T
+        far_second, far_best = _top_two(far, choice).T
         contested = max(second.max(), -best.min(), np.abs(best).max() / _ZOOM)
         contested = max(_HEADROOM * contested, far_second.max(), -far_best.min())
-        reach, activation = np.full_like(reach, contested), "clip"
+        reach, name = np.full_like(reach, contested), CLIP
         for_bias *= np.vstack([sums, far]).max(axis=0) >= second.min()  # unless it is ruled out
     wanted = np.maximum(np.maximum(reach / HIGHEST, for_bias), _TINY)
 
-    if layer.activation in _FIXED or groups:
+    if activation.fraction_bits or choice:
         # The output's scale is given, so the weights' step gives way to make the shift whole.
-        common = max(wanted.max(), finest.max())
-        scale, after = (
-            np.full_like(reach, one) for one in _FIXED.get(layer.activation, [common] * 2)
-        )
+        scale = after = np.full_like(reach, max(wanted.max(), finest.max()))
+        if activation.fraction_bits:
+            scale, after = (np.full_like(reach, 2.0**-n) for n in activation.fraction_bits)
         shift = np.clip(np.floor(np.log2(scale / np.maximum(finest, _TINY))), 0, _MOST_SHIFT)
     else:
         # The next layer takes up any scale, so here the weights fill their range.
@@ -152,23 +147,23 @@ def _layer(
     # The bias takes up the mean of every error so far, and half a code makes the floor a rounding.
     bias = (sums.mean(axis=0) - step * (weights @ codes.mean(axis=0)) - offset) / scale + 0.5
     bias = np.clip(np.rint(bias * 2**GUARD), -_MOST_BIAS, _MOST_BIAS)
-    fixed = Dense(weights, bias.astype(np.int64), shift.astype(np.int64), activation)
-    return fixed, Scales(after, offset)
+    fixed = Dense(weights, bias.astype(np.int64), shift.astype(np.int64), name)
+    return fixed, Affine(after, offset)
 
 
 def _rounded(weights: Array, inputs: Array, most: int) -> Array:
     """Round a column at a time, and let the later columns make up for its error on these inputs.
 
-    This is the method of Frantar and others, "GPTQ" (2022), with the liveliest inputs first.
+    This is the method of Frantar and others, "GPTQ" (2022), with the inputs of most variance first.
     """
-    spread = np.atleast_2d(np.cov(inputs, rowvar=False))
-    order = np.argsort(-spread.diagonal(), kind="stable")
-    damping = _DAMPING * spread.diagonal().mean() + 1
-    hessian = spread[np.ix_(order, order)] + damping * np.eye(len(order))
-    carried = linalg.cholesky(linalg.inv(hessian))
+    covariance = np.atleast_2d(np.cov(inputs, rowvar=False))
+    order = np.argsort(-covariance.diagonal(), kind="stable")
+    damping = _DAMPING * covariance.diagonal().mean() + 1
+    hessian = covariance[np.ix_(order, order)] + damping * np.eye(len(order))
+    factor = linalg.cholesky(linalg.inv(hessian))
     rounded, errors = np.empty(weights.shape, np.int64), np.empty(weights.T.shape)
     for at, column in enumerate(order):
-        wanted = weights[:, column] - carried[:at, at] @ errors[:at]
+        wanted = weights[:, column] - factor[:at, at] @ errors[:at]
         rounded[:, column] = np.clip(np.rint(wanted), -most, most)
-        errors[at] = (wanted - rounded[:, column]) / carried[at, at]
+        errors[at] = (wanted - rounded[:, column]) / factor[at, at]
     return rounded

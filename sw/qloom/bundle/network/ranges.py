@@ -3,55 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from qloom.networks.network import ACTIVATIONS, Network
+from qloom.networks.network import Network
+from qloom.networks.operations import Clip, Layer
 from qloom.support.errors import QloomError
+from qloom_model.activations import ACTIVATIONS
 from qloom_model.arrays import Array
 
 HEADROOM = 4  # an input's usual range, over that of its calibration data. Pushes stay within it.
 _MOST_STRETCH = 4  # of a range, for an input with little effect or to reach the network's clip
 _SAMPLES, _STARTS, _STEPS = 1024, 4, 6  # of the search for each neuron's extremes
-
-
-class Box(NamedTuple):
-    """The lowest and the highest value of each input."""
-
-    low: Array
-    high: Array
-
-    def extremes(self, network: Network, rows: Array, rng: np.random.Generator) -> Array:
-        """Rows from all over the box, with those that drive each neuron furthest.
-
-        Interval arithmetic would give away several bits in each layer, so this is a search: from a
-        few starts, it jumps to the corner that the neuron's gradient points to.
-        """
-        hot, picked = network.observations.hot, rng.choice(rows, _SAMPLES)
-        places = np.clip(rng.uniform(-0.5, 1.5, picked.shape), 0, 1)
-        samples = np.where(hot, picked, self.low + places * (self.high - self.low))
-        found = [samples]
-        for depth, layer in enumerate(network.layers):
-            for sign in {"tanh": [], "relu": [1]}.get(layer.activation, [1, -1]):
-                sums = sign * layer.sums(_forward(network, depth, samples)[0])
-                starts = np.argsort(-sums, axis=0)[: _STARTS if depth else 1]
-                found.append(self._climbed(network, depth, sign, samples[starts]))
-        return np.vstack(found)
-
-    def _climbed(self, network: Network, depth: int, sign: int, points: Array) -> Array:
-        """The best row for each neuron of a layer, from `points` by start and neuron."""
-        weights, hot = sign * network.layers[depth].weights, network.observations.hot
-        visited, sums = [], []
-        for _ in range(_STEPS if depth else 2):
-            values, slopes = _forward(network, depth, points)
-            visited.append(points)
-            sums.append((values * weights).sum(axis=-1))
-            gradient = weights
-            for at in reversed(range(depth)):
-                gradient = (gradient * slopes[at]) @ network.layers[at].weights
-            points = np.where(hot, points, np.where(gradient > 0, self.high, self.low))
-        return np.asarray(np.vstack(visited)[np.vstack(sums).argmax(axis=0), range(len(weights))])
 
 
 @dataclass(frozen=True)
@@ -60,12 +24,12 @@ class Ranges:
 
     network: Network
     rows: Array  # of calibration data
-    declared: Box | None  # by an environment
+    declared: Clip  # by an environment
     given: Mapping[int, Any]  # by the user: the lowest and the highest value of some inputs
 
     def __post_init__(self) -> None:
         for index, (low, high) in self.given.items():
-            if index >= self.rows.shape[1] or self.network.observations.hot[index]:
+            if index >= self.rows.shape[1] or self.network.observations.one_hot[index]:
                 raise QloomError(
                     f"{self.network.name} has no continuous input {index}; in --input-range, count "
                     f"its {self.rows.shape[1]} inputs from 0"
@@ -80,47 +44,46 @@ class Ranges:
     @property
     def constant(self) -> Array:
         """The inputs that never varied, and whose range is therefore a guess."""
-        still = np.flatnonzero((self._seen.low == self._seen.high) & ~self.network.observations.hot)
-        return np.setdiff1d(still, list(self.given)).astype(int)
+        still = (self._seen.low == self._seen.high) & ~self.network.observations.one_hot
+        return np.setdiff1d(np.flatnonzero(still), list(self.given)).astype(int)
 
-    def covered(self, headroom: float) -> Box:
+    def covered(self, headroom: float) -> Clip:
         """Up to the network's clip if that is near, or else so many times the data's range."""
         network, (middle, half) = self.network, self._extent
         # An input that the controller holds steady goes furthest in a stumble. It also adds the
         # least rounding noise, so more room for it costs little.
-        pull = half * np.linalg.norm(network.layers[0].weights, axis=0) + 1e-100
-        half = half * np.clip(0.75 * np.sqrt(np.mean(pull**2)) / pull, 1, _MOST_STRETCH)
-        spread = network.statistics[1] if network.statistics else 0
-        near = _MOST_STRETCH * headroom * np.maximum(self._extent[1], spread)
-        low, high = np.clip([middle - headroom * half, middle + headroom * half], *self._limits)
-        low = np.where(network.low >= middle - near, network.low, low)
-        high = np.where(network.high <= middle + near, network.high, high)
+        effect = half * np.linalg.norm(network.layers[0].weights, axis=0) + 1e-100
+        half = half * np.clip(0.75 * np.sqrt(np.mean(effect**2)) / effect, 1, _MOST_STRETCH)
+        std = network.statistics.scale if network.statistics else 0
+        near = _MOST_STRETCH * headroom * np.maximum(self._extent[1], std)
+        low, high = self._limits(np.array([middle - headroom * half, middle + headroom * half]))
+        low = np.where(network.clip.low >= middle - near, network.clip.low, low)
+        high = np.where(network.clip.high <= middle + near, network.clip.high, high)
         for index, ends in self.given.items():
             low[index], high[index] = ends
-        return Box(*np.clip([low, high], network.low, network.high))
+        return Clip(*network.clip(np.array([low, high])))
 
     def pushed(self, rows: Array, rng: np.random.Generator) -> Array:
         """These rows, each disturbed by noise with a deviation of up to half the data's range."""
         noise = rng.normal(size=rows.shape) * rng.random((len(rows), 1)) * self._extent[1]
         moved = np.clip(rows + noise, *self.covered(HEADROOM))
-        return np.where(self.network.observations.hot, rows, moved)
+        return np.where(self.network.observations.one_hot, rows, moved)
 
     @cached_property
-    def _seen(self) -> Box:
-        ends = self.rows.min(axis=0), self.rows.max(axis=0)
-        return Box(*np.clip(ends, self.network.low, self.network.high))
+    def _seen(self) -> Clip:
+        return Clip(*self.network.clip(np.array([self.rows.min(axis=0), self.rows.max(axis=0)])))
 
     @cached_property
     def _extent(self) -> tuple[Array, Array]:
         """Each input's middle and half range. A constant one may move by its own size, or by 1."""
-        middle, half = np.mean(self._seen, axis=0), np.ptp(self._seen, axis=0) / 2
+        half, middle = self._seen.stretch()
         half = np.where(half > 0, half, np.maximum(1, np.abs(middle)) / 2)
         for index, (low, high) in self.given.items():
             half[index] = (high - low) / 2
         return middle, half
 
     @cached_property
-    def _limits(self) -> Box:
+    def _limits(self) -> Clip:
         """Where the data show that the plant itself stops an input, so that room would be wasted.
 
         Environments often break the bounds that they declare, so a bound counts only if the data
@@ -128,13 +91,11 @@ class Ranges:
         """
         (middle, half), seen = self._extent, self._seen
         reach = np.where([_is_limited(column) for column in self.rows.T], 1.25 * half, np.inf)
-        low, high = middle - reach, middle + reach
-        if self.declared:
-            gaps = np.array([seen.low - self.declared.low, self.declared.high - seen.high])
-            trusted = (gaps >= 0).all(axis=0) & (gaps <= half / 2) & (seen.low < seen.high)
-            low = np.where(trusted[0], self.declared.low - half / 500, low)
-            high = np.where(trusted[1], self.declared.high + half / 500, high)
-        return Box(low, high)
+        gaps = np.array([seen.low - self.declared.low, self.declared.high - seen.high])
+        trusted = (gaps >= 0).all(axis=0) & (gaps <= half / 2) & (seen.low < seen.high)
+        low = np.where(trusted[0], self.declared.low - half / 500, middle - reach)
+        high = np.where(trusted[1], self.declared.high + half / 500, middle + reach)
+        return Clip(low, high)
 
 
 def _is_limited(column: Array) -> bool:
@@ -144,11 +105,38 @@ def _is_limited(column: Array) -> bool:
     return bool(values.tolist() == [0, 1] or (piled and values[0] == -values[-1]))
 
 
-def _forward(network: Network, depth: int, values: Array) -> tuple[Array, list[Array]]:
-    """The outputs of the first layers, and the slope of each one's activation."""
-    slopes = []
-    for layer in network.layers[:depth]:
-        activation, sums = ACTIVATIONS[layer.activation], layer.sums(values)
-        values = activation(sums)
-        slopes.append((activation(sums + 1e-3) - values) * 1e3)
-    return values, slopes
+def extremes(network: Network, box: Clip, rows: Array, rng: np.random.Generator) -> Array:
+    """Rows from all over a box of inputs, with those that drive each neuron furthest.
+
+    Interval arithmetic would give away several bits in each layer, so this is a search: from a few
+    starts, it jumps to the corner that the neuron's gradient points to.
+    """
+    one_hot, picked = network.observations.one_hot, rng.choice(rows, _SAMPLES)
+    places = np.clip(rng.uniform(-0.5, 1.5, picked.shape), 0, 1)
+    samples = np.where(one_hot, picked, box.low + places * (box.high - box.low))
+    found, values = [samples], samples
+    for depth, layer in enumerate(network.layers):
+        activation = ACTIVATIONS[layer.activation]
+        # A lookup sets its own range, and a rectifier needs none below zero.
+        for sign in [] if activation.lookup else [1] if activation.rectifies else [1, -1]:
+            starts = np.argsort(-sign * layer.sums(values), axis=0)[: _STARTS if depth else 1]
+            before, weights = network.layers[:depth], sign * layer.weights
+            found.append(_ascend(before, weights, samples[starts], box, one_hot))
+        values = layer(values)
+    return np.vstack(found)
+
+
+def _ascend(before: list[Layer], weights: Array, points: Array, box: Clip, held: Array) -> Array:
+    """The best row for each neuron that has these weights, from `points` by start and neuron."""
+    visited, sums = [], []
+    for _ in range(_STEPS if before else 2):
+        values, gradient, backwards = points, weights, []
+        for operation in before:
+            values, backward = operation.vjp(values)
+            backwards.append(backward)
+        for backward in reversed(backwards):
+            gradient = backward(gradient)
+        visited.append(points)
+        sums.append((values * weights).sum(axis=-1))
+        points = np.where(held, points, np.where(gradient > 0, box.high, box.low))
+    return np.asarray(np.vstack(visited)[np.vstack(sums).argmax(axis=0), range(len(weights))])

@@ -40,8 +40,8 @@ class EngineDriver:
         """Replace the network, and zero the counters. One that does not fit changes nothing."""
         blocks = Tables.of(self.size, layers, argmax).blocks(self.size)
         self.pause()
-        for address, words in blocks.items():
-            write_words(self.bus, address, words)
+        for table, words in blocks.items():
+            write_words(self.bus, regmap.TABLES[table][0], words)
         self.set("clear", 1)
         self.set("enable", 1)
 

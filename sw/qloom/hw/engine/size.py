@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import mul
 from typing import ClassVar, Self
 
 from qloom.hw.parameters import Size, index_bits
 from qloom.support.errors import QloomError
+from qloom_model.activations import ACTIVATIONS, IDENTITY
 from qloom_model.engine import INPUT_BITS
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS, MAX_COLUMNS = 16, 4096, 16, 256
 _BLOCK = 512  # the 32-bit words in a block RAM
-_TANH_BLOCKS = 2
+_LOOKUP_BLOCKS = sum(one.block_rams for one in ACTIVATIONS.values())  # in each row
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Engine(Size):
     @property
     def block_rams(self) -> int:
         """At most so many of 18 kbit, as an ECP5 has them."""
-        tables = self.cells * -(-self.steps // _BLOCK) + -(-self.tiles // _BLOCK) + _TANH_BLOCKS
+        tables = self.cells * -(-self.steps // _BLOCK) + -(-self.tiles // _BLOCK) + _LOOKUP_BLOCKS
         return self.rows * tables + self.columns * (self.width > 32 * self.columns)
 
     @classmethod
@@ -86,8 +88,9 @@ class Engine(Size):
                 f"{multipliers} multipliers make no tile; give 1 to {MAX_COLUMNS}, or a power of "
                 f"two up to {MAX_ROWS * MAX_COLUMNS:,}"
             )
-        best = min(shapes, key=lambda one: one.clocks(widths, ["relu"] * (len(widths) - 1), False))
-        steps, tiles = (-(-count // _BLOCK) * _BLOCK for count in best.needs(widths))
+        linear = [IDENTITY] * (len(widths) - 1)
+        best = min(shapes, key=lambda one: one.clocks(widths, linear, False))
+        _, steps, tiles = (-(-count // _BLOCK) * _BLOCK for count in best.needs(widths).values())
         width = max(256, 1 << index_bits(max(widths)))
         return cls(best.rows, best.columns, weight_bits, width, steps, tiles)
 
@@ -96,21 +99,21 @@ class Engine(Size):
         for inputs, outputs in pairwise(widths):
             yield -(-inputs // self.columns), -(-outputs // self.rows)
 
-    def needs(self, widths: Sequence[int]) -> tuple[int, int]:
-        """The steps and the tiles that a network takes."""
-        passes = list(self.passes(widths))
-        return sum(words * tiles for words, tiles in passes), sum(tiles for _, tiles in passes)
+    def needs(self, widths: Sequence[int]) -> dict[str, int]:
+        """The least `width`, `steps` and `tiles` that hold a network."""
+        words, tiles = zip(*self.passes(widths), strict=True)
+        return {"width": max(widths), "steps": sum(map(mul, words, tiles)), "tiles": sum(tiles)}
 
     def check_holds(self, widths: Sequence[int]) -> None:
         """Refuse a network that is too large, and say by how much."""
         check_shape(widths)
-        steps, tiles = self.needs(widths)
-        for what, needed, held in [
-            ("values in its widest layer", max(widths), self.width),
-            (f"steps of {self.multipliers} weights", steps, self.steps),
-            (f"tiles of {self.rows} outputs", tiles, self.tiles),
+        needs, fix = self.needs(widths), "export it with an engine of its own"
+        for key, what in [
+            ("width", "values in its widest layer"),
+            ("steps", f"steps of {self.multipliers} weights"),
+            ("tiles", f"tiles of {self.rows} outputs"),
         ]:
-            check_room(what, needed, held, "this engine", "export it with an engine of its own")
+            check_room(what, needs[key], getattr(self, key), "this engine", fix)
 
     def check_like(self, other: Self) -> None:
         """Refuse an engine whose tables are laid out otherwise."""
@@ -128,10 +131,10 @@ class Engine(Size):
         drain = 12 + (self.columns - 1).bit_length()
         group, clock = self.columns // self.rows, 3
         ready: Sequence[int] = range(2, 2 + MAX_WIDTH)  # when each word of inputs can be issued
-        for (words, tiles), activation in zip(self.passes(widths), activations, strict=True):
+        for (words, tiles), name in zip(self.passes(widths), activations, strict=True):
             for word in range(words):
                 clock = max(clock + 1, ready[word])
-            ends = [clock + n * words + drain + 6 * (activation == "tanh") for n in range(tiles)]
+            ends = [clock + n * words + drain + ACTIVATIONS[name].clocks for n in range(tiles)]
             ready = [ends[min(n + group, tiles) - 1] + 1 for n in range(0, tiles, group)]
             clock += (tiles - 1) * words
         if argmax:

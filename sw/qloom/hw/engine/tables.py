@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qloom.hw.engine import regmap
 from qloom.hw.engine.size import Engine
+from qloom_model.activations import ACTIVATIONS
 from qloom_model.arrays import Array
-from qloom_model.engine import ACTIVATIONS, Dense
+from qloom_model.engine import Dense
 from qloom_model.requantise import BIAS_BITS
 
 
@@ -25,7 +25,7 @@ class Tables(NamedTuple):
         shapes, biases, weights = [], [], []
         for layer, (words, tiles) in zip(layers, size.passes(widths(layers)), strict=True):
             outputs, inputs = layer.weights.shape
-            shapes.append(ACTIVATIONS.index(layer.activation) << 26 | outputs << 13 | inputs)
+            shapes.append(ACTIVATIONS[layer.activation].code << 26 | outputs << 13 | inputs)
             word = layer.shift << BIAS_BITS | layer.bias & (1 << BIAS_BITS) - 1
             biases.append(_padded(word, tiles * size.rows).reshape(tiles, size.rows))
             whole = _padded(layer.weights, tiles * size.rows, words * size.columns)
@@ -34,15 +34,14 @@ class Tables(NamedTuple):
         shapes[-1] |= 1 << 29 | argmax << 28
         return cls(np.array(shapes), np.concatenate(biases), np.concatenate(weights))
 
-    def blocks(self, size: Engine) -> dict[int, Array]:
+    def blocks(self, size: Engine) -> dict[str, Array]:
         """The words to write from each table's address on."""
         rows, cells = 1 << size.row_bits, 1 << size.cell_bits
-        words = {
+        return {
             "shapes": self.shapes,
-            "biases": _padded(self.biases, len(self.biases), rows),
-            "weights": _padded(self.weights, len(self.weights), rows, cells),
+            "biases": _padded(self.biases, len(self.biases), rows).ravel(),
+            "weights": _padded(self.weights, len(self.weights), rows, cells).ravel(),
         }
-        return {regmap.TABLES[name][0]: block.ravel() for name, block in words.items()}
 
 
 def widths(layers: Sequence[Dense]) -> list[int]:
