@@ -91,7 +91,7 @@ def _table(source: Source, run: int | None, gamma: float | None) -> Policy:
 def _finished(source: Source, run: int | None) -> Policy | None:
     """The table, unless the source is a problem to solve."""
     given = source.source
-    if source.path and not inputs.holds_mdp(source.path):
+    if source.path and not inputs.holds_mdp(source.path, source):
         return inputs.of_path(source.path, run)
     if isinstance(given, TabularReport):
         return inputs.of_report(f"a run on {given.source}", given, given.q, run)

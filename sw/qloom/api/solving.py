@@ -1,5 +1,6 @@
 """`solve`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,12 @@ class Solved:
 
     def __getitem__(self, key: str) -> Any:
         return vars(self)[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def keys(self) -> list[str]:
+        return list(self)
 
 
 @taking(SolveOptions)

@@ -130,6 +130,6 @@ _CHOICES = "use jamming, gym:ID, gym:module:ID, or a .csv, .xlsx, .json, .npz or
 
 def _file(path: Path, reading: Reading) -> MDP:
     if path.suffix.lower() in arrays.SUFFIXES:
-        reading.allow(path, "axes")
+        reading.allow(path, "axes", "roles", "ignore_columns")
         return toolbox.read(path, reading)
     raise QloomError(f"unknown source {str(path)!r:.80}; {_CHOICES}")

@@ -10,20 +10,30 @@ from gymnasium.envs.toy_text import TaxiEnv
 
 from qloom_model.arrays import Array
 
-_NAMES = "action_mask", "action_masks"
+_MASKS = "action_mask", "action_masks"
+_LISTS = "legal_actions", "valid_actions"  # which may hold flags too
 
 
 def of(env: gymnasium.Env[Any, Any], observation: Any, info: Mapping[str, Any]) -> Array | None:
     """The actions that are allowed after this observation, or None if there is no mask."""
     # Taxi's own mask only marks the moves that change nothing, and every action is legal there.
-    places = [] if type(env.unwrapped) is TaxiEnv else [observation, info]
-    for name in _NAMES:
-        for place in places:
-            if isinstance(place, Mapping) and name in place:
-                return np.asarray(place[name], bool).ravel()
-    if env.has_wrapper_attr("action_masks"):
-        given = env.get_wrapper_attr("action_masks")
-        return np.asarray(given() if callable(given) else given, bool).ravel()
+    taxi = type(env.unwrapped) is TaxiEnv
+    for name in ["action_masks"] if taxi else [*_MASKS, *_LISTS]:
+        held = [
+            place[name]
+            for place in (observation, info)
+            if isinstance(place, Mapping) and name in place
+        ]
+        if not held and not env.has_wrapper_attr(name):
+            continue
+        given = held[0] if held else env.get_wrapper_attr(name)
+        found = np.ravel(list(given() if callable(given) else given))
+        space: Any = env.action_space
+        actions = np.arange(space.n) + space.start
+        repeats = len(set(found.tolist())) < len(found) == len(actions)
+        if name in _MASKS or found.dtype == bool or repeats:
+            return np.asarray(found, bool)
+        return np.isin(actions, found)
     return None
 
 

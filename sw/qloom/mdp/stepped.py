@@ -88,9 +88,10 @@ class Stepped:
 
 
 def time_limit(env: Any) -> int | None:
-    """The steps after which the environment truncates an episode, even if it has no spec."""
-    timed = env.has_wrapper_attr("_max_episode_steps")
-    return env.get_wrapper_attr("_max_episode_steps") if timed else None
+    """The fewest steps after which the environment, or one of its wrappers, truncates."""
+    own = getattr(env, "_max_episode_steps", None)
+    inner = None if env is env.unwrapped else time_limit(env.env)
+    return min(filter(None, [own, inner]), default=None)
 
 
 def _scouted(env: Any, actions: Labels) -> Array:

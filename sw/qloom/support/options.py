@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, NoReturn, ParamSpec, Self, TypeVar, get_args
 
 from qloom.support.errors import QloomError
@@ -163,10 +164,12 @@ def _refuse(one: Field[Any], value: Any, fix: str = "") -> NoReturn:
 def _converted(one: Field[Any], value: Any) -> Any:
     import pydantic  # slow to load, and most values have the right type already
 
+    annotation: Any = one.type
     try:
-        return _adapter(pydantic.TypeAdapter, one.type).validate_python(value)
+        return _adapter(pydantic.TypeAdapter, annotation).validate_python(value)
     except pydantic.ValidationError as error:
-        _refuse(one, value, error.errors()[0]["msg"].replace("Input should be", "give"))
+        fix = error.errors()[0]["msg"].replace("Input should be", "give")
+        _refuse(one, value, "give a path" if Path in get_args(one.type) else fix)
 
 
 @functools.cache

@@ -109,6 +109,8 @@ def checkpoints(out: Path, keys: Mapping[str, Any]) -> Iterator[Checkpoints]:
 def _own_files(folder: Path) -> list[str]:
     listed = folder / _NAMES
     names = listed.read_text(encoding="utf-8").splitlines() if listed.exists() else []
+    # Format version 1 kept no list, and named a sweep's batches by their hash.
+    names += [path.stem for path in folder.glob("[0-9a-f]" * 32 + ".npz")]
     logs = folder.glob("tensorboard/*/events.out.tfevents.*")
     return [
         *(f"{name}{ending}" for name in set(names) for ending in (".npz", ".new.npz")),

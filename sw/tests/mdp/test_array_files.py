@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,8 @@ P, R, _ = problem(3, 2)
         ("p.npz", {"P": P, "R": R * 1j}, "no array of real numbers"),
         ("p.npz", {"P": P.astype(object), "R": R}, "pickled"),
         ("p.npz", {"P": P, "R": R, "gamma": 2}, "no discount"),
-        ("p.npz", {"P": P, "R": R, "cost": R}, "holds both R and cost"),
-        ("p.npz", {"P": P, "R": R, "goal": [1, 1]}, "two states or a row and a column"),
+        ("p.npz", {"P": P, "R": R, "cost": R}, "cost may be a cost"),
+        ("p.npz", {"P": P, "R": R, "goal": [1, 1]}, "two states, or the row and the column"),
         ("p.npz", {"P": P, "R": R, "start": 3}, "past the last of 3"),
         ("p.mat", {"P": P, "R": R, "start": 0}, "count from 1"),
     ],
@@ -177,3 +178,38 @@ def test_quantecons_state_action_pairs_are_an_mdp(tmp_path):
 def test_too_many_outcomes_are_refused(cli, monkeypatch):
     monkeypatch.setattr(matrices, "MAX_OUTCOMES", 10)
     assert "18 entries that are not zero" in cli("solve", save("p.npz", P=P, R=R))[2]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"mask": [[1, 0], [1, 1], [1, 0]]},
+        {"mu": [0.5, 0.5, 0]},
+        {"ends": [0, 0, 1]},
+        {"C": PAID / 2},
+    ],
+)
+def test_an_array_that_could_change_the_problem_is_asked_about(cli, more):
+    plain = cli("solve", save("plain.npz", P=STEPS, R=PAID, gamma=0.5), "--json")[1]
+    status, _, error = cli("solve", save("p.npz", P=STEPS, R=PAID, gamma=0.5, **more))
+    *uses, ignores = (
+        cli("solve", "p.npz", *advice, "--json")[1]
+        for advice in re.findall(r"(--\S+) (\S+)", error)
+    )
+    assert (status, ignores["ignored"], ignores["values"]) == (2, [*more], plain["values"])
+    assert uses
+    for used in uses:
+        assert (used["ignored"], used["optimal_value"] != plain["optimal_value"]) == ([], True)
+
+
+@pytest.mark.parametrize("name", ["p.npz", "p.mat"])
+def test_a_single_flag_names_no_state_and_a_stored_policy_is_no_mask(tmp_path, name):
+    found = qloom.solve(save(tmp_path / name, P=STEPS, R=PAID, absorbing=True, policy=[0, 1, 0]))
+    assert (found.ignored, found.values[2]) == (("absorbing", "policy"), pytest.approx(500))
+
+
+def test_roles_name_the_arrays_and_a_sparse_vector_of_flags_serves(tmp_path):
+    flags = sparse.csc_array([[0], [0], [1]])
+    path = save(tmp_path / "p.mat", moves=STEPS, pay=PAID, terminal=flags, start=1)
+    found = qloom.solve(path, roles={"moves": "P", "pay": "R"})
+    assert (dict(found)["optimal_value"], "policy" in found) == (pytest.approx(1.485), True)

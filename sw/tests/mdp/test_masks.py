@@ -24,6 +24,8 @@ class Ladder(gymnasium.Env):
     def seen(self):
         if self.way == "observation":
             return {"state": self.state, "action_mask": self.mask().astype(np.int8)}, {}
+        if self.way == "list":
+            return self.state, {"legal_actions": range(min(self.state + 1, 3))}
         return self.state, {"action_mask": self.mask()} if self.way == "info" else {}
 
     def reset(self, *, seed=None, options=None):
@@ -39,7 +41,8 @@ class Ladder(gymnasium.Env):
 
 
 @pytest.mark.parametrize(
-    ("way", "backend"), [("info", "model"), ("method", "float"), ("observation", "model")]
+    ("way", "backend"),
+    [("info", "model"), ("method", "float"), ("observation", "model"), ("list", "model")],
 )
 def test_training_follows_an_action_mask(way, backend):
     report = qloom.train(Ladder(way), updates=3000, gamma=1, backend=backend)

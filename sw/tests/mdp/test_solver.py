@@ -1,5 +1,6 @@
 import itertools
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -161,6 +162,8 @@ def test_the_value_within_a_time_limit():
         return solver.within_limit(gym.from_id("FrozenLake-v1", options), 0.99)
 
     assert (within(5), within(6)) == (0, pytest.approx(0.99**5))
+    twice = gymnasium.wrappers.TimeLimit(gymnasium.make("FrozenLake-v1", max_episode_steps=5), 50)
+    assert qloom.solve(twice).value_within_limit == 0
 
 
 def test_advice_at_gamma_1_blames_a_loop_only_if_there_is_one():

@@ -67,6 +67,13 @@ def test_a_stopped_sweep_trains_only_what_was_left(monkeypatch):
     assert not Path("stopped_sweep.partial").exists()
 
 
+def test_a_stopped_sweeps_outdated_batches_go_with_its_folder():
+    batch = next(Path("stopped_sweep.partial").glob("*.npz"))
+    batch.rename(batch.with_stem("0" * 32))
+    qloom.sweep("jamming", "stopped_sweep", **SWEEP)
+    assert not Path("stopped_sweep.partial").exists()
+
+
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_a_bundle_verifies_and_acts_as_it_did(expected, bundle):
     assert qloom.verify(bundle, ["icarus"])["faults"] == []

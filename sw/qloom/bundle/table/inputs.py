@@ -9,6 +9,7 @@ from qloom.bundle.table.policy import Policy
 from qloom.mdp.encoding import Labels, restored
 from qloom.mdp.files import arrays, toolbox
 from qloom.mdp.files.arrays import Variables
+from qloom.mdp.files.options import Reading
 from qloom.support import output
 from qloom.support.errors import QloomError
 from qloom.support.reports import FORMAT_VERSION
@@ -19,11 +20,11 @@ _Q = {"Q": "q(table|values?|matrix)?"}
 KNOWN = "ignored", "rowless", "reward_range"  # what a solution or a run knows of its problem
 
 
-def holds_mdp(path: Path) -> bool:
+def holds_mdp(path: Path, reading: Reading) -> bool:
     """Whether a file of arrays is a problem to solve, and not a Q-table."""
     if path.suffix.lower() in arrays.SUFFIXES and not path.is_dir():
         variables = Variables(path)
-        found = toolbox.find(variables)
+        found = toolbox.find(variables, reading)
         return bool(found) and variables.find(_Q).get("Q", found["P"]) == found["P"]
     return False
 

@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,11 @@ class Variables:
     def __init__(self, path: Path) -> None:
         check_file(path)
         self.path, self.matlab = path, path.suffix.lower() == ".mat"
+        self._logical = set[str]()
         with self._reading(), path.open("rb") as file:
             if self.matlab:
                 listed = io.whosmat(file)
+                self._logical = {name for name, _, kind in listed if kind == "logical"}
                 self._bytes = {
                     name: 0 if kind == "sparse" else 8 * math.prod(shape)
                     for name, shape, kind in listed
@@ -38,11 +40,11 @@ class Variables:
                 self._bytes = {path.stem: 0}
         self.names = list(self._bytes)
 
-    def find(self, names: Mapping[str, str]) -> dict[str, str]:
+    def find(self, names: Mapping[str, str], but: Collection[str] = ()) -> dict[str, str]:
         """The variable for each of `names`, which maps to a pattern for `matches`."""
         found = {}
         for name, pattern in names.items():
-            twins = [one for one in self.names if matches(pattern, one)]
+            twins = [one for one in self.names if matches(pattern, one) and one not in but]
             if name not in twins and len(twins) > 1:
                 raise QloomError(
                     f"{self.path}: {twins[0]} and {twins[1]} could both be {name}; keep one"
@@ -72,7 +74,12 @@ class Variables:
                 value = np.array(np.lib.format.open_memmap(self.path, "r"))
         return np.asarray(self._real(name, value), float)
 
+    def is_switch(self, name: str) -> bool:
+        """Whether a variable is a single true or false."""
+        return np.size(self.get(name)) == 1 and name in self._logical
+
     def _real(self, name: str, value: Any) -> Any:
+        self._logical |= {name} if value.dtype.kind == "b" else set()
         if value.dtype.kind not in "biuf":
             raise QloomError(f"{self.path}: {name} is no array of real numbers; save it as one")
         return value

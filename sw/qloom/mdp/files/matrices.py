@@ -148,7 +148,7 @@ def _layout(path: Path, array: Array, given: str | None) -> str:
     layouts = [one for one in ([given] if given else _LAYOUTS) if array.ndim == 3 and square(one)]
     if not layouts:
         wanted = f"the axes {given}" if given else "an axis for the action and two for the states"
-        raise QloomError(f"{path}: P has the shape {array.shape}; give it {wanted}")
+        raise QloomError(f"{path}: P has the shape {array.squeeze().shape}; give it {wanted}")
     if len(layouts) > 1 and array.size > 1:
         layouts = [one for one in layouts if stochastic(one)] or layouts
         if len(layouts) > 1:

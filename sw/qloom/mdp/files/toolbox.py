@@ -1,10 +1,12 @@
 """An MDP from the arrays P and R, and whatever else their file says of the problem."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+from scipy import sparse
 
 from qloom.mdp.files.arrays import Variables
 from qloom.mdp.files.matrices import Transitions
@@ -12,6 +14,7 @@ from qloom.mdp.files.options import Reading
 from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
 from qloom.mdp.outcomes import Outcomes
 from qloom.support.errors import QloomError
+from qloom.support.tables.table import matches
 from qloom_model.arrays import Array
 
 _NEEDED = {
@@ -22,42 +25,63 @@ _NEEDED = {
     "a_indices": r"a(ction)?indices",
 }
 _OPTIONAL = {
-    "discount": r"gamma|beta|discount(factor)?",
+    "discount": r"gamma|γ|beta|discount(factor|rate)?",
     "start": r"(d|p|mu|rho|nu|s)0|isd"
     r"|(start|starting|init|initial)(states?|s)?(dist|distrib|distribution|probs?|probabilities)?",
     "terminal": r"(is)?(terminals?|terminated|dones?|final|absorbing|goals?)(states?|mask|flags?)?",
-    "allowed": r"actions?masks?|(allowed|legal|valid|feasible|available)(actions?)?(mask)?",
+    "allowed": r"actions?masks?|(allowed|legal|valid|feasible|avail(able)?)(actions?)?(mask)?",
+    "forbidden": r"(forbidden|illegal|invalid|infeasible)(actions?)?(mask)?",
     "horizon": r"horizon|timelimit|max(episode)?steps",
 }
+_RESULTS = r"(opt|optimal|best|greedy)?(policy|pi|[vq](alues?|star|table)?)"  # of an earlier solve
 
 
-def find(variables: Variables) -> dict[str, str]:
-    """The variable that plays each part, or nothing if the file holds no MDP."""
-    found = variables.find(_NEEDED)
+def find(variables: Variables, reading: Reading) -> dict[str, str]:
+    """The variable that has each role, or nothing if the file holds no MDP."""
+    given = {
+        role: name for name, _, role in (one.rpartition("=") for one in reading.listed("roles"))
+    }
+    settled = [*given.values(), *reading.listed("ignore_columns")]
+    for role in given.keys() - _NEEDED.keys() - _OPTIONAL.keys():
+        raise QloomError(f"there is no role {role!r}; choose from {', '.join(_NEEDED | _OPTIONAL)}")
+    for name in set(settled) - set(variables.names):
+        raise QloomError(f"{variables.path} has no array {name!r}; choose from {variables.names}")
+
+    def by_name(patterns: dict[str, str]) -> dict[str, str]:
+        return variables.find(
+            {role: patterns[role] for role in patterns if role not in given}, settled
+        )
+
+    found = by_name(_NEEDED) | given
     paid, by_pair = found.get("R", found.get("cost")), {"s_indices", "a_indices"} <= found.keys()
     if paid and "P" not in found and "Q" in variables.names:  # as QuantEcon calls it
         shape = () if by_pair else np.shape(variables.get("Q"))
         if by_pair or (len(shape) == 3 and shape == (*np.shape(variables.get(paid)), shape[0])):
             found["P"] = "Q"
-    if "R" in found and found.get("cost", "").lower() == "c":
-        del found["cost"]  # beside the rewards, one letter could be anything
-    found = {part: name for part, name in found.items() if by_pair or "indices" not in part}
-    return found | variables.find(_OPTIONAL) if paid and "P" in found else {}
+    if not (paid and "P" in found):
+        return {}
+    found = {role: name for role, name in found.items() if by_pair or "indices" not in role}
+    return found | {
+        role: name for role, name in by_name(_OPTIONAL).items() if not variables.is_switch(name)
+    }
 
 
 def read(path: Path, reading: Reading) -> MDP:
     """A state lacks an action whose row of P is zero, and a reward of −inf forbids one."""
     variables = Variables(path)
-    if not (found := find(variables)):
+    if not (found := find(variables, reading)):
         held = ", ".join(variables.names[:8]) or "nothing"
-        raise QloomError(f"{path} holds {held}; an MDP needs the arrays P and R in an .npz or .mat")
-    if {"R", "cost"} <= found.keys():
         raise QloomError(
-            f"{path} holds both {found['R']} and {found['cost']}, and qloom maximises one reward; "
-            f"save R alone, as {found['R']} - {found['cost']} if that is meant"
+            f"{path} holds {held}; an MDP needs the arrays P and R in an .npz or .mat, or "
+            "--roles NAME=P,NAME=R"
         )
-    file = _File(variables, found)
+    file = _File(variables, found, reading)
+    if {"R", "cost"} <= found.keys() and found["cost"] not in file.settled:
+        file.ask(found["cost"], "a cost, to subtract from the reward", "cost")
     transitions = file.transitions(reading.axes)
+    ignored = tuple(name for name in variables.names if name not in found.values())
+    for name in ignored:
+        file.check_unused(name, transitions)
     outcomes, start = file.outcomes(transitions)
     gamma = file.number("discount", 0, 1)
     mdp = MDP.from_outcomes(
@@ -69,7 +93,6 @@ def read(path: Path, reading: Reading) -> MDP:
         DEFAULT_GAMMA if gamma is None else gamma,
     )
     horizon = file.number("horizon", 1, np.inf)
-    ignored = tuple(name for name in variables.names if name not in found.values())
     limit = None if horizon in (None, np.inf) else int(horizon or 0)
     return replace(mdp, ignored=ignored, time_limit=limit)
 
@@ -80,6 +103,42 @@ class _File:
 
     variables: Variables
     names: dict[str, str]
+    reading: Reading
+
+    @property
+    def settled(self) -> set[str]:
+        """The variables that the user has given a role, or left out."""
+        roles = (one.rpartition("=")[0] for one in self.reading.listed("roles"))
+        return {*roles, *self.reading.listed("ignore_columns")}
+
+    def ask(self, name: str, doubt: str, *roles: str) -> NoReturn:
+        def option(key: str, item: str) -> str:
+            return f"--{key.replace('_', '-')} " + shlex.quote(
+                ",".join([*self.reading.listed(key), item])
+            )
+
+        yes = " or ".join(option("roles", f"{name}={role}") for role in roles)
+        raise QloomError(
+            f"{self.variables.path}: {name} may be {doubt}; give {yes} if so, or "
+            f"{option('ignore_columns', name)} if not"
+        )
+
+    def check_unused(self, name: str, transitions: Transitions) -> None:
+        """Ask about flags or probabilities that have an entry for each state, or for each pair."""
+        if name in self.settled or matches(_RESULTS, name):
+            return
+        try:
+            array = _dense(self.variables.get(name))
+        except QloomError:  # text, or too large to matter
+            return
+        array = np.zeros(0) if isinstance(array, list) else array.squeeze()
+        flags = array.ndim < 3 and set(np.unique(array)) == {0, 1}
+        if sorted(array.shape) == sorted((transitions.states, transitions.actions)) and flags:
+            self.ask(name, "a mask of actions", "allowed", "forbidden")
+        if array.shape == (transitions.states,) and flags:
+            self.ask(name, "a flag of the states that end or start an episode", "terminal", "start")
+        if array.shape == (transitions.states,) and array.min() >= 0 and np.isclose(array.sum(), 1):
+            self.ask(name, "the start distribution", "start")
 
     def transitions(self, axes: str | None) -> Transitions:
         path, array = self.variables.path, self._get("P")
@@ -99,11 +158,15 @@ class _File:
         reward = transitions.spread(self.names[part], paid)
         if part == "cost":
             reward = 0.0 - reward
+        elif "cost" in self.names:
+            reward = reward - transitions.spread(self.names["cost"], self._get("cost"))
         pair, after, probability = transitions.pair, transitions.next_state, transitions.probability
         probability[reward == -np.inf] = 1  # whatever its author filled a forbidden row with
         terminated, kept = np.zeros(len(pair), bool), probability != 0
-        if "allowed" in self.names:
-            kept &= transitions.spread(self.names["allowed"], self._get("allowed")) != 0
+        for mask in self.names.keys() & {"allowed", "forbidden"}:
+            kept &= (transitions.spread(self.names[mask], self._get(mask)) != 0) == (
+                mask == "allowed"
+            )
         if "terminal" in self.names:
             flags, state = self._get("terminal"), pair // transitions.actions
             if isinstance(flags, list) or (
@@ -129,7 +192,9 @@ class _File:
             return given
         if len(given) == 2 and not self.names[part].endswith("s"):
             self._refuse(
-                part, "could be two states or a row and a column; give a flag for each state"
+                part,
+                "could be two states, or the row and the column of one cell in a grid; save a "
+                "flag for each state",
             )
         indices = self._indices(part)
         if indices.max(initial=0) >= count:
@@ -151,7 +216,14 @@ class _File:
         return given.astype(np.int64) - first
 
     def _get(self, part: str) -> Any:
-        return self.variables.get(self.names[part])
+        value = self.variables.get(self.names[part])
+        return _dense(value) if part in ("start", "terminal") else value
 
     def _refuse(self, part: str, fault: str) -> NoReturn:
         raise QloomError(f"{self.variables.path}: {self.names[part]} {fault}")
+
+
+def _dense(value: Any) -> Any:
+    """A sparse vector as a plain one, and anything else as it is."""
+    vector = isinstance(value, list) and len(value) == 1 and 1 in value[0].shape
+    return sparse.coo_array(value[0]).toarray() if vector else value
