@@ -28,6 +28,7 @@ ACTOR_CRITIC = Family("pi_features_extractor", "mlp_extractor.policy_net", "acti
 DQN = Family("q_net.features_extractor", None, "q_net.q_net", "ReLU")
 SAC = Family("actor.features_extractor", "actor.latent_pi", "actor.mu", "ReLU")
 TD3 = Family("actor.features_extractor", None, "actor.mu", "ReLU")
+FAMILIES = {"common": ACTOR_CRITIC, "dqn": DQN, "sac": SAC, "td3": TD3}  # by their package
 
 
 def read(model: Any) -> tuple[Network, Reference]:
@@ -39,7 +40,7 @@ def read(model: Any) -> tuple[Network, Reference]:
     for part in paths.values():
         if isinstance(part, torch.nn.RNNBase):
             raise unsupported(name, type(part).__name__, "train one with no memory")
-    for family in ACTOR_CRITIC, DQN, SAC, TD3:
+    for family in FAMILIES.values():
         if {family.head, family.hidden or ""} <= paths.keys():
             break
     else:

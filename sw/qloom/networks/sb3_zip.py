@@ -22,12 +22,7 @@ from qloom.networks.spaces import Observations
 from qloom.networks.training import Training
 from qloom.support.errors import QloomError, users_code
 
-_FAMILIES = {  # by the module of the policy's class
-    "stable_baselines3.common.policies": from_sb3.ACTOR_CRITIC,
-    "stable_baselines3.dqn.policies": from_sb3.DQN,
-    "stable_baselines3.sac.policies": from_sb3.SAC,
-    "stable_baselines3.td3.policies": from_sb3.TD3,
-}
+_FAMILIES = {f"stable_baselines3.{key}.policies": one for key, one in from_sb3.FAMILIES.items()}
 _IN_PYTHON = "load the model in Python, and pass it to qloom.export"
 _NUMBER = r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)"
 

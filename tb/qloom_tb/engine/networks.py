@@ -40,17 +40,17 @@ def random_widths(
 
 
 def random_layers(
-    rng: np.random.Generator, size: Engine, widths: Sequence[int], wild: float = 0.1
+    rng: np.random.Generator, size: Engine, widths: Sequence[int], corners: float = 0.1
 ) -> list[Dense]:
-    """Most neurons use their range and seldom leave it. The `wild` share has any shift and bias."""
+    """Most neurons use their range and seldom leave it. The share `corners` has any codes."""
     layers, values = list[Dense](), codes(rng, INPUT_BITS, (32, widths[0]))
     for count in widths[1:]:
         weights = codes(rng, size.weight_bits, (count, values.shape[1]))
         reach = np.log2(np.abs(values @ weights.T).max(axis=0) + 1).astype(int)
-        tame = rng.random(count) >= wild
+        typical = rng.random(count) >= corners
         shift = np.maximum(reach - VALUE_BITS + rng.integers(1, 5, count), 0)
-        shift = np.where(tame, shift, biased(rng, 0, (1 << SHIFT_BITS) - 1, count))
-        bias = np.where(tame, codes(rng, VALUE_BITS - 1, count), codes(rng, BIAS_BITS, count))
+        shift = np.where(typical, shift, biased(rng, 0, (1 << SHIFT_BITS) - 1, count))
+        bias = np.where(typical, codes(rng, VALUE_BITS - 1, count), codes(rng, BIAS_BITS, count))
         layers.append(Dense(weights, bias, shift, str(rng.choice(list(ACTIVATIONS)))))
         values = layers[-1](values)[0]
     return layers

@@ -44,7 +44,7 @@ class FullTables(EngineTest):
                 held = (one for one in ([1, 1], *tries) if fits(size, one))
                 small = (one for one in held if size.needs(one)["steps"] * step_words < 1500)
                 widths = max(small, key=lambda one: size.needs(one)[table])
-                await self.load(random_layers(self.rng, size, widths, wild=0))
+                await self.load(random_layers(self.rng, size, widths, corners=0))
                 await self.run(self.observations(3))
 
 
@@ -57,10 +57,10 @@ class ShortLayers(EngineTest):
             for words in 1, 2, 3:
                 widths = [words * self.size.columns, 1, 2, 1]
                 if fits(self.size, widths):
-                    await self.load(random_layers(self.rng, self.size, widths, wild=0))
+                    await self.load(random_layers(self.rng, self.size, widths, corners=0))
                     await self.offer(self.observations(4), gaps=[0])
                     await self.answered(4)
-            await self.load(random_layers(self.rng, self.size, [1, 1, 1], wild=0))
+            await self.load(random_layers(self.rng, self.size, [1, 1, 1], corners=0))
             await self.run(self.observations(4))
 
 
@@ -81,7 +81,9 @@ class ExtremeValues(EngineTest):
             await self.run(np.array([[HIGHEST_INPUT], [LOWEST_INPUT], [0]]))
 
             for activation in ACTIVATIONS:
-                (layer,) = random_layers(self.rng, size, random_widths(self.rng, size, 1), wild=0.7)
+                (layer,) = random_layers(
+                    self.rng, size, random_widths(self.rng, size, 1), corners=0.7
+                )
                 await self.load([layer._replace(activation=activation)])
                 await self.run(self.observations(12))
 
@@ -94,7 +96,7 @@ class WideLayers(EngineTest):
         async def body(self) -> None:
             size = self.size
             count = next(n for n in range(size.width, 0, -1) if fits(size, [n, 1]))
-            await self.load(random_layers(self.rng, size, [count, 1], wild=0))
+            await self.load(random_layers(self.rng, size, [count, 1], corners=0))
             await self.run(self.observations(2))
 
             count = next(n for n in range(size.width, 0, -1) if fits(size, [1, n]))

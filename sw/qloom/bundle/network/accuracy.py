@@ -63,18 +63,14 @@ class Accuracy:
             return np.asarray(np.minimum(high - low, 4 * _span(unclipped.outputs(self.rows))))
         return np.full(len(last.bias), high - low) if high - low < np.inf else _span(self._run[1])
 
-    @cached_property
-    def _errors(self) -> Array:
-        return np.asarray(np.abs(self._run[3]) / self.action_range)
-
     @property
     def loss(self) -> float:
         """The share of actions that differ, or a continuous action's largest error."""
-        _, exact, values, _ = self._run
+        _, exact, values, errors = self._run
         chosen = self.network.actions.chosen
         if self.network.actions.counts:
             return float((chosen(exact) != chosen(values)).any(axis=1).mean())
-        return float(self._errors.max())
+        return float((np.abs(errors) / self.action_range).max())
 
     @property
     def risk(self) -> float:
@@ -93,15 +89,15 @@ class Accuracy:
 
     def report(self, pushed: "Accuracy") -> dict[str, Any]:
         """For report.json. The largest error is that of these rows or of their pushed copies."""
-        discrete = bool(self.network.actions.counts)
+        discrete, (layers, _, _, errors) = bool(self.network.actions.counts), self._run
         return {
             "held_out": len(self.rows),
             "agreement": 1 - self.loss if discrete else None,
             "pushed_agreement": 1 - pushed.loss if discrete else None,
             "largest_error": None if discrete else max(self.loss, pushed.loss),
-            "rms_error": None if discrete else np.sqrt(np.mean(self._errors**2)),
+            "rms_error": None if discrete else np.sqrt(np.mean((errors / self.action_range) ** 2)),
             "saturated_inputs": saturated_inputs(self.fixed.inputs.input_codes(self.rows)),
-            "layers": self._run[0],
+            "layers": layers,
         }
 
 

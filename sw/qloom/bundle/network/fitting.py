@@ -9,7 +9,7 @@ import numpy as np
 
 from qloom.bundle.network import quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
-from qloom.bundle.network.ranges import HEADROOM, Ranges, extremes
+from qloom.bundle.network.ranges import HEADROOM, Ranges, find_extremes
 from qloom.bundle.network.scales import Scales
 from qloom.hw.engine.size import Engine, check_room
 from qloom.hw.parts import DEFAULT_PART, PARTS
@@ -23,8 +23,8 @@ _MULTIPLIERS, _CLOCKS = (16, 32, 64, 128), 1000  # by default, the fewest that a
 _MOST_ROWS, _MOST_VALUES = 40_000, 1 << 24  # of the data that are used
 _SAFE = AIM / 3  # as other rows may fare worse
 _MOST_HEADROOM = 16
-_ROOMY = AIM * 0.6  # the risk up to which precision is spent on a wider range of inputs
-_TRUSTED = 100  # fewer rows than this cannot show that a narrow weight is safe
+_SPARE_RISK = AIM * 0.6  # the risk up to which precision is spent on a wider range of inputs
+_FEWEST_TO_NARROW = 100  # fewer rows than this cannot show that a narrow weight is safe
 
 
 @dataclass(frozen=True)
@@ -99,14 +99,14 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     @cache
     def prepared(headroom: int) -> tuple[Network, Scales, Array]:
         box = ranges.covered(headroom)
-        far = extremes(network, box, training, rng)
+        extremes = find_extremes(network, box, training, rng)
         inputs = Scales.of_inputs(*box, network.observations.one_hot)
-        return quantise.prepared(network, training, far), inputs, far
+        return quantise.prepared(network, training, extremes), inputs, extremes
 
     @cache
     def quantised(headroom: int, size: Engine) -> Accuracy:
-        ready, inputs, far = prepared(headroom)
-        fixed = quantise.quantise(ready, inputs, training, far, size.weight_bits)
+        ready, inputs, extremes = prepared(headroom)
+        fixed = quantise.quantise(ready, inputs, training, extremes, size.weight_bits)
         return Accuracy(ready, fixed, validation)
 
     @cache
@@ -115,13 +115,15 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
         return max(accuracy.risk, replace(accuracy, rows=pushed).loss * LIMIT / PUSHED_LIMIT)
 
     headroom, widest = HEADROOM, sizes[-1]
-    while headroom < _MOST_HEADROOM and all(risk(n * headroom, widest) <= _ROOMY for n in (1, 2)):
+    while headroom < _MOST_HEADROOM and all(
+        risk(n * headroom, widest) <= _SPARE_RISK for n in (1, 2)
+    ):
         headroom *= 2
     if network.actions.counts and risk(headroom, widest) > LIMIT / 2:
         # Where choices are nearly tied, rounding may change more of them than saturation does.
         headroom = min(headroom, headroom // 2, key=lambda one: risk(one, widest))
     enough = max(_SAFE, 1.2 * risk(headroom, widest))  # more bits must pay
-    if len(validation) < _TRUSTED:
+    if len(validation) < _FEWEST_TO_NARROW:
         sizes = [size for size in sizes if size.weight_bits >= 16] or [widest]
     size = next(one for one in sizes if risk(headroom, one) <= enough)
     accuracy = replace(quantised(headroom, size), rows=held_out)

@@ -60,8 +60,8 @@ def quantise(
     for number, layer in enumerate(network.layers, 1):
         chooses = network.actions.counts and number == len(network.layers)
         choice = network.actions if chooses else None
-        sums, far = layer.sums(exact), _widened(layer.sums(extremes), number)
-        fixed, after = _layer(layer.after(scales[-1]), codes, sums, far, choice, bits)
+        sums, extreme = layer.sums(exact), _widened(layer.sums(extremes), number)
+        fixed, after = _layer(layer.after(scales[-1]), codes, sums, extreme, choice, bits)
         layers.append(fixed)
         scales.append(after)
         exact, extremes = ACTIVATIONS[layer.activation].function(sums), layer(extremes)
@@ -69,9 +69,9 @@ def quantise(
     return Quantised(inputs, tuple(layers), tuple(scales[1:]))
 
 
-def _narrowed(layer: Layer, inputs: Array, far: Array) -> tuple[Layer, Affine]:
+def _narrowed(layer: Layer, inputs: Array, extreme: Array) -> tuple[Layer, Affine]:
     """A clip with no bound far beyond its data, and the way back to the old one's outputs."""
-    reach, middle = _range(layer.sums(inputs), far)
+    reach, middle = _range(layer.sums(inputs), extreme)
     low, high = np.clip([middle - reach, middle + reach], -1, 1)
     gain, offset = back = Clip(*np.where(high > low, [low, high], [[-1], [1]])).stretch()
     return Layer(layer.weights / gain[:, None], (layer.bias - offset) / gain, CLIP), back
@@ -97,24 +97,24 @@ def _widened(sums: Array, number: int) -> Array:
     return np.asarray(middle + (sums - middle) * (0.9 + 0.15 * number))
 
 
-def _range(sums: Array, far: Array) -> Affine:
+def _range(sums: Array, extreme: Array) -> Affine:
     """How far the room that each column needs reaches, and from which middle."""
     half, middle = Clip(sums.min(axis=0), sums.max(axis=0)).stretch()
-    low = np.minimum(middle - _HEADROOM * half, far.min(axis=0))
-    high = np.maximum(middle + _HEADROOM * half, far.max(axis=0))
+    low = np.minimum(middle - _HEADROOM * half, extreme.min(axis=0))
+    high = np.maximum(middle + _HEADROOM * half, extreme.max(axis=0))
     return Clip(low, high).stretch()
 
 
 def _layer(
-    layer: Layer, codes: Array, sums: Array, far: Array, choice: Actions | None, bits: int
+    layer: Layer, codes: Array, sums: Array, extreme: Array, choice: Actions | None, bits: int
 ) -> tuple[Dense, Affine]:
     """`layer` takes codes, and `sums` are what it should give for these before its activation.
 
-    `far` are its sums for the extreme rows. With a `choice`, only the order of its outputs matters.
+    `extreme` are its sums for the extreme rows. With a `choice`, only the outputs' order matters.
     """
     most, activation = (1 << bits - 1) - 1, ACTIVATIONS[layer.activation]
     finest = np.abs(layer.weights).max(axis=1) / most
-    reach, middle = _range(sums, far)
+    reach, middle = _range(sums, extreme)
     offset = middle * (layer.activation == IDENTITY and not choice)
     if activation.rectifies:
         reach = np.maximum(middle + reach, reach / _HEADROOM)
@@ -123,11 +123,11 @@ def _layer(
     if choice and name == IDENTITY:
         # Only an output that has a close rival must not saturate, so a clip counts none.
         second, best = _top_two(sums, choice).T
-        far_second, far_best = _top_two(far, choice).T
+        extreme_second, extreme_best = _top_two(extreme, choice).T
         contested = max(second.max(), -best.min(), np.abs(best).max() / _ZOOM)
-        contested = max(_HEADROOM * contested, far_second.max(), -far_best.min())
+        contested = max(_HEADROOM * contested, extreme_second.max(), -extreme_best.min())
         reach, name = np.full_like(reach, contested), CLIP
-        for_bias *= np.vstack([sums, far]).max(axis=0) >= second.min()  # unless it is ruled out
+        for_bias *= np.vstack([sums, extreme]).max(axis=0) >= second.min()  # unless it is ruled out
     wanted = np.maximum(np.maximum(reach / HIGHEST, for_bias), _TINY)
 
     if activation.fraction_bits or choice:

@@ -105,7 +105,7 @@ def _is_limited(column: Array) -> bool:
     return bool(values.tolist() == [0, 1] or (piled and values[0] == -values[-1]))
 
 
-def extremes(network: Network, box: Clip, rows: Array, rng: np.random.Generator) -> Array:
+def find_extremes(network: Network, box: Clip, rows: Array, rng: np.random.Generator) -> Array:
     """Rows from all over a box of inputs, with those that drive each neuron furthest.
 
     Interval arithmetic would give away several bits in each layer, so this is a search: from a few

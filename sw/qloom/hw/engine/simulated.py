@@ -27,13 +27,10 @@ class Simulated:
         self.driver = EngineDriver(self._top)
         self.driver.load(layers, argmax)
         self._results = 1 if argmax else len(layers[-1].bias)
-        self.clocks = 0  # that the last call took, up to its last result
 
     def __call__(self, inputs: Array) -> Array:
         """The beats that answer each row of input codes."""
         size = self.driver.size
-        timeout = 2 * size.steps + 2000
-        results, self.clocks = self._top.stream(
-            tables.beats(size, inputs), len(inputs) * self._results, timeout
-        )
+        beats, timeout = tables.beats(size, inputs), 2 * size.steps + 2000
+        results, _ = self._top.stream(beats, len(inputs) * self._results, timeout)
         return results.astype(np.int32).astype(np.int64).reshape(len(inputs), self._results)
