@@ -33,7 +33,7 @@ class Episodes:
         self._env, self._seed, self._ignore_masks = env, seed, ignore_masks
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observations = Observations.of_space(env.observation_space)
-        self.action_space, self.bounds = _unclipped(env), _bounds(env.observation_space)
+        self.action_space = _unclipped(env)
 
     def matched(self, network: Network, rescale: bool | None) -> Network:
         """The network that gives the environment's actions: a choice, or values within bounds."""
@@ -57,6 +57,11 @@ class Episodes:
                 raise QloomError(f"{self.name} takes a choice; leave out the option to rescale")
             return network.choosing(wanted)
         return self._bounded(replace(network, actions=wanted), space, rescale)
+
+    def bounds(self, network: Network) -> Clip:
+        """Those that the environment declares, for each of the network's inputs."""
+        parts = network.observations.parted(self._env.observation_space)
+        return Clip(*np.hstack([_bounds(space) for space in parts]))
 
     def visited(self, network: Network) -> tuple[Array, Array]:
         """Rows of inputs that the network meets, with and without some random actions.
@@ -129,9 +134,8 @@ class Episodes:
 
 
 def _bounds(space: spaces.Space[Any]) -> Clip:
-    if isinstance(space, spaces.Box):
-        return Clip(space.low.ravel().astype(float), space.high.ravel().astype(float))
-    return Clip()
+    flat: Any = spaces.flatten_space(space)
+    return Clip(flat.low.astype(float), flat.high.astype(float))
 
 
 def _unclipped(env: gymnasium.Env[Any, Any]) -> spaces.Space[Any]:

@@ -211,7 +211,11 @@ def _ordered(kind: Kind | Activation, operands: Sequence[Traced], size: int) -> 
     return first if kind in (Kind.SAME, Kind.INTEGER if first.chosen else Kind.RANK) else None
 
 
-def _affine(function: Function, signals: Sequence[Signal], shape: Shape, by_rows: bool) -> Signal:
+def _affine(original: Function, signals: Sequence[Signal], shape: Shape, by_rows: bool) -> Signal:
+    def function(operands: Sequence[Array]) -> Array:
+        result = original(operands)  # in which a mask may have ruled out a choice with −∞
+        return np.where(result == -np.inf, -FAR, result)
+
     units, first = max(len(one.slopes) for one in signals), signals[0]
     zero = function([np.zeros_like(one.origin) for one in signals])
     if by_rows and first.origin.shape[-1:] == (first.origin.size,):

@@ -129,6 +129,10 @@ class Observations:
         by_key = {part.key: value for part, value in zip(self.parts, values, strict=True)}
         return by_key.get(None, by_key)
 
+    def parted(self, whole: Any) -> list[Any]:
+        """The reverse, for observations or for their space."""
+        return [whole[part.key] if isinstance(whole, Mapping) else whole for part in self.parts]
+
     def one(self, row: Array) -> Any:
         """The observation that gives a row of inputs."""
         parts = zip(self.parts, self.split(row), strict=True)

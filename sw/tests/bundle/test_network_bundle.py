@@ -261,7 +261,11 @@ def test_the_closed_loop_is_run_on_the_rtl(bundles, tmp_path, monkeypatch):
         ((5, 3), {"calibrate": observations() * [1, 1, np.inf, 1, 1]}, "infinite"),
         ((5, 3), {"calibrate": np.zeros((99, 5))}, "all the same"),
         ((5, 3), {"calibrate": {}}, "no observations"),
-        ((5, 9, 3), {"calibrate": SENTINELS}, r"outliers such as observation\[1\] = 9999 in row 0"),
+        (
+            (5, 9, 3),
+            {"calibrate": SENTINELS},
+            r"^because of outliers, .* observation\[1\] = 9999 in row 0",
+        ),
         (
             (5, 3),
             {"calibrate": (observations() - UNITS[1]) / UNITS[0], "normalize": STATISTICS},

@@ -4,6 +4,7 @@ import io
 import pickle
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -16,6 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
 import qloom
+from qloom.bundle.network.ranges import Ranges
 from qloom.networks import episodes, reading
 from qloom.networks.network import Network
 from qloom.networks.operations import Affine, Layer
@@ -107,11 +109,42 @@ def test_the_report_shows_the_error_under_pushes(out):
     assert report["largest_error"] > met / 2
 
 
-def test_an_input_that_never_varied_may_still_move(out):
+@pytest.mark.parametrize("noise", [0, 1e-7])
+def test_an_input_that_never_varied_may_still_move(out, noise):
     policy = linear([[0.1, 0.2, -4.73], [0.3, -0.1, 2.5]])
-    report = qloom.export(policy, out, calibrate=ROWS * [0.1, 0.1, 0])
+    report = qloom.export(policy, out, calibrate=ROWS * [0.1, 0.1, noise])
     assert report["constant_inputs"] == [2]
     np.testing.assert_allclose(qloom.load(out).act([0, 0, 1]), [-4.73, 2.5], atol=2e-3)
+
+
+def test_an_input_in_tiny_units_is_not_taken_for_a_constant(out):
+    report = qloom.export(linear([[1, 1, 1e7]]), out, calibrate=ROWS * [1, 1, 1e-7])
+    assert (report["constant_inputs"], report["largest_error"] < 1e-3) == ([], True)
+
+
+def test_a_count_that_was_only_0_or_1_may_reach_2(out):
+    qloom.export(linear([[1, 1]]), out, calibrate=np.c_[ROWS[:, 0], ROWS[:, 1] > 0])
+    np.testing.assert_allclose(qloom.load(out).act([0, 2]), [2], atol=0.01)
+
+
+def test_a_space_that_is_binary_spares_the_room(out):
+    space = spaces.Dict(
+        {"flags": spaces.MultiBinary(1), "levels": spaces.Box(-np.inf, np.inf, (2,))}
+    )
+    env = gymnasium.wrappers.TransformObservation(
+        Plant(spaces.Box(-99, 99)), lambda x: {"flags": x[:1] > 0, "levels": x[1:]}, space
+    )
+    policy = replace(linear([[1, 1, 1]]), observations=Observations.of_space(space))
+    with episodes.opened(env, None, 0, False) as played:
+        ranges = Ranges(policy, played.visited(policy)[0], played.bounds(policy), {})
+    np.testing.assert_allclose(np.array(ranges.covered(4))[:, 0], [0, 1], atol=0.01)
+
+
+def test_a_constant_mask_rules_an_action_out(out):
+    (module := deep()).register_forward_hook(lambda *call: call[2] + torch.tensor([0, 0, -np.inf]))
+    qloom.export(module, out, calibrate=ROWS, argmax=True)
+    wanted = module(torch.tensor(ROWS)).argmax(1).numpy()
+    assert (qloom.load(out).act(ROWS) == wanted).mean() > 0.998
 
 
 def test_a_range_that_cannot_be_guessed_is_asked_for(out, cli):

@@ -42,7 +42,8 @@ def export(
     )
     with episodes.opened(options.env, env_kwargs, options.seed, options.ignore_masks) as env:
         network, rows = _read(policy, options, env, budget)
-        ranges = Ranges(network, rows, env.bounds if env else Clip(), options.input_range or {})
+        declared = env.bounds(network) if env else Clip()
+        ranges = Ranges(network, rows, declared, options.input_range or {})
         fitted = fitting.fit(ranges, budget, options.seed)
         golden = _golden(options.name, fitted)
         report = golden.speed() | fitted.accuracy.report(fitted.pushed)

@@ -144,21 +144,21 @@ def _check(fitted: Fitted, ranges: Ranges, could_widen: bool) -> None:
         loss, what = fitted.pushed.loss, f"{what} on pushed observations"
         if loss <= PUSHED_LIMIT:
             return
+    cause = f"with weights of {fitted.size.weight_bits} bits"
     fix = "allow wider weights" if could_widen else "bound its inputs with --input-range"
     stretch = np.ptp(rows, axis=0) / (usual_range(rows) + 1e-100)
     effect = np.abs(network.layers[0].weights).max(axis=0) * fitted.accuracy.fixed.inputs.scale
     if (column := effect.argmax()) in ranges.constant:
-        fix = (
-            f"{network.observations.names[column]} never varies from {rows[0, column]:g}, so give "
-            f"its range with --input-range {column}=LOW:HIGH"
-        )
+        cause = f"because {network.observations.names[column]} stays at {rows[0, column]:g}"
+        fix = f"give its range with --input-range {column}=LOW:HIGH"
     elif stretch[column := stretch.argmax()] > 10:
         row = np.abs(rows[:, column] - np.median(rows[:, column])).argmax()
         name = network.observations.names[column]
-        fix = f"leave out outliers such as {name} = {rows[row, column]:g} in row {row}"
+        cause = "because of outliers"
+        fix = f"leave out those such as {name} = {rows[row, column]:g} in row {row}"
+    share = f"{loss:.2%}" if loss <= 1 else "over 100%"
     raise QloomError(
-        f"with weights of {fitted.size.weight_bits} bits, {loss:.2%} {what} for {network.name}; "
-        f"{fix}, or --lossy accepts the change"
+        f"{cause}, {share} {what} for {network.name}; {fix}, or --lossy accepts the change"
     )
 
 

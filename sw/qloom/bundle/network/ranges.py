@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qloom.bundle.network.accuracy import usual_range
 from qloom.networks.network import Network
 from qloom.networks.operations import Clip, Layer
 from qloom.support.errors import QloomError
@@ -15,6 +16,7 @@ from qloom_model.arrays import Array
 
 HEADROOM = 4  # an input's usual range, over that of its calibration data. Pushes stay within it.
 _MOST_STRETCH = 4  # of a range, for an input with little effect or to reach the network's clip
+_STILL = 1e-3  # the share of its size, and of the largest effect, under which an input is constant
 _SAMPLES, _STARTS, _STEPS = 1024, 4, 6  # of the search for each neuron's extremes
 
 
@@ -43,8 +45,8 @@ class Ranges:
 
     @property
     def constant(self) -> Array:
-        """The inputs that never varied, and whose range is therefore a guess."""
-        still = (self._seen.low == self._seen.high) & ~self.network.observations.one_hot
+        """The inputs that hardly varied, and whose range is therefore a guess."""
+        still = self._still & ~self.network.observations.one_hot
         return np.setdiff1d(np.flatnonzero(still), list(self.given)).astype(int)
 
     def covered(self, headroom: float) -> Clip:
@@ -52,7 +54,7 @@ class Ranges:
         network, (middle, half) = self.network, self._extent
         # An input that the controller holds steady goes furthest in a stumble. It also adds the
         # least rounding noise, so more room for it costs little.
-        effect = half * np.linalg.norm(network.layers[0].weights, axis=0) + 1e-100
+        effect = half * self._sensitivity + 1e-100
         half = half * np.clip(0.75 * np.sqrt(np.mean(effect**2)) / effect, 1, _MOST_STRETCH)
         std = network.statistics.scale if network.statistics else 0
         near = _MOST_STRETCH * headroom * np.maximum(self._extent[1], std)
@@ -74,10 +76,22 @@ class Ranges:
         return Clip(*self.network.clip(np.array([self.rows.min(axis=0), self.rows.max(axis=0)])))
 
     @cached_property
+    def _sensitivity(self) -> Array:
+        return np.asarray(np.linalg.norm(self.network.layers[0].weights, axis=0))
+
+    @cached_property
+    def _still(self) -> Array:
+        """Which inputs are constant but for noise. One in tiny units shows itself by its effect."""
+        half, middle = self._seen.stretch()
+        strongest = (usual_range(self.network.clip(self.rows)) / 2 * self._sensitivity).max()
+        small = half <= _STILL * np.maximum(1, np.abs(middle))
+        return np.asarray(small & (half * self._sensitivity <= _STILL * strongest))
+
+    @cached_property
     def _extent(self) -> tuple[Array, Array]:
         """Each input's middle and half range. A constant one may move by its own size, or by 1."""
         half, middle = self._seen.stretch()
-        half = np.where(half > 0, half, np.maximum(1, np.abs(middle)) / 2)
+        half = np.where(self._still, np.maximum(1, np.abs(middle)) / 2, half)
         for index, (low, high) in self.given.items():
             half[index] = (high - low) / 2
         return middle, half
@@ -90,19 +104,19 @@ class Ranges:
         come close to it and do not cross it.
         """
         (middle, half), seen = self._extent, self._seen
-        reach = np.where([_is_limited(column) for column in self.rows.T], 1.25 * half, np.inf)
+        reach = np.where([_is_clipped(column) for column in self.rows.T], 1.25 * half, np.inf)
         gaps = np.array([seen.low - self.declared.low, self.declared.high - seen.high])
-        trusted = (gaps >= 0).all(axis=0) & (gaps <= half / 2) & (seen.low < seen.high)
+        trusted = (gaps >= 0).all(axis=0) & (gaps <= half / 2) & ~self._still
         low = np.where(trusted[0], self.declared.low - half / 500, middle - reach)
         high = np.where(trusted[1], self.declared.high + half / 500, middle + reach)
         return Clip(low, high)
 
 
-def _is_limited(column: Array) -> bool:
-    """Whether it is a flag of 0 or 1, or a measurement that piles up at a clip on both sides."""
+def _is_clipped(column: Array) -> bool:
+    """Whether it is a measurement that piles up at a clip on both sides."""
     values, counts = np.unique(column, return_counts=True)
     piled = len(values) > 100 and min(counts[0], counts[-1]) > 3 * np.median(counts)
-    return bool(values.tolist() == [0, 1] or (piled and values[0] == -values[-1]))
+    return bool(piled and values[0] == -values[-1])
 
 
 def find_extremes(network: Network, box: Clip, rows: Array, rng: np.random.Generator) -> Array:
