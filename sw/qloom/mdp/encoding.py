@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from qloom.mdp.labels import Label, as_key, as_label, as_part, folded, natural
+from qloom.mdp.labels import Label, as_key, as_label, as_part, caseless, folded, natural
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
 
@@ -60,7 +61,8 @@ class Labels:
         if isinstance(self.names, range):
             key = as_label(str(key + 0)) if isinstance(key, float | bool) else key
             return key - self.names.start if isinstance(key, int) and key in self.names else None
-        return self._indices.get(key, self._indices.get(folded(key)))
+        found = self._indices.get(key, self._indices.get(caseless(key)))
+        return self._loose_indices.get(folded(key)) if found is None else found
 
     def indices(self, batch: Any) -> Array:
         """The index of each label in an array of any shape."""
@@ -90,7 +92,8 @@ class Labels:
         if isinstance(batch, list | tuple | np.ndarray) and self._has_tuples:
             if not isinstance(batch, list) and self.find(batch) is not None:
                 return np.fromiter([batch], object).reshape(())
-            return np.fromiter(batch, object)
+            if tuple in map(type, self.names) or not _all_text(batch):
+                return np.fromiter(batch, object)
         try:
             return np.asarray(batch)
         except ValueError:
@@ -98,12 +101,22 @@ class Labels:
 
     @cached_property
     def _has_tuples(self) -> bool:
-        return not isinstance(self.names, range) and tuple in map(type, self._indices)
+        """Text that spells a tuple counts as one."""
+        return not isinstance(self.names, range) and any(
+            isinstance(folded(name), tuple) for name in self.names
+        )
 
     @cached_property
     def _indices(self) -> dict[Label, int]:
-        loose = {folded(name): at for at, name in enumerate(self.names)}
-        return {**loose, **{name: at for at, name in enumerate(self.names)}}
+        close = {caseless(name): at for at, name in enumerate(self.names)}
+        return {**close, **{name: at for at, name in enumerate(self.names)}}
+
+    @cached_property
+    def _loose_indices(self) -> dict[Label, int]:
+        """Without the spellings that could be either of two labels."""
+        keys = list(map(folded, self.names))
+        uses = Counter(keys)
+        return {key: at for at, key in enumerate(keys) if uses[key] == 1}
 
 
 @dataclass(frozen=True)
@@ -198,6 +211,10 @@ def restored(stored: Mapping[str, Any]) -> Encoding:
     if "labels" in stored:
         return Labels(_tuples(stored["labels"]))
     return Labels.counting(stored["count"], stored["first"])
+
+
+def _all_text(batch: Any) -> bool:
+    return all(isinstance(cell, str) for cell in np.array(batch, object).flat)
 
 
 def _tuples(value: Any) -> Any:

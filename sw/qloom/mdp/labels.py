@@ -10,10 +10,6 @@ import numpy as np
 
 # An int, a str, a bool, a float or a tuple of labels.
 Label: TypeAlias = Any
-FLAGS = {
-    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"], True),
-    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "", "falsch", "faux", "falso"], False),
-}
 
 
 def as_label(text: str) -> Label:
@@ -40,9 +36,8 @@ def as_key(value: Any) -> Label:
 
 def as_part(text: str) -> Label:
     """The number, truth value or tuple that a text spells, or else the text."""
-    text = (
-        re.sub(r"np\.\w+\(([^()]*)\)|np\.(True|False)_", r"\1\2", text) if "np." in text else text
-    )
+    if "np." in text:  # as in np.int64(3) and np.True_
+        text = re.sub(r"np\.\w+\(([^()]*)\)|np\.(True|False)_", r"\1\2", text)
     if re.fullmatch(r"[(\[][^()\[\]]+[)\]]", text):
         parts = text[1:-1].strip(", ").split("," if "," in text else None)
         return tuple(as_part(part.strip(" '\"")) for part in parts)
@@ -55,23 +50,27 @@ def as_part(text: str) -> Label:
 def typed(labels: Iterable[Label]) -> dict[Label, Label]:
     """Each label as a number, a truth value or a tuple, if all are one and they stay distinct."""
     found = {label: as_part(label) if isinstance(label, str) else label for label in labels}
-    distinct = len(set(found.values())) == len(found)
-    return found if distinct and str not in map(type, found.values()) else {a: a for a in found}
+    if len(set(found.values())) < len(found) or str in map(type, found.values()):
+        return {label: label for label in found}
+    return found
+
+
+def caseless(label: Label) -> Label:
+    """What two close spellings share, such as "Low." and "low", or "0.50" and "0.5"."""
+    if not isinstance(label, str):
+        return label
+    text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
+    return float(text) if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", text) else text or label
 
 
 def folded(label: Label) -> Label:
-    """What two spellings of one name share, such as "Low." and "low", or "0.50" and "0.5"."""
+    """What looser spellings share, such as "low stock" and "low_stock", or 0.3 and 0.1 + 0.2."""
+    label = caseless(label)
     if isinstance(label, str):
-        text = unicodedata.normalize("NFKC", label).casefold().rstrip(".").replace(", ", ",")
-        text = re.sub(r"(?<=[^\W\d_]{2})(\s+|[_-])(?=[^\W_])", " ", text)
-        label = (
-            text
-            if text[:1].isalpha() and text not in FLAGS
-            else as_part(re.sub(r"^0+(?=\d+$)", "", text) or label)
-        )
+        label = as_part(re.sub(r"(?<=[^\W\d_]{2})(\s+|[_-])(?=[^\W_])", " ", label))
     if isinstance(label, tuple):
         return tuple(map(folded, label))
-    return float(f"{label:.12g}") if isinstance(label, float) else label
+    return float(f"{label:.12g}") if isinstance(label, float) and label % 1 else label
 
 
 def natural(name: Label) -> tuple[list[Any], str]:

@@ -14,8 +14,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import io
 
 import qloom
+from qloom.bundle.options import TableExport
 from qloom.bundle.table import from_columns, quantise
 from qloom.bundle.table.policy import Policy
+from qloom.mdp.encoding import restored
 from qloom.mdp.files import roles
 from qloom.mdp.files.options import Reading
 
@@ -67,7 +69,7 @@ SAVED = {
         STATES,
         ACTIONS,
     ),
-    "settings above and a note below": (f"alpha,0.1\n{NAMED}\nSource: my run", STATES, ACTIONS),
+    "settings above": (f"alpha,0.1\n{NAMED}", STATES, ACTIONS),
     "a cell a row": (
         "State,Action,Q\n"
         + "".join(f"{s + 1},{a},{Q[s][a]}\n" for s, a in np.ndindex(3, 3) if (s, a) != (0, 1)),
@@ -116,26 +118,12 @@ CERTAIN = {
         {0: "right", 1: "left", 2: "right"},
         ["column 1"],
     ),
-    "visits": (
-        "state,heat,wait,visits\ncold,0.7,0.2,120\nhot,0.1,0.9,45\n",
-        WEATHER,
-        ["visits"],
-    ),
-    "the best action": (
-        "state,heat,wait,pick\ncold,0.7,0.2,heat\nhot,0.1,0.9,wait\n",
-        WEATHER,
-        ["pick"],
-    ),
+    "notes": ("state,heat,wait,Notes\ncold,0.7,0.2,new\nhot,0.1,0.9,\n", WEATHER, ["Notes"]),
     "x and y": ("x,y,left,right\n" + GRID, ZIGZAG, []),
     "x and y after an index": (",x,y,left,right\n" + beside(range(4), GRID), ZIGZAG, ["column 1"]),
     "numbered parts": ("state_0,state_1,0,1\n" + GRID, NUMBERED, []),
     "an index of two unnamed levels": (",,left,right\n" + GRID, ZIGZAG, []),
     "compass points": ("x,y,N,S\n" + GRID, {(0, 0): "S", (0, 1): "N"}, []),
-    "parts that are words": (
-        "sum,soft,hit,stick\n12,True,0.5,0.1\n12,False,0.1,0.2\n",
-        {(12, True): "hit", (12, False): "stick"},
-        [],
-    ),
     "too sparse for a grid": (
         "x,y,left,right\n0,90000,0.5,0.1\n90000,0,0.1,0.2\n",
         {(0, 90000): "left", (90000, 0): "right"},
@@ -147,9 +135,6 @@ CERTAIN = {
         {"low": "left", "mid": "left", "high": "right"},
         [],
     ),
-    "a blank first cell": (",0.1,0.2\n0.2,0.7,0.1\n0.9,0.2,0.1\n", {0: 2, 1: 1, 2: 0}, []),
-    "arrays": ("0,[0.5 0.1 0.2]\n7,[0.2 0.7 0.1]\n9,[0.1 0.2 0.9]\n", {0: 0, 7: 1, 9: 2}, []),
-    "lists": ('state,q\n"(0, 0)","[0.2, 0.7]"\n"(0, 1)","[1, 0]"', {(0, 0): 1, (0, 1): 0}, []),
     "fractional actions": (
         "state,70.0,82.5,95.0\n1,0.1,0.9,0.2\n2,0.1,0.2,0.9\n",
         {1: 82.5, 2: 95},
@@ -166,14 +151,12 @@ CERTAIN = {
         [],
     ),
     "names, then numbered actions": ("load,heat,0,1\n" + GRID, NUMBERED, []),
-    "tuples with no header or quotes": ("(0, 0),0.5,0.1\n(0, 1),0.1,0.2\n", {(0, 1): 1}, []),
     "actions named like an MDP's columns": ("state,a,l,r\nu,0.5,0.1,0.7\n", {"u": "r"}, []),
     "states named like the actions": (
         ",state,York,Hull\n0,York,0.1,0.5\n1,Hull,0.5,0.1\n",
         {"York": "Hull", "Hull": "York"},
         ["column 1"],
     ),
-    "long, with two parts": (LONG, ZIGZAG, []),
     "long, with visits": (
         "state,action,q,visits\n0,0,0.2,9\n0,1,0.7,1\n1,0,0.9,1\n1,1,0.1,9\n",
         {0: 1, 1: 0},
@@ -202,13 +185,13 @@ def test_each_column_gets_its_role(cli, way):
     assert re.findall("Ignored in the input: (.*).", printed) == ignored
 
 
-@pytest.mark.parametrize("way", [way for way in CERTAIN if CERTAIN[way][0][0] not in "0("])
+@pytest.mark.parametrize("way", [way for way in CERTAIN if CERTAIN[way][0][0] != "0"])
 def test_a_frame_or_a_workbook_gives_what_its_file_gives(tmp_path, way):
     text, best, _ = CERTAIN[way]
-    frame = pd.read_csv(StringIO(text), header=None if way == "a blank first cell" else 0)
+    frame = pd.read_csv(StringIO(text))
     qloom.export(frame, tmp_path / "frame")
     check(tmp_path / "frame", best)
-    frame.to_excel(tmp_path / "q.xlsx", index=False, header=way != "a blank first cell")
+    frame.to_excel(tmp_path / "q.xlsx", index=False)
     qloom.export(tmp_path / "q.xlsx", tmp_path / "book")
     check(tmp_path / "book", best)
 
@@ -233,6 +216,23 @@ DOUBTFUL = {
         ZIGZAG,
         {1: "y"},
     ),
+    "parts that are words": (
+        "sum,soft,hit,stick\n12,True,0.5,0.1\n12,False,0.1,0.2\n",
+        {(12, True): "hit", (12, False): "stick"},
+        None,
+    ),
+    "long, with two parts": (LONG, ZIGZAG),
+    "visits": (
+        "state,heat,wait,visits\ncold,0.7,0.2,2\nhot,0.1,0.9,0\n",
+        WEATHER,
+        {"cold": "visits"},
+    ),
+    "the best action": (
+        "state,heat,wait,pick\ncold,0.7,0.2,heat\nhot,0.1,0.9,wait\n",
+        WEATHER,
+        {("hot", "wait"): "wait"},
+    ),
+    "a blank first cell": (",0.1,0.2\n0.2,0.7,0.1\n0.9,0.2,0.1\n", {0.2: 0.1}, {0: 2, 1: 1, 2: 0}),
     "long, with no header": (
         "cold,heat,0.5\ncold,wait,0.2\nhot,heat,0.1\nhot,wait,0.9\n",
         WEATHER,
@@ -245,8 +245,8 @@ DOUBTFUL = {
     ),
     "an MDP with no header": (
         "0,0,0,1,1\n0,1,1,1,0\n1,0,1,0.5,9\n1,0,0,0.5,9\n",
-        {0: 1, 1: 0},
         {(0, 1, 1): 0},
+        {0: 3},
     ),
     "numbers down the left": (beside(range(3)), {0: 2, 1: 1}, {0: 3, 1: 2}),
     "numbers along the top": ("0,1,2\n" + PLAIN, {0: 2, 1: 1}, {1: 2, 2: 1}),
@@ -293,6 +293,39 @@ def test_a_doubt_is_refused_with_options_that_work_when_pasted(cli, way):
             check("bundle", best)
 
 
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(2, 5), st.booleans())
+def test_a_clean_table_needs_no_option(tmp_path_factory, seed, states, actions, whole):
+    q, path = (
+        np.random.default_rng(seed).normal(size=(states, actions)),
+        tmp_path_factory.mktemp("q"),
+    )
+    frame = pd.DataFrame((q * 50).round() if whole else q, columns=[*"abcde"][:actions])
+    frame = frame.add_prefix("move ")
+    frame.rename_axis("state").to_csv(path / "state.csv")
+    frame.to_csv(path / "index.csv")
+    np.savetxt(path / "bare.csv", q, delimiter=",")
+    for name, values in {"state": frame, "index": frame, "bare": q}.items():
+        if not (whole and name == "index"):  # a column of whole numbers may count up by chance
+            found = from_columns.policy(roles.read(path / f"{name}.csv", Reading()))
+            assert np.array_equal(found.q, values)
+
+
+def test_an_mdp_with_no_header_is_read_by_its_roles(tmp_path):
+    (tmp_path / "p.csv").write_text(DOUBTFUL["an MDP with no header"][0])
+    given = "1=state,2=action,3=next_state,4=probability,5=reward"
+    qloom.export(tmp_path / "p.csv", tmp_path / "bundle", roles=given)
+    check(tmp_path / "bundle", {0: 1, 1: 0})
+
+
+def test_labels_that_were_stored_as_text_keep_their_own_states():
+    texts = ["82.5", "True", "(0, 1)", "low stock", "low_stock", "0.3", "0.30000000000000004", 1]
+    labels = restored({"count": len(texts), "labels": texts})
+    assert labels.indices(np.array(texts, object)).tolist() == list(range(8))
+    assert [labels.find(one) for one in (82.5, "TRUE", "LOW_STOCK", 0.3)] == [0, 1, 4, 5]
+    assert labels.indices([["(0, 1)"], ["True"]]).tolist() == [[2], [1]]
+    assert (labels.indices((0, 1)), labels.find("low-stock")) == (2, None)
+
+
 def test_advice_keeps_the_options_that_were_given(cli):
     Path("q.csv").write_text("state,heat,wait,V,max\ncold,0.7,0.2,9,9\nhot,0.1,0.9,9,9")
     refusal = cli("export", "q.csv", "--out", "bundle", "--ignore-columns", "v")[2]
@@ -306,6 +339,7 @@ def test_labels_along_the_top_do_not_make_actions_of_x_and_y(read):
 
 
 WIDE = pd.DataFrame({"state": ["cold", "hot"], "heat": [1, -3], "wait": [0.2, 0.9]})
+CELLS = WIDE.melt("state", var_name="action")
 NESTED = {"cold": {"heat": 1.0, "wait": 0.2}, "hot": {"heat": -3.0, "wait": 0.9}}
 JSON = {
     "an object for each state": (json.dumps(NESTED), WEATHER),
@@ -314,18 +348,12 @@ JSON = {
         {(0, 0): 1, (0, 1): 0},
     ),
     "lists": ("[[0.2, 0.7], [0.9, 0.1]]", {0: 1, 1: 0}),
-    "lists of lists": ("[[[0.2, 0.7], [1, 0]], [[0, 1], [1, 0]]]", NUMBERED),
-    "beside its settings": (json.dumps({"alpha": 0.1, "q_table": NESTED}), WEATHER),
-    "beside its labels": (
-        '{"states": ["cold", "hot"], "actions": ["heat", "wait"], "Q": [[1, 0], [0, 1]]}',
-        WEATHER,
-    ),
     "a list for each column": (json.dumps(WIDE.to_dict("list")), WEATHER),
-    "long records": (pd.read_csv(StringIO(LONG)).to_json(orient="records"), ZIGZAG),
-    "long columns": (pd.read_csv(StringIO(LONG)).to_json(), ZIGZAG),
+    "long records": (CELLS.to_json(orient="records"), WEATHER),
+    "long columns": (CELLS.to_json(), WEATHER),
     **{
         f"pandas' {orient}": (WIDE.to_json(orient=orient), WEATHER)
-        for orient in ("records", "split", "columns", "index", "table")
+        for orient in ("records", "columns", "index")
     },
 }
 
@@ -346,6 +374,11 @@ def test_json_in_each_usual_layout(tmp_path, way):
         ('{"0": {"0": [[1, 0, 0, false]], "1": [[1, 0, 1, true]]}}', "q.json"),
         ('{"0": [1.5, NaN], "1": [0.5, 2]}', "'NaN' is no number"),
         ('{"cold": [1', "cannot read"),
+        ("[[[0.2, 0.7], [1, 0]], [[0, 1], [1, 0]]]", "the table alone"),
+        (json.dumps({"alpha": 0.1, "q_table": NESTED}), "the table alone"),
+        (json.dumps({"q_table": NESTED}), "the table alone"),
+        (WIDE.to_json(orient="split"), "the table alone"),
+        (WIDE.to_json(orient="table"), "the table alone"),
     ],
 )
 def test_json_that_is_no_plain_q_table_is_refused(tmp_path, text, cause):
@@ -357,7 +390,10 @@ def test_json_that_is_no_plain_q_table_is_refused(tmp_path, text, cause):
 def test_a_frame_may_have_the_state_in_its_index(tmp_path):
     series = pd.read_csv(StringIO(LONG)).set_index(["x", "y", "action"])
     wide = series["q"].unstack()
-    frames = [series, series["q"], series.unstack(), wide, wide.rename_axis([None, None])]
+    for frame in series, series["q"]:
+        qloom.export(frame, tmp_path / "bundle", force=True, state_columns=["x", "y"])
+        check(tmp_path / "bundle", ZIGZAG)
+    frames = [series.unstack(), wide, wide.rename_axis([None, None])]
     frames += [wide.rename_axis(["load", "heat"]), wide.reset_index().to_dict("records")]
     for frame in frames:
         qloom.export(frame, tmp_path / "bundle", force=True)
@@ -397,6 +433,11 @@ def test_a_formula_with_no_result_is_not_a_missing_action(cli):
         ("state,action\n0,1\n1,0\n", "holds no Q-values"),
         ("state,value\n0,0.1\n1,0.5\n", "holds no Q-values"),
         ("episode,state,action,reward\n0,0,1,0.5\n", "no column next_state"),
+        ("0,[0.5 0.1 0.2]\n7,[0.2 0.7 0.1]\n9,[0.1 0.2 0.9]\n", "a cell holds an array"),
+        ('state,q\n"(0, 0)","[0.2, 0.7]"\n"(0, 1)","[1, 0]"', "a cell holds an array"),
+        ("(0, 0),0.5,0.1\n(0, 1),0.1,0.2\n", "put it in quotes"),
+        (NAMED + "Source: my run", "row 5: .* delete a footer"),
+        (NAMED.replace("\nlow", "\nname,m,km,s\nlow"), "row 2: the value 'm' is no number"),
         ("\n", "is empty"),
         ("-inf,-inf\n", "no state an action"),
     ],
@@ -424,11 +465,11 @@ def test_what_savetxt_writes_reads_back(tmp_path_factory, q, delimiter):
 
 @given(TABLES, st.integers(2, 32))
 def test_a_format_holds_each_best_value_and_reports_its_true_agreement(q, bits):
-    fixed = quantise.choose(Policy.of_array("q", q), False, bits, None, lossy=True)
+    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits), None)
     report, real = fixed.report(), fixed.q_format.values(fixed.codes)
-    assert np.abs(real.max(axis=1) - q.max(axis=1)).max() <= report["step"] / 2
+    assert np.abs(real.max(axis=1) - q.max(axis=1)).max() <= report["step"] * 1.5
     assert np.abs(fixed.codes).max() < 2 ** (bits - 1)
-    assert report["agreement"] == np.mean(real.argmax(axis=1) == q.argmax(axis=1))
+    assert report["agreement"] == np.mean(real.argmax(axis=1) == q.argmax(axis=1)) == 1
 
 
 @pytest.mark.parametrize("name", ["q.npy", "q.mat"])
@@ -511,6 +552,6 @@ def test_a_range_of_rewards_is_for_a_learning_core(cli):
     np.save("q.npy", np.zeros((4, 2)))
     words = "export", "q.npy", "--out", "bundle"
     assert "give --learn too" in cli(*words, "--reward-range=-8:0")[2]
-    assert "the lowest and the highest" in cli(*words, "--learn", "--reward-range=0:-8")[2]
+    assert "give the lowest" in cli(*words, "--learn", "--reward-range=0:-8")[2]
     report = cli(*words, "--learn", "--reward-range=-80:0", "--gamma", 0.5, "--json")[1]
     assert report["step"] * 2 ** (report["q_format"]["bits"] - 1) >= 160

@@ -1,44 +1,29 @@
 """Which row of a table is its header, and which rows below it are data."""
 
 import re
-from collections import Counter
 from dataclasses import replace
-from typing import NoReturn
+from itertools import dropwhile
+from statistics import multimode
 
 import numpy as np
 
 from qloom.mdp.files import names
 from qloom.support.errors import QloomError
-from qloom.support.tables.numbers import number, numbers
+from qloom.support.tables.numbers import counting, fractional, is_word, number, numbers, whole
 from qloom.support.tables.table import HEAD, Table, matches
-from qloom_model.arrays import Array
 
 
 def split(table: Table, at: int, headed: bool = True) -> tuple[list[str], Table]:
-    """The header in row `at`, and the rows below without comments, footers and repeats of it."""
-    head, body = table.cells[at].tolist(), table.rows(slice(at + headed, None))
-    first = body.cells[:, 0]
-    junk = (first == head[0]) & (headed and _words(head[1:]))
-    junk[junk] = (body.cells[junk] == table.cells[at]).all(axis=1)
-    for row in np.flatnonzero(np.strings.startswith(first, "#")):
-        cells = body.cells[row].tolist()
-        junk[row] |= _words(cells) or 2 * cells.count("") > len(head)
-    for row in np.arange(len(first) - 1, 0, -1) if len(head) > 1 else ():
-        if any(body.cells[row, 1:]) or not re.fullmatch(r"|```|.*(:|\w \w+ \w).*", first[row]):
-            break
-        junk[row] = True
-    body = body.rows(~junk) if junk.any() else body
-    if not headed:
-        head = [""] * len(head)
-    elif head[0] == "#" and table.delimiter == " ":  # as numpy.savetxt writes it
-        head, body = head[1:], replace(body, cells=body.cells[:, :-1])
-    elif len(body.cells) and (body.lengths == table.lengths[at] + 1).all() and not head[-1]:
-        rows = body.cells[:, 0]  # R's row names have no cell in the header
-        if whole(numbers(rows.tolist()), 0) and (rows[0] == "1" or not names.role(head[0])):
-            head = ["", *head[:-1]]
+    """The header in row `at` and the data below it. With no header, the data begins at `at`."""
+    head = table.cells[at].tolist() if headed else [""] * table.cells.shape[1]
+    body = _only_data(table.rows(slice(at + headed, None)), head)
+    if head[0] == "#" and table.delimiter == " ":  # as numpy.savetxt writes it
+        head = head[1:]
+    elif headed and not head[-1] and _has_row_names(head, body, table.lengths[at]):
+        head = ["", *head[:-1]]
     head[0] = re.sub(r"^#\s+", "", head[0])
-    width = len(_trimmed(head)) or np.bincount(body.lengths[:HEAD].clip(0), minlength=1).argmax()
-    for row in np.flatnonzero((body.cells[:, width:] != "").any(axis=1))[:1]:
+    width = len(_trimmed(head)) or max(multimode(body.lengths[:HEAD].tolist()), default=0)
+    for row in np.flatnonzero(body.cells[:, width:].any(axis=1)):
         fault = f"it has {len(_trimmed(body.cells[row].tolist()))} cells and the table {width}"
         body.refuse(row, f"{fault}; name every column, and quote a cell that holds a delimiter")
     return head[:width], replace(body, cells=body.cells[:, :width])
@@ -46,83 +31,104 @@ def split(table: Table, at: int, headed: bool = True) -> tuple[list[str], Table]
 
 def of_q_table(table: Table, labels: str | None) -> tuple[list[str], Table]:
     """The same for a table with a column for each action, whose header is optional."""
-    rows = {
-        at: _trimmed(row) for at, row in enumerate(table.cells[: 9 * HEAD].tolist()) if any(row)
-    }
-    widths = Counter(len(row) for row in rows.values() if not _words(row))
-    width = max(widths, key=lambda one: (widths[one], one), default=table.cells.shape[1])
-    order = list(rows)
-    while not table.headed and order[1:] and _is_title([rows[at] for at in order[:HEAD]], width):
-        del order[0]
-    at, first = order[0], rows[order[0]]
-    if table.headed or labels == "both":
-        return split(table, at)
-    # Blank rows above the first values may be a margin, or states that have no action.
-    blanks = at == min(rows) > 0 and not _words(first[:1]) and not counts(numbers(first))
-    if labels == "top":
-        return split(table, at, not blanks)
-    if labels:
-        title = _words(first) and at + 1 < len(table.cells)
-        return split(table, 0 if blanks else at + title, False)
-
-    def ask(doubt: str, left: bool) -> NoReturn:
-        yes, no = ("both", "left") if left else ("top", "none")
-        no = "none" if left and not np.isnan(column).any() else no
-        raise QloomError(
-            f"{table.name}: {doubt}; give --labels {yes} if so, or --labels {no} if not"
-        )
-
-    column, row = numbers([rows[at][0] for at in order[1:]]), numbers(first[1:])
-    rest = numbers([cell for at in order[1:] for cell in rows[at][1:]])
-    fractional = not whole(rest[np.isfinite(rest)])
-    words = bool(order[1:]) and _words([rows[at][0] for at in order[1:]])
-    left = words or counts(column) or (fractional and whole(column) and len(set(column)) > 1)
-    corner = _words(first[:1]) and matches(names.CORNER, first[0])
-    if _words(first[len(first) > 1 :]) and (all(first[1:]) or _words(first[:1])):
-        if not corner and re.search(names.TITLE, " , ".join(first).casefold()):
-            ask(f"row {table.numbers[at]} looks like a title, but may name the actions", left)
-        return split(table, at)
-    named = np.isnan(numbers(first)) & (np.array(first) != "")  # as in x, y, 0, 1, 2
-    if named[0] and counts(numbers(first)[named.sum() :]) and (named[1] or not words):
-        return split(table, at)
-    if corner and (left or matches("states?.*", first[0])) and len(first) > 1:
-        return split(table, at)
-    row = row if _words(first[:1]) or (left and counts(row)) else numbers(first)
-    rises = fractional and whole(row) and len(row) > 1 and (np.diff(row) > 0).all()
-    if order[1:] and (counts(row) or rises or (first[0] and _words(first[:1]) and not words)):
-        ask(f"row {table.numbers[at]} may name the actions", left or len(row) < len(first))
-    if blanks and not left:
-        ask("the blank first row may be a margin, and not a state that has no action", False)
-    return split(table, at, False)
+    if table.headed:
+        return split(table, 0)
+    at = _below_titles(table)
+    row = _trimmed(table.cells[at].tolist())
+    only_blanks_above = at > 0 and not table.cells[:at].any()
+    if only_blanks_above and _is_number(row[0]) and not counting(numbers(row)):
+        if not labels:
+            _ask(table, "the blank first row may be a margin, and not a state", "top", "none")
+        if labels in ("top", "none"):
+            return split(table, at if labels == "top" else 0, False)
+    if labels in ("none", "left"):  # a first row of words is then a title
+        return split(table, at + all(map(is_word, row)), False)
+    return split(table, at, bool(labels) or _is_header(table, at))
 
 
-def whole(values: Array, missing: float = 0.5) -> bool:
-    """Whether all are whole numbers, when NaN stands for `missing`."""
-    return bool((np.nan_to_num(values, nan=missing, posinf=0.5, neginf=0.5) % 1 == 0).all())
-
-
-def counts(values: Array) -> bool:
-    """Whether they are 0, 1, 2, … or 1, 2, 3, …."""
-    return len(values) > 1 and values[0] in (0, 1) and bool((values[1:] == values[:-1] + 1).all())
-
-
-def _is_title(rows: list[list[str]], width: int) -> bool:
-    """Words are a header only if they span the table and numbers come next."""
-    row, *below = rows
-    if row[0] == "#" or row[0].startswith("# "):
-        return len(row) - (row[0] == "#") != width or below[0][0].startswith("#")
-    if len(row) > 2 and len(set(row[1:])) == 1 and _words(row):  # a level above the actions
+def _is_header(table: Table, at: int) -> bool:
+    """It is one if its corner says so or it holds words. If it is odd in another way, ask."""
+    row, below = _trimmed(table.cells[at].tolist()), table.cells[at + 1 : at + 9 * HEAD]
+    corner, column = row[0], [cell for cell in below[:, 0].tolist() if cell]
+    real = fractional(numbers(below[:, 1:].ravel().tolist()))
+    named = bool(column) and all(map(is_word, column))
+    labelled = named or _like_numbering(sorted(set(column), key=number) if real else column, real)
+    if matches(names.CORNER, corner) or (labelled and matches(names.INDEX, corner)):
         return True
-    if len(row) >= width > 1 and _words(row[:1]) and matches(names.CORNER, row[0]) and all(row[1:]):
+    words = not any(map(_is_number, row[1:] or row))
+    if words and not re.search(names.TITLE, " , ".join(row).casefold()):
+        return True
+    odd_corner = not named and not _is_number(corner)
+    if odd_corner and corner and counting(numbers([*dropwhile(is_word, row)])):  # x, y, 0, 1, 2
+        return True
+    numbered = _like_numbering(row, real) or (labelled and _like_numbering(row[1:], real))
+    if words or (column and (odd_corner or numbered)):
+        yes = "both" if labelled or (odd_corner and not words) else "top"
+        _ask(
+            table, f"row {table.numbers[at]} may name the actions", yes, "left" if named else "none"
+        )
+    return False
+
+
+def _ask(table: Table, doubt: str, yes: str, no: str) -> None:
+    raise QloomError(f"{table.name}: {doubt}; give --labels {yes} if so, or --labels {no} if not")
+
+
+def _like_numbering(cells: list[str], real: bool) -> bool:
+    """Whether numbers count up, or are whole and rising in a table that has `real` values."""
+    values = numbers(cells)
+    rising = len(values) > 1 and whole(values) and bool((values[1:] > values[:-1]).all())
+    return rising and (real or counting(values))
+
+
+def _below_titles(table: Table) -> int:
+    """The first row of the table itself.
+
+    That is a row headed like `state`, or the last row of words that spans the table above its
+    numbers, or else the first numbers.
+    """
+    rows = [_trimmed(row) for row in table.cells[: 9 * HEAD].tolist()]
+    comments = [at for at, row in enumerate(rows) if row and re.match("#( |$)", row[0])]
+    numeric = [at for at, row in enumerate(rows) if any(map(_is_number, row))]
+    numeric = [at for at in numeric if at not in comments]
+    if not numeric:
+        return int(table.cells.any(axis=1).argmax())
+    width = max(multimode(len(rows[at]) for at in numeric))
+    first = next(at for at in numeric if len(rows[at]) >= width)
+    for at in range(first + 1):
+        if len(rows[at]) >= width and at not in comments and matches(names.CORNER, rows[at][0]):
+            return at
+    if first - 1 in comments and len(rows[first - 1]) - rows[first - 1].count("#") == width:
+        return first - 1
+    words = [at for at in range(first) if at not in numeric and at not in comments]
+    spanning = [at for at in words if sum(map(bool, rows[at])) > 1 and len(rows[at]) >= width - 1]
+    return spanning[-1] if spanning else numeric[0]
+
+
+def _only_data(body: Table, head: list[str]) -> Table:
+    """Leave out comments, repeats of the header, and blank rows at the end."""
+    first, worded = body.cells[:, 0], any(map(is_word, head))
+    kept = np.arange(len(first)) <= np.flatnonzero(body.cells.any(axis=1)).max(initial=-1)
+    for at in np.flatnonzero(np.strings.startswith(first, "#") | (first == head[0])):
+        row = body.cells[at].tolist()
+        like_data = any(map(_is_number, row)) and 2 * row.count("") <= len(row)
+        if (row[0].startswith("#") and not like_data) or (worded and row == head):
+            kept[at] = False
+    return body.rows(kept)
+
+
+def _has_row_names(head: list[str], body: Table, length: int) -> bool:
+    """Whether each row begins with a name or a whole number that has no heading, as in R."""
+    if not len(body.cells) or (body.lengths != length + 1).any():
         return False
-    short = len(row) < width - 1 or sum(map(bool, row)) == 1 < width
-    heads = any(_words(one) and len(one) >= max(width - 1, 2) for one in below[: HEAD * short + 1])
-    return (short and _words(row)) or (heads and (_words(row) or (short and _words(row[:1]))))
+    cells = body.cells[:, 0].tolist()
+    return not fractional(numbers(cells)) and (cells[0] == "1" or not names.role(head[0]))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(cell) and not is_word(cell)
 
 
 def _trimmed(row: list[str]) -> list[str]:
+    """A row without the blank cells at its end."""
     return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
-
-
-def _words(cells: list[str]) -> bool:
-    return all(np.isnan(number(cell)) and cell.casefold() != "nan" for cell in reversed(cells))

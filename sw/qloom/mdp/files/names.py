@@ -27,27 +27,23 @@ ROLES = {
     "step": "(time)?step|t",
     "value": "q|q?val(ue)?s?|qsa|actionvalue",
 }
-MONEY = ".*(reward|cost|penalt|bonus|profit|revenue|payoff|loss|utility|fee).*"
 INDEX = r"|unnamed\d+|index|idx|id|level\d"
 STATE = r"(current)?(states?|obs|observation)(?!.*(val|visit|count)).*"
-CORNER = f"{ROLES['state']}|{STATE}|{INDEX}|actions?(states?)?"
+CORNER = "s|obs|states?(id|idx|index|name|actions?)?|actions?(states?)?"
+TITLE = (  # searched for in a whole row
+    r"q.?(table|learning)|\b(table|trained|results?|episodes|run \d|seed|(19|20)\d\d)\b|[:=]"
+    r"|\w \w+ \w"
+)
 STATE_PART = (
     r"[xyzij]|s\d|row|col|column|[xy]?(pos|position|vel|velocity)[xy]?|angle|theta|.*bin"
     "|player.*|dealer.*|.*ace|(agent|grid|cell)(x|y|row|col)"
 )
 ACTION = r"left|right|up|down|north|south|east|west|hit|stick|stand|(a|q|act|action)\d+"
-REMARK = (
-    "(n|num|total)?(visited|visitcount|count|updates)|.*(visits|counts)"
-    rf"|(n|visits?|counts?)({ACTION}|\d+)|notes?|comments?|remarks?|description"
-)
-UNUSED = f"{INDEX}|(next|new).*|(total|cum|sum|episode|mean|avg|average).*"  # in a log
-SUMMARY = (
+NO_ACTION = (
     "(best|greedy|optimal|chosen|max|argmax)(a|action|q|q?value)?|policy|pi|action|[qv]|qmax"
     "|(q|state)?values?|total|sum|mean|average|rewards?|episodes?|epsilon|alpha|gamma|done|termina.*"
+    rf"|(n|num|total)?(visit.*|count|updates)|.*(visits|counts)|(n|counts?)({ACTION}|\d+)"
 )
-TOTAL = "(grand)?totals?|sum|mean|average"
-TITLE = r"q.?(table|learning)|\b(table|trained|results?|episodes|run \d|seed|(19|20)\d\d)\b|[:=]"
-TITLE += r"|\w \w+ \w"
 
 
 def role(name: str) -> str | None:

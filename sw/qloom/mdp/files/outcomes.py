@@ -6,9 +6,10 @@ from os.path import commonprefix
 import numpy as np
 
 from qloom.mdp.encoding import Labels
+from qloom.mdp.files import extras
 from qloom.mdp.files.columns import NOTHING, Columns
-from qloom.mdp.labels import FLAGS, as_label, as_part
-from qloom.mdp.mdp import DEFAULT_GAMMA, MDP
+from qloom.mdp.labels import as_label
+from qloom.mdp.mdp import MDP
 from qloom.support.errors import QloomError
 from qloom.support.tables.table import matches
 from qloom_model.arrays import Array
@@ -20,96 +21,63 @@ def problem(found: Columns) -> MDP:
     """Costs are subtracted from rewards. With no probabilities, the rows are counted."""
     table, logged = found.table, not found.at("probability")
     rows = np.zeros((len(table.cells), 6))
-    rows[:, 3] = found.numbers(found.at("probability") or found.at("count")).prod(axis=1)
-    for at in found.at("count"):
-        found.refuse(rows[:, 3] < 0, at, "is negative; correct it")
-    rows[:, 3] /= 100 if 1.05 < rows[:, 3].max() <= 100 and rows[:, 3].sum() % 100 == 0 else 1
-    rows[:, 4] = found.numbers(found.at("reward")).sum(axis=1)
-    rows[:, 4] -= found.numbers(found.at("cost"), blank=0).sum(axis=1)
-    cut = np.any([_flags(found, at) for at in found.at("truncated")], axis=0)
-    for at in found.at("terminated"):  # `done` is also true where a time limit cut the episode
-        rows[_flags(found, at) & ~(cut & (not matches(".*termina.*", found.head[at]))), 5] = 1
-    for own, after in zip(found.at("state"), found.at("next_state"), strict=True):
-        ends = np.flatnonzero(rows[:, 5])  # these need no next state, so their own stands in
-        blank = [cell.casefold() in (*NOTHING, "na") for cell in table.cells[ends, after].tolist()]
-        table.cells[ends[blank], after] = table.cells[ends[blank], own]
+    state, action, next_state, probability, reward, terminated = rows.T
+    probability[:] = found.numbers(found.at("probability")).prod(axis=1)
+    if 1.05 < probability.max() <= 100 and probability.sum() % 100 == 0:  # they are percentages
+        probability /= 100
+    reward += found.numbers(found.at("reward")).sum(axis=1)
+    reward -= found.numbers(found.at("cost"), blank=0).sum(axis=1)
+    terminated[:] = _ends(found)
 
     def build(fold: bool) -> MDP:
-        states, (rows[:, 0], rows[:, 2]) = _indexed(found, fold, "state", "next_state")
-        actions, (rows[:, 1],) = _indexed(found, fold, "action")
+        states, (state[:], next_state[:]) = _indexed(found, fold, "state", "next_state")
+        actions, (action[:],) = _indexed(found, fold, "action")
         if logged:
-            real = np.asarray(as_part(str(states.names[0]))).dtype.kind == "f"
-            if real and states.count > max(0.9 * len(rows), 20):
-                raise QloomError(f"{table.name} logs states that hardly repeat; put them in bins")
-            pair = np.unique(rows[:, 0] * actions.count + rows[:, 1], return_inverse=True)[1]
-            rows[:, 3] /= np.bincount(pair, rows[:, 3])[pair].clip(1e-300)
-        start, gamma = _start(found, states, rows[:, 0].astype(int)), _gamma(found)
-        return MDP.from_outcomes(
-            table.name, states, actions, rows, start, gamma, rows=table.numbers
-        )
+            probability[:] = extras.counted(found, states, state * actions.count + action)
+        start, gamma = extras.start(found, states, state.astype(int)), extras.gamma(found)
+        mdp = MDP.from_outcomes(table.name, states, actions, rows, start, gamma, table.numbers)
+        return replace(mdp, ignored=found.ignored)
 
+    if logged:
+        return build(fold=False)
     # Two spellings are one name, unless that merges rows which are whole without it.
     try:
-        mdp = build(fold=not logged)
+        mdp = build(fold=True)
     except QloomError as error:
         try:
             mdp = build(fold=False)
         except QloomError:
             raise error from None
-    if not logged:
-        _check_spelling(found, mdp.state_labels, rows)
-    return replace(mdp, ignored=found.ignored)
+    _check_spelling(found, mdp.state_labels, rows)
+    return mdp
+
+
+def _ends(found: Columns) -> Array:
+    """Which rows end an episode. Where their next state is blank, their own is written in."""
+    cells = found.table.cells
+    cut = np.any([found.flags(at) for at in found.at("truncated")], axis=0)
+    ends = np.zeros(len(cells), bool)
+    for at in found.at("terminated"):  # `done` is also true where a time limit cut the episode
+        ends |= (
+            found.flags(at) if matches(".*termina.*", found.head[at]) else found.flags(at) & ~cut
+        )
+    rows = np.flatnonzero(ends)
+    for own, after in zip(found.at("state"), found.at("next_state"), strict=True):
+        blank = rows[[cell.casefold() in (*NOTHING, "na") for cell in cells[rows, after].tolist()]]
+        cells[blank, after] = cells[blank, own]
+    return ends
 
 
 def _indexed(found: Columns, fold: bool, *roles: str) -> tuple[Labels, list[Array]]:
-    spelt = found.labels(fold, *roles)
-    labels = Labels.ordered({label for some, _ in spelt for label in some})
+    """The labels that some roles share, and each role's rows as indices."""
+    coded = found.labels(fold, *roles)
+    labels = Labels.ordered({label for some, _ in coded for label in some})
     places = {label: at for at, label in enumerate(labels.names)}
-    own, codes = spelt[0]
-    hashed = [str(one)[:1] == "#" and as_label(one[1:]) in places for one in own]
+    own, codes = coded[0]
+    hashed = [str(one).startswith("#") and as_label(one[1:]) in places for one in own]
     fault = "may be commented out; delete the row, or rename it"
     found.refuse(np.array(hashed)[codes], found.at(roles[0])[0], fault)
-    return labels, [np.array([places[label] for label in some])[codes] for some, codes in spelt]
-
-
-def _flags(found: Columns, at: int) -> Array:
-    cells = found.table.cells[:, at].tolist()
-    known = {cell: FLAGS.get(str(as_label(cell)).casefold(), -1) for cell in set(cells)}
-    flags = np.fromiter(map(known.__getitem__, cells), np.int8)
-    fix = f"correct it, or give {found.option('ignored', at)}"
-    found.refuse(flags < 0, at, f"is neither true nor false; {fix}")
-    return np.asarray(flags > 0)
-
-
-def _gamma(found: Columns) -> float:
-    for at in found.at("gamma"):
-        given = found.numbers([at], blank=-np.inf).ravel()
-        bad = (given > -np.inf) & ((given != given.max()) | (given < 0) | (given > 1))
-        fix = f"correct it, or give {found.option('ignored', at)}"
-        found.refuse(bad, at, f"is not one discount from 0 to 1 for all rows; {fix}")
-        return float(given.max()) if given.max() >= 0 else DEFAULT_GAMMA
-    return DEFAULT_GAMMA
-
-
-def _start(found: Columns, states: Labels, state: Array) -> Array | None:
-    """The weight of each state, from a column or from where a log's episodes begin."""
-    cells, weights = found.table.cells, np.zeros(states.count)
-    for at in found.at("start"):
-        texts = set(cells[:, at].tolist())
-        if len(texts) == 1 and (named := states.find(*texts)) is not None:
-            return np.asarray(np.arange(states.count) == named, float)
-        flags = all(text.casefold() in FLAGS for text in texts)
-        given = _flags(found, at) if flags else found.numbers([at], blank=0).ravel()
-        np.maximum.at(weights, state, given)
-        if found.at("probability"):
-            fault = "differs from another of this state; give each state one weight of 0 or more"
-            found.refuse((given != 0) & (given != weights[state]), at, fault)
-        return weights if found.at("probability") else np.bincount(state, given, states.count)
-    for at in found.at("episode"):
-        order = np.argsort(found.numbers(found.at("step")).sum(axis=1), kind="stable")[::-1]
-        first = dict(zip(cells[order, at].tolist(), state[order].tolist(), strict=True))
-        return np.bincount(list(first.values()), minlength=states.count).astype(float)
-    return None
+    return labels, [np.array([places[label] for label in some])[codes] for some, codes in coded]
 
 
 def _check_spelling(found: Columns, states: Labels, outcomes: Array) -> None:

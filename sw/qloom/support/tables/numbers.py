@@ -38,8 +38,10 @@ def numbers(cells: list[str], given: str | None = None, usual: str = ".") -> NDA
         with suppress(ValueError):
             bare = cells if mark == "." else (cell.replace(",", ".") for cell in cells)
             return np.fromiter((float(cell or "nan") for cell in bare), float, len(cells))
-    unsure = {cell for cell in set(cells) if EITHER.fullmatch(cell) or cell[:1] == "("}
-    known = {cell: number(cell, mark if cell in unsure else given) for cell in set(cells)}
+    known = {}
+    for cell in set(cells):
+        unsure = EITHER.fullmatch(cell) or cell.startswith("(")
+        known[cell] = number(cell, mark if unsure else given)
     return np.array([known[cell] for cell in cells])
 
 
@@ -48,10 +50,32 @@ def marks(cells: Iterable[str]) -> set[str | None]:
     return {_shown(cell) for cell in cells if not EITHER.fullmatch(cell)} - {None}
 
 
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither blank nor a number."""
+    return cell.casefold() not in ("", "nan") and math.isnan(number(cell))
+
+
+def whole(values: NDArray[np.float64]) -> bool:
+    """Whether all are whole numbers."""
+    return bool(np.isfinite(values).all() and (values % 1 == 0).all())
+
+
+def fractional(values: NDArray[np.float64]) -> bool:
+    """Whether some number is not whole."""
+    return not whole(values[np.isfinite(values)])
+
+
+def counting(values: NDArray[np.float64]) -> bool:
+    """Whether they are 0, 1, 2, … or 1, 2, 3, …."""
+    return len(values) > 1 and values[0] in (0, 1) and bool((values[1:] == values[:-1] + 1).all())
+
+
 def _shown(text: str) -> str | None:
     """The decimal mark that a cell shows, by having it or by grouping thousands with the other."""
     last = max(".,", key=text.rfind)
-    return {0: None, 1: last}.get(text.count(last), ".,".replace(last, ""))
+    if last not in text:
+        return None
+    return last if text.count(last) == 1 else ".,".replace(last, "")
 
 
 def _float(text: str, mark: str) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from qloom.support.errors import QloomError
 
 TEXT = np.dtypes.StringDType()
 HEAD = 120  # rows in which a table must begin
-_BLOCK = 4096
+BLOCK = 512  # rows: few enough to die before the garbage collector has to walk them
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,18 @@ class Table:
     delimiter: str = ""  # only a text file has one
     headed: bool = False  # whether the first row is known to name the columns
     levels: int = 0  # how many of the first columns are a frame's index
-    notes: dict[str, str] = field(default_factory=dict)  # what a JSON file holds beside its table
 
     def rows(self, which: Any) -> Self:
         """The rows of a slice or a mask."""
+        if not isinstance(which, slice) and which.all():
+            return self
         kept = {name: getattr(self, name)[which] for name in ("cells", "numbers", "lengths")}
         return replace(self, **kept)
 
     def blocks(self, column: int) -> Iterator[list[str]]:
         """A column's cells, a few at a time, since Python's strings take much more memory."""
-        for start in range(0, len(self.cells), _BLOCK):
-            yield self.cells[start : start + _BLOCK, column].tolist()
+        for start in range(0, len(self.cells), BLOCK):
+            yield self.cells[start : start + BLOCK, column].tolist()
 
     def transposed(self) -> Self:
         width, height = self.cells.shape
