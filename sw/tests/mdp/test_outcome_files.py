@@ -244,7 +244,7 @@ def test_solve_also_gives_the_value_within_a_time_limit(cli):
         "solve p.csv --axes ASN",
         "solve p.csv --sheet one",
         "solve p.npz --decimal comma",
-        "solve p.npz --ignore-columns R",
+        "solve p.npz --state-columns R",
         "solve jamming --decimal point",
         "train gym:Taxi-v4 --out out --axes SAN",
         "export p.csv --out out --rows actions",
