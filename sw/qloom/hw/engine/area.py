@@ -9,15 +9,14 @@ from qloom.hw.engine.size import MAX_LAYERS, Engine
 from qloom.hw.parameters import index_bits
 from qloom.hw.parts import DEFAULT_PART, PARTS, Area, Part
 from qloom.support.errors import QloomError
+from qloom_model.activations import ACTIVATIONS
 from qloom_model.requantise import VALUE_BITS
-
-_TANH_TABLE = 1024, 30  # its words and bits
 
 
 def area(size: Engine, part: Part) -> Area:
     """At most so many block RAMs and DSPs, and about so many flip-flops. LUTs run out later."""
     row = size.cells * part.rams(size.steps, 32) + part.rams(size.tiles, 32)
-    row += part.rams(*_TANH_TABLE)
+    row += sum(part.rams(*one.table) for one in ACTIVATIONS.values() if one.table)
     column = part.rams(2 * _depth(size.width, size.columns), VALUE_BITS)
     rams = size.rows * row + size.columns * column + part.rams(MAX_LAYERS, 30)
     if not part.family.distributed:
