@@ -1,0 +1,9 @@
+"""Cover points of the blocks that no top of the bench holds."""
+
+from qloom_tb.cover import point
+
+_SIGNS = "unsigned", "signed"
+binner_word = point("binner.word", _SIGNS, ["lowest", "below an edge", "at an edge", "highest"])
+binner_join = point("binner.join", ["first", "by or", "by a sum"])
+scaler_code = point("scaler.code", ["exact", "rounded", "a half", "too low", "too high"])
+scaler_sign = point("scaler.sign", _SIGNS, ["reward", "cost"])
