@@ -1,4 +1,4 @@
-"""A frozen policy's table, in which the lowest code marks a missing action."""
+"""A frozen policy's answers, from a table in which the lowest code marks a missing action."""
 
 import numpy as np
 

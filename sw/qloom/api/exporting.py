@@ -31,12 +31,18 @@ def export(options: ExportOptions) -> ExportReport:
 
     A network is a torch module, a Stable-Baselines3 model, or an .onnx or model.zip file, and
     needs `calibrate` or `env`. A table is a run or its folder, a Q-table or its file, or a
-    problem, which is solved.
+    problem, which is solved. With `learn` and no policy, the bundle starts from nothing.
     """
+    if options.out is None:
+        raise QloomError("out is missing; give the folder to write")
     source, out = Source.of_call(options.policy, options), Path(options.out)
     check_name(options.name)
-    output.check_apart(out, source.path, options.calibrate, options.normalize, options.engine)
+    read = source.path, options.calibrate, options.normalize, options.engine, options.sensors
+    output.check_apart(out, *read)
     output.check(out, options.force)
+    if options.policy is None:
+        _check_cold(options)
+        return table.export(None, out, options.force, options)
     if networks.is_network(options.policy):
         unused = {*options.changed(TableOptions), *options.changed(ProblemOptions)} - {"env_kwargs"}
         for name in sorted(unused):
@@ -59,8 +65,22 @@ def export(options: ExportOptions) -> ExportReport:
     for name in (
         () if options.learn else [*options.given(LearningOptions), *["seed"] * bool(options.seed)]
     ):
-        raise QloomError(f"{name} is for a core that goes on learning; give --learn too")
+        raise QloomError(f"{name} is for a bundle that goes on learning; give --learn too")
+    for name in {"states", "actions"} & {*options.changed(LearningOptions)}:
+        raise QloomError(f"the input has its own {name}; leave out --{name}, or the input")
     return table.export(_table(source, options.run, options.gamma), out, options.force, options)
+
+
+def _check_cold(options: ExportOptions) -> None:
+    """Refuse an export with no input, unless it describes a learner that starts from nothing."""
+    if not (options.learn and options.actions and (options.states or options.sensors is not None)):
+        raise QloomError(
+            "there is no INPUT; give a policy to export, or start from nothing with --learn, "
+            "--actions, and either --states and --reward-range or --sensors"
+        )
+    unused = [*options.changed(NetworkOptions), *options.changed(ProblemOptions)]
+    for name in unused + ["run"] * (options.run is not None):
+        raise QloomError(f"an export with no INPUT has no option {name!r}; leave it out")
 
 
 def _network(bundle: Path) -> NetworkManifest:

@@ -103,11 +103,12 @@ class SweepOptions(Pool, Training):
 @dataclass(frozen=True)
 class ExportOptions(NetworkExport, TableExport, ProblemOptions, Call):
     policy: Any = option(
-        MISSING,
-        "a run's folder, a Q-table's file, a SOURCE to solve, policy.onnx or model.zip",
+        None,
+        "a run's folder, a Q-table's file, a SOURCE to solve, policy.onnx or model.zip; "
+        "--learn can start with none",
         metavar="INPUT",
     )
-    out: str | Path = same_as(Training, "out", default=MISSING)
+    out: str | Path | None = same_as(Training, "out")
     _: KW_ONLY
     force: bool = same_as(Training, "force")
 
@@ -164,6 +165,6 @@ class SynthOptions(CoreSize, Call):
 
 @dataclass(frozen=True, kw_only=True)
 class BitstreamOptions(CoreSize):
-    out: str | Path = same_as(ExportOptions, "out")
+    out: str | Path = same_as(Training, "out", default=MISSING)
     force: bool = same_as(Training, "force")
     block_registers: bool = same_as(SynthOptions, "block_registers")

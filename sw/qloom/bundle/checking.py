@@ -12,7 +12,7 @@ from qloom.bundle.manifest import INPUTS, Manifest
 from qloom.bundle.network.golden import NetworkGolden
 from qloom.bundle.network.manifest import NetworkManifest
 from qloom.bundle.reports import SynthReport, VerifyReport
-from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table import kinds
 from qloom.bundle.table.manifest import TableManifest
 from qloom.hw import tools
 from qloom.hw.synthesis import Flow
@@ -84,7 +84,7 @@ def _golden(folder: Path, manifest: Manifest) -> Golden:
     if isinstance(manifest, NetworkManifest):
         return NetworkGolden.read(folder, manifest)
     assert isinstance(manifest, TableManifest)
-    return TableGolden.read(folder, manifest)
+    return kinds.golden(manifest).read(folder, manifest)
 
 
 def _copy(folder: Path, manifest: Manifest, scratch: Path) -> None:

@@ -41,19 +41,27 @@ class Golden(ABC):
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
-        """For the templates: `about`, `registers`, `patience` and `script`, and the kind's own."""
+        """For the templates: `about`, `registers` and `patience`, and the kind's own.
+
+        `helpers` may list modules that the top holds beside the one that it wraps.
+        """
 
     @abstractmethod
     def routable(self, part: Part) -> dict[str, Any]:
         """Its size, for the routed figures. Refuses one that the part cannot hold."""
 
-    def timed(self, fmax_mhz: float) -> dict[str, Any]:
-        """The figures that follow from a clock."""
+    def timed(self, fmax_mhz: float | None) -> dict[str, Any]:
+        """The figures that follow from a clock, if the part gives one."""
         return {}
 
     @property
     def ports(self) -> list[tops.Port]:
         return tops.ports(*self.module)
+
+    @property
+    def connections(self) -> dict[str, str]:
+        """The top's signal for each port of the module that it wraps."""
+        return {port.name: port.name for port in self.ports}
 
 
 def hex_lines(words: Iterable[int], bits: int) -> str:

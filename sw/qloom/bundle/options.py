@@ -11,6 +11,7 @@ from qloom.tabular.settings import Settings
 
 SIMULATORS = "icarus", "verilator"
 BUSES = "none", "axi-lite"
+COLD_GAMMA = 0.9375  # 1 − 2⁻⁴, which takes no multiplier
 _MOST = 1e100
 
 
@@ -28,9 +29,12 @@ class BundleOptions(Options):
     bus: str | None = option(
         None, "a host's way in (default: axi-lite, or none for a frozen table)", BUSES
     )
+    block_rams: int | None = option(
+        None, "the most that it may take (default: all of the part's)", (1, 10**6)
+    )
     lossy: bool = option(False, "accept a loss of precision that would otherwise be refused")
     seed: int = same_as(
-        Settings, "seed", help="fixes a network's calibration, or a learning core's draws"
+        Settings, "seed", help="fixes a network's calibration, or a learner's draws"
     )
 
 
@@ -38,6 +42,8 @@ class BundleOptions(Options):
 class LearningOptions(Options):
     """A table that goes on learning"""
 
+    states: int | None = option(None, "with no INPUT: how many states", (1, 1 << 22))
+    actions: int | None = option(None, "with no INPUT: how many actions", (1, 256))
     reward_range: tuple[float, float] | None = option(
         None,
         "the lowest and the highest reward, as in --reward-range=-8:0 (default: the input's)",
@@ -49,22 +55,30 @@ class LearningOptions(Options):
     )
     alpha: float = same_as(Settings, "alpha", default=0.0625, help="the step size", metavar="X")
     epsilon: float = same_as(
-        Settings, "epsilon", default=0.05, help="the share of random actions", metavar="X"
+        Settings, "epsilon", default=1 / 64, help="the share of random actions", metavar="X"
     )
+    ask_reset: bool = option(False, "begin by asking the plant for a reset, and not with an action")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(LearningOptions):
     """A table"""
 
-    learn: bool = option(False, "put the table in a core that goes on learning")
+    learn: bool = option(False, "go on learning on the chip, from INPUT or from nothing")
+    sensors: Any = option(
+        None, "take raw sensor words and bin them, as this TOML file says", metavar="FILE"
+    )
+    values: bool = option(False, "answer with the action's value too, if frozen")
     q_bits: int | None = option(None, "the width of a value (default: by the table)", (2, 32))
     fraction_bits: int | None = option(
         None, "its fraction bits (default: by the table's range)", (-400, 400)
     )
     run: int | None = option(None, "which run of a sweep, from 0")
     gamma: float | None = same_as(
-        Settings, "gamma", help="the discount to solve or learn with (default: the input's)"
+        Settings,
+        "gamma",
+        help="the discount to solve or learn with "
+        f"(default: the input's, or {COLD_GAMMA} with no INPUT)",
     )
 
 
@@ -100,9 +114,6 @@ class NetworkOptions(Options):
     )
     multipliers: int | None = option(
         None, "how many the engine has (default: 16 to 128, by the network's size)", (1, 4096)
-    )
-    block_rams: int | None = option(
-        None, "the most of 18 kbit that it may take (default: the reference part's)", (1, 10**6)
     )
     engine: str | Path | None = option(
         None, "fit that bundle's engine, so that it loads with no new synthesis", metavar="DIR"

@@ -12,6 +12,7 @@ class ExportReport(StoredReport):
     top: str
     source: str
     part: str
+    latency_clocks: int  # from an observation to its action
     agreement: float | None  # the share of discrete actions that are the floating-point ones
     largest_error: float | None  # a table's in a value, and a network's as a share of the range
 
@@ -20,6 +21,10 @@ class ExportReport(StoredReport):
     format_range: float
     saturated: int
     learning: dict[str, Any] | None
+    step_clocks: int  # a learner's, with a plant that answers on the next clock
+    has_values: bool
+    bus: str
+    sensors: dict[str, Any] | None
     ignored: list[str]
     rowless: list[Any]
 
@@ -29,7 +34,6 @@ class ExportReport(StoredReport):
     multipliers: int
     multipliers_busy: float
     block_rams: int
-    latency_clocks: int
     rms_error: float | None
     layers: list[dict[str, Any]]
     closed_loop: dict[str, Any] | None
@@ -49,7 +53,7 @@ class SynthReport(Report):
     """A routed design's speed and area."""
 
     part: str
-    fmax_mhz: float
+    fmax_mhz: float | None  # None for a part that no open tool routes
     fmax_mhz_by_seed: list[float]
     luts: int
     flip_flops: int

@@ -17,15 +17,15 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def write_design(folder: Path, golden: Golden, inputs: list[int]) -> None:
     """The Verilog, its bench with these inputs, and all that adds them to a project."""
     manifest, name, outputs = golden.manifest, golden.manifest.name, golden.responses(inputs)
-    facts = _facts(golden) | {"sent": len(inputs), "beats": len(outputs)}
-    needed = tops.modules(golden.module[0]) + ["qloom_boot"] * bool(facts["script"])
+    facts: dict[str, Any] = _facts(golden) | {"sent": len(inputs), "beats": len(outputs)}
+    needed = tops.modules(golden.module[0]) + facts["helpers"]
     paths = {path.stem: path for path in design.sources()}
     modules = {module: paths[module].read_text(encoding="utf-8") for module in sorted(needed)}
+    facts["images"] = list(images := golden.images())
     modules["qloom_top"] = render("top.v", facts)
     facts["sources"] = [_prefixed(f"rtl/{module}.v", name) for module in modules]
-    facts["images"] = list(images := golden.images())
 
-    # Nothing that a user wrote is in these, so renaming cannot touch it.
+    # None of a user's labels is in these, so renaming cannot touch them.
     code = {f"rtl/{module}.v": text for module, text in modules.items()}
     code["bench/qloom_bench.v"] = render("bench.v", facts)
     code["qloom_instance.vh"] = render("instance.vh", facts)
@@ -67,12 +67,16 @@ def render(template: str, facts: Mapping[str, Any]) -> str:
 
 def _facts(golden: Golden) -> dict[str, Any]:
     module, parameters = golden.module
-    return golden.facts() | {
+    return {
+        "helpers": [],
+        "sensors": None,
+        **golden.facts(),
         "name": golden.manifest.name,
         "kind": golden.manifest.kind,
         "module": module,
         "parameters": parameters,
         "ports": golden.ports,
+        "connections": golden.connections,
         "bits": {port.name: port.bits for port in golden.ports},
         "input_bits": golden.input_bits,
     }

@@ -24,24 +24,41 @@ def _table(result: dict[str, Any]) -> list[str]:
     from qloom.mdp.encoding import restored
 
     states, actions = (restored(result[key]) for key in ("states", "actions"))
+    stored = "storing only each state's action"
+    if result["has_values"]:
+        stored = f"{result['q_format']['bits']} bits in steps of {result['step']:.4g}"
     lines = [
-        f"{result['top']}: {result['kind']}, {result['states']['count']:,} states × "
-        f"{result['actions']['count']} actions, "
-        f"{result['q_format']['bits']} bits in steps of {result['step']:.4g}.",
-        f"States: {states}. Actions: {actions}.",
+        f"{result['top']}: {result['kind']}, {states.count:,} states × {actions.count} actions, "
+        f"{stored}.",
+        f"{_observed(result['sensors']) or f'States: {states}'}. Actions: {actions}.",
         *formatting.left_out(result),
-        f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
-        f"{result['saturated']:,} saturate.",
-        f"The action is the floating-point one in {100 * result['agreement']:.6g}% of states.",
     ]
+    if result["has_values"] and not result["cold"]:
+        lines.append(
+            f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
+            f"{result['saturated']:,} saturate."
+        )
+    if not result["cold"]:
+        share = 100 * result["agreement"]
+        lines.append(f"The action is the floating-point one in {share:.6g}% of states.")
     if (trained := result["training"]) and trained["near_optimal"] is False:
         lines.append(
             f"The run was NOT within 1%: policy value {formatting.against_optimum(trained)}."
         )
     if learning := result["learning"]:
         share = 100 * learning["epsilon"]
-        lines.append(f"The core goes on learning, and draws {share:g}% of its actions at random.")
+        lines.append(
+            f"It learns by the rule {learning['rule']}, with α = {learning['alpha']:g} and γ = "
+            f"{learning['gamma']}, and draws {share:g}% of its actions at random."
+        )
     return lines
+
+
+def _observed(sensors: dict[str, Any] | None) -> str | None:
+    if not sensors:
+        return None
+    bins = (f"{one['name']} in {len(one['edges']) + 1}" for one in sensors["sensors"])
+    return f"Bins: {', '.join(bins)}"
 
 
 def _network(result: dict[str, Any]) -> list[str]:

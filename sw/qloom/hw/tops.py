@@ -1,21 +1,20 @@
-"""The modules and the ports of each top that a bundle wraps. A test checks them against Yosys."""
+"""Each top's ports, and the modules of those that a bundle wraps. A test checks them with Yosys."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from qloom.hw.design import CORE, ENGINE, LOOKUP
+from qloom.hw.design import ENGINE, LOOKUP
+from qloom.hw.online import ONLINE, ONLINE_AXIL
 from qloom_model.engine import INPUT_BITS
 
-_COMMON = "delay fifo max_tree rom table window"
+_AGENT = """online_agent online_bootstrap online_lfsr online_policy online_ram online_steps
+    online_tournament online_update online_values saturate"""
 _MODULES = {
-    LOOKUP: f"{_COMMON} lookup",
-    # A bundle's core has learners, so the actors' modules are left out.
-    CORE: f"""{_COMMON} agent axil backup bootstrap control core egreedy episode episode_regs greedy
-        lane lane_regs learners lfsr multiply policy progress progress_regs q_tables random
-        random_regs regs router rule_decoder sampler saturate schedule schedule_regs sequencer
-        slot_word streams transfer update""",
-    ENGINE: f"""{_COMMON} argmax array axil copy count countdown dot engine engine_regs host
-        multiply requantise results row steps sum tanh values""",
+    LOOKUP: "lookup",
+    ONLINE: f"{_AGENT} online",
+    ONLINE_AXIL: f"{_AGENT} axil online_axil online_copy online_counters online_regs",
+    ENGINE: """argmax array axil copy count countdown delay dot engine engine_regs fifo host
+        max_tree multiply requantise results rom row steps sum table tanh values window""",
 }
 
 
@@ -37,6 +36,10 @@ def ports(top: str, parameters: Mapping[str, int]) -> list[Port]:
     clock = [Port("aclk", False), Port("aresetn", False)]
     if top == LOOKUP:
         return clock + _channel("s_axis_t", False, data=32) + _channel("m_axis_t", True, data=64)
+    if top == ONLINE:
+        pins = Port("freeze", False), Port("irq", True), Port("bad_count", True, 8)
+        streams = _channel("m_axis_t", True, data=32) + _channel("s_axis_t", False, data=64)
+        return [*clock, *pins, *streams]
     bus = _channel("s_axi_aw", False, addr=26) + _channel("s_axi_w", False, data=32, strb=4)
     bus += _channel("s_axi_b", True, resp=2) + _channel("s_axi_ar", False, addr=26)
     bus += _channel("s_axi_r", True, data=32, resp=2)

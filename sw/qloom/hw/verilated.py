@@ -19,8 +19,8 @@ from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
 
 _SHIMS = Path(__file__).with_name("shims")
-CORE_SHIM, ENGINE_SHIM, LOOKUP_SHIM = (
-    _SHIMS / f"{name}.cpp" for name in ("core", "engine", "lookup")
+CORE_SHIM, ENGINE_SHIM, LEARNER_SHIM, LOOKUP_SHIM = (
+    _SHIMS / f"{name}.cpp" for name in ("core", "engine", "learner", "lookup")
 )
 _BINARY = "verilated"
 _OPTIONS = (
@@ -61,7 +61,7 @@ def build(
 def library(
     top: str, parameters: Mapping[str, int], shim: Path, *extra: str, sources: Sequence[Path] = ()
 ) -> ctypes.CDLL:
-    """The same, loaded, with one of the three shims here."""
+    """The same, loaded, with one of the shims here."""
     options = *extra, "--prefix", "Vtop", "-LDFLAGS", "-shared"
     return ctypes.CDLL(str(build(top, parameters, shim, *options, sources=sources)))
 
@@ -86,6 +86,10 @@ class Ports:
         done = self._library.qloom_write(self._top, address, data.ctypes, len(data))
         if done < len(data):
             raise BusError(f"the design refused a write at {address + 4 * done:#x}")
+
+    def freeze(self) -> None:
+        """Raise the pin of that name."""
+        self._library.qloom_freeze(self._top)
 
     def stream(self, beats: Array, answers: int, patience: int) -> tuple[Array, int]:
         """Send each row's bytes as a beat. Gives the answers, and the clocks before the last."""

@@ -38,7 +38,7 @@ def table(states=37, actions=5):
 def bundles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two bundles")
     qloom.export(table(), folder / "alpha", name="alpha")
-    qloom.export(table(), folder / "beta", name="beta", **LEARN, rule="double", epsilon=0.1)
+    qloom.export(table(), folder / "beta", name="beta", **LEARN, rule="double", ask_reset=True)
     return folder
 
 
@@ -80,8 +80,10 @@ def test_a_bundle_passes_on_both_simulators_lints_and_acts_as_its_table(cli, bun
     [
         ((1, 1), {}),
         ((300, 70), {"q_bits": 32}),
+        ((4, 256), {"q_bits": 2}),
         ((1, 1), LEARN),
-        ((9, 2), LEARN | {"rule": "target"}),
+        ((9, 2), LEARN | {"rule": "target", "q_bits": 32}),
+        ((3, 128), LEARN | {"rule": "sarsa", "bus": "none", "ask_reset": True}),
     ],
 )
 def test_odd_sizes_pass(tmp_path, shape, options):
@@ -95,7 +97,7 @@ def test_two_bundles_build_in_one_design_from_another_folder(bundles, tmp_path):
         for name in ("alpha", "beta")
         for path in (bundles / name / f"{name}.f").read_text().split()
     ]
-    assert not [path for path in sources if "actors" in path.name or "alpha_core" in path.name]
+    assert not [path for path in sources if "actors" in path.name or "beta_core" in path.name]
     instance = (bundles / "alpha/alpha_instance.vh").read_text()
     (tmp_path / "mine.v").write_text(f"""
         module mine(input aclk, aresetn, output [63:0] m_axis_tdata, output m_axis_tvalid, asks);
@@ -126,7 +128,7 @@ def test_two_bundles_build_in_one_design_from_another_folder(bundles, tmp_path):
     )
     script = "hierarchy -check -top mine; proc; memory_collect; tee -o stat.txt stat"
     tools.require(tools.YOSYS).run(["-q", "-p", script, "mine.v", *sources], tmp_path)
-    assert {"alpha_lookup", "beta_core"} <= set(
+    assert {"alpha_lookup", "beta_online"} <= set(
         re.findall(r"[a-z]+_[a-z]+", (tmp_path / "stat.txt").read_text())
     )
 
@@ -165,9 +167,9 @@ def test_fusesoc_runs_the_bench(bundles, tmp_path):
     assert "PASS" in tools.run("fusesoc", [*command, "::alpha_policy"], tmp_path, env)
 
 
-@pytest.mark.parametrize("name", ["alpha", "beta"])
-def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, name):
-    bundle, image = Path(shutil.copytree(bundles / name, "copy")), f"rtl/{name}_q.hex"
+@pytest.mark.parametrize(("name", "held"), [("alpha", "policy"), ("beta", "q")])
+def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, name, held):
+    bundle, image = Path(shutil.copytree(bundles / name, "copy")), f"rtl/{name}_{held}.hex"
     bench = "-s", f"{name}_bench", f"bench/{name}_bench.v", "-c", f"{name}.f"
     assert "PASS" in icarus(bundle, *bench).stdout
 
@@ -191,11 +193,21 @@ def test_a_damaged_or_missing_image_fails_with_and_without_python(cli, bundles, 
     assert f"{image} is missing" in cli("verify", bundle)[1]
 
 
-def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundles):
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("s_axis_tready <= !stalled", "s_axis_tready <= 1'b1"),
+        ("<= stalled", "<= 1'b0"),
+        ("holding_q ? held_q :", ""),
+        ("holding_q || valid_q", "valid_q"),
+        ("if (s_axis_tready) begin", "begin"),
+        ("[31:STATE_BITS] == 0", "[30:STATE_BITS] == 0"),
+        ("< STATES[", "<= STATES["),
+    ],
+)
+def test_a_bug_in_the_verilog_fails_even_with_its_checksum_put_right(cli, bundles, right, wrong):
     bundle = Path(shutil.copytree(bundles / "alpha", "copy"))
-    change(
-        bundle, "rtl/alpha_lookup.v", lambda text: text.replace("owed_q < 15", "1'b1"), hide=True
-    )
+    change(bundle, "rtl/alpha_lookup.v", lambda text: text.replace(right, wrong), hide=True)
     assert cli("verify", bundle, "--sim", "icarus")[0] == 1
 
 
@@ -218,10 +230,10 @@ def test_labels_stay_text_in_every_file(tmp_path, run_c):
     assert all(path.read_bytes().isascii() for path in (tmp_path / "b").rglob("*.v"))
     body = """for (int n = 0; n < ODD_1_STATE_COUNT; ++n) printf("%s|", Odd_1_state_label(n));
               unsigned long long word = ODD_1_OBSERVATION(3, -2 * ODD_1_SCALE, 1, 0);
-              printf("%llx %x", word, ODD_1_FROZEN);"""
+              printf("%llx %x", word, ODD_1_ONLINE_FROZEN);"""
     assert run_c(tmp_path / "b/Odd_1.h", body).split("|") == [
         *policy.states.names,
-        "fffffffe01000003 4c",
+        "fffffffe01000003 20",
     ]
 
 
@@ -252,11 +264,52 @@ def test_a_width_too_narrow_to_learn_in_fails_and_names_one_that_would_do(cli):
 )
 def test_a_frozen_table_keeps_every_best_action_at_any_width(q, bits):
     q[0, 0] = 1
-    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits), None)
+    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits))
     action, none, _ = lookup.lookup(fixed.codes, fixed.q_format.bits, np.arange(6))
     assert (action == q.argmax(axis=1)).all()
     assert (none == np.isneginf(q).all(axis=1)).all()
     assert np.abs(fixed.codes[np.isfinite(q)]).max() < 2 ** (fixed.q_format.bits - 1)
+
+
+def test_values_are_stored_only_if_they_are_asked_for(tmp_path, run_c):
+    q = [[0.25, -1.5], [-np.inf, -np.inf], [-2, -0.5]]
+    for options in {"values": True}, {"q_bits": 8}:
+        report = qloom.export(q, tmp_path / "b", force=True, **options)
+        assert qloom.verify(tmp_path / "b", ["icarus"])["faults"] == []
+        asked, given = (tmp_path / f"b/bench/{end}puts.hex" for end in ("in", "out"))
+        beats = sorted(zip(asked.read_text().split()[:3], given.read_text().split(), strict=False))
+        calls = (f'printf("%g ", QLOOM_VALUE(0x{word}u));' for _, word in beats)
+        assert run_c(tmp_path / "b/qloom.h", "".join(calls)) == "0.25 0 -0.5 "
+        assert report.has_values
+    assert not qloom.export(q, tmp_path / "c").has_values
+    assert (tmp_path / "c/rtl/qloom_policy.hex").read_text().split() == ["0", "2", "1"]
+    assert "VALUE" not in (tmp_path / "c/qloom.h").read_text()
+
+
+def test_500_states_of_6_actions_take_one_ram_of_the_part_that_they_were_exported_for(tmp_path):
+    qloom.export(table(500, 6), tmp_path / "b", part="up5k")
+    report = qloom.synth(tmp_path / "b", seeds=1)
+    assert (report.part, report.block_rams, report.latency_clocks) == ("iCE40UP5K", 1, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"values": True}, LEARN, LEARN | {"bus": "none"}])
+def test_a_table_too_large_for_its_part_is_refused_with_a_size_that_fits(tmp_path, options):
+    def export(states, **more):
+        q = np.eye(4)[np.arange(states) % 4]
+        return qloom.export(q, tmp_path / "b", part="up5k", force=True, **options, **more)
+
+    with pytest.raises(qloom.QloomError, match="block RAMs and the iCE40UP5K has 30") as refusal:
+        export(65_000)
+    assert not (tmp_path / "b").exists()
+    most = int(re.search(r"up to ([\d,]+) states", str(refusal.value))[1].replace(",", ""))
+    assert export(most).part == "up5k"
+    with pytest.raises(qloom.QloomError, match="would fit"):
+        export(most + 1)
+    assert export(most + 1, block_rams=100).states["count"] == most + 1
+
+
+def test_a_tie_at_zero_is_reported_as_zero(tmp_path):
+    assert qloom.export([[-5e-324, 0.0], [1, 0]], tmp_path / "b")["q_min"] == 0
 
 
 def test_the_tiniest_gaps_reach_the_verilog(tmp_path):
@@ -278,7 +331,7 @@ def test_at_gamma_1_a_bundle_takes_the_solvers_action_among_ties(tmp_path):
     assert (policy[1:100].min(), value) == (1, pytest.approx(0.39906, abs=1e-5))
 
 
-def test_a_learning_cores_range_holds_every_reward_for_ever(tmp_path):
+def test_a_learners_range_holds_every_reward_for_ever(tmp_path):
     risks = [(0, 0, 0, 0.999, 2, True), (0, 0, 0, 0.001, -3000, True), (0, 1, 0, 1, 1, True)]
     mdp = MDP.from_outcomes("rare", 1, 2, risks, None, 0.9)
     sources = mdp, qloom.solve(mdp), qloom.train(mdp, updates=1000, q_bits=18)
@@ -325,6 +378,10 @@ def test_runs_sweeps_and_problems_export_with_their_own_labels(cli):
         ("b --out c", "is a bundle already"),
         ("run --out c --name 1st", "cannot prefix a module"),
         ("run --out c --alpha 0.5", "give --learn too"),
+        ("run --out c --bus axi-lite", "a frozen table has no registers"),
+        ("run --out c --learn --values", "--values is for a frozen table"),
+        ("run --out c --learn --states 2", "has its own states"),
+        ("run --out c --part ice99", "give one of ecp5-85f"),
         ("run --out c --learn --q-bits 4", "give 8 to 32"),
         ("missing --out c", "missing, which does not exist"),
         ("a.pt --out c", "is a pickle"),

@@ -22,8 +22,8 @@ BENCH = """module bench;
                 .s_axis_tready(ready), .m_axis_tvalid(answered), .m_axis_tready(taking){others});
   initial repeat (1600) #1 aclk = !aclk;
   always @(posedge aclk) begin
-    {{aresetn, clock}} <= {{1'b1, clock + 32'd1}};
-    if (clock > 2) begin
+    {{aresetn, clock}} <= {{clock >= {reset}, clock + 32'd1}};
+    if (clock > 8) begin
       $display("%b%b%b%b", valid, ready, answered, taking);
       {{sent, seen}} <= {{sent + (valid && ready), seen + (answered && taking)}};
       held <= held || !taking;
@@ -33,9 +33,9 @@ endmodule"""
 NO_MASTER = ", .s_axi_awvalid(1'b0), .s_axi_wvalid(1'b0), .s_axi_arvalid(1'b0)"
 
 
-def simulated(folder, more, others=""):
-    """For each clock: the input's valid and ready, and the output's."""
-    (folder / "bench.v").write_text(BENCH.format(more=more, others=others))
+def simulated(folder, more, others="", reset=0):
+    """For each clock: the input's valid and ready, and the output's. `reset` ends at that clock."""
+    (folder / "bench.v").write_text(BENCH.format(more=more, others=others, reset=reset))
     icarus = tools.require(tools.ICARUS)
     icarus.run(["-s", "bench", "bench.v", *folder.glob("b/rtl/*.v")], folder)
     printed = tools.run("vvp", ["vvp", "-n", "a.out"], folder, icarus.environment())
@@ -58,7 +58,7 @@ def drawn(clocks, inputs, outputs):
         columns += [None, column] * (0 < at < len(runs) - 1 and count > 3)
     lines = []
     for row, name in enumerate(rows):
-        line, last = f"{name:15}", columns[0][row]
+        line, last = f"{name:15}", "" if "tdata" in name else columns[0][row]
         for column in columns:
             line += cell(last, last := column[row]) if column else "~"
         lines.append(line.rstrip())
@@ -80,21 +80,19 @@ def latency(clocks):
 
 @pytest.mark.parametrize("actions", [2, 64])
 def test_a_frozen_table(tmp_path, actions):
-    qloom.export(np.eye(actions), tmp_path / "b")
-    clocks = simulated(tmp_path, "sent < 3")
-    assert latency(clocks) == 4 + np.log2(actions)
-    if actions == 64:
-        assert drawn(clocks, ["s0", "s1", "s2"], ["a0", "a1", "a2"]) in PAGE.read_text()
+    report = qloom.export(np.eye(actions), tmp_path / "b")
+    clocks = simulated(tmp_path, "sent < 4")
+    assert latency(clocks) == report.latency_clocks == 1
+    assert drawn(clocks, ["s0", "s1", "s2", "s3"], ["a0", "a1", "a2", "a3"]) in PAGE.read_text()
 
 
 @pytest.mark.parametrize("actions", [2, 64])
-def test_a_learning_core(tmp_path, actions):
-    qloom.export(np.eye(actions), tmp_path / "b", learn=True, reward_range=(-1, 1))
-    clocks = simulated(tmp_path, "sent < seen && sent < 2", NO_MASTER + ", .s_axis_tid(8'd0)")
-    assert latency(clocks) == 20 + np.log2(actions)
-    assert f"{latency(clocks)} clocks" in (tmp_path / "b/README.md").read_text()
-    assert 300 < clocks[:, 2].argmax() < 400
-    assert drawn(clocks, ["s", "s,r"], ["rst", "a", "a"]) in PAGE.read_text()
+def test_an_online_learner(tmp_path, actions):
+    report = qloom.export(np.eye(actions), tmp_path / "b", learn=True, reward_range=(-1, 1))
+    clocks = simulated(tmp_path, "sent < seen && sent < 3", NO_MASTER + ", .s_axis_tid(8'd0)", 7)
+    assert latency(clocks) == report.latency_clocks
+    assert np.diff(np.flatnonzero(clocks[:, 0]))[-1] == report.step_clocks
+    assert drawn(clocks, ["s", "s,r", "s,r"], ["0", "a", "a", "a"]) in PAGE.read_text()
 
 
 def test_the_engine(tmp_path):

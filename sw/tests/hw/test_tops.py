@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from qloom.hw import design, tools, tops
+from qloom.hw import design, online, tools, tops
 from qloom.support.errors import QloomError
 from qloom_model.rules import RULES, Controls, Rule
 from tools import generate
@@ -20,6 +20,8 @@ ROOT = Path(__file__).parents[3]
     [
         (design.LOOKUP, {"STATES": 5}),
         (design.CORE, {"SLOTS": 1, "STATES": 2, "ACTIONS": 2, "COLUMNS": 2}),
+        (online.ONLINE, {}),
+        (online.ONLINE_AXIL, {}),
         (design.ENGINE, {"ROWS": 1, "COLUMNS": 3, "STEPS": 2, "TILES": 2}),
     ],
 )
@@ -27,7 +29,8 @@ def test_yosys_finds_the_declared_modules_and_ports(top, parameters, tmp_path):
     design.yosys(tmp_path, design.copy_sources(tmp_path), top, parameters, "proc; write_json o")
     found = json.loads((tmp_path / "o").read_bytes())["modules"].values()
     files = {one["attributes"]["src"].partition(".")[0] for one in found}
-    assert sorted(tops.modules(top)) == sorted(files)
+    if top != design.CORE:  # which no bundle wraps
+        assert sorted(tops.modules(top)) == sorted(files)
     (ports,) = (one["ports"] for one in found if "top" in one["attributes"])
     assert tops.ports(top, parameters) == [
         (name, port["direction"] == "output", len(port["bits"])) for name, port in ports.items()

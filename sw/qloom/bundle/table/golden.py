@@ -1,33 +1,27 @@
-"""What a table's bundle must hold and do, by the golden model."""
+"""What every table's bundle must hold and do, by the golden model."""
 
-from contextlib import suppress
+from abc import abstractmethod
+from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from qloom.bundle.golden import Golden, image
+from qloom.bundle.golden import Golden
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy
 from qloom.bundle.table.quantise import Quantised
-from qloom.hw import design, driver, regmap, windows
-from qloom.hw.parameters import Parameters, index_bits
+from qloom.hw import tops
+from qloom.hw.parameters import index_bits
 from qloom.hw.parts import Part
-from qloom.hw.streams import Action, Observation
 from qloom.mdp.encoding import Grid
 from qloom.mdp.files.arrays import Variables
 from qloom.support.errors import QloomError
-from qloom.tabular import job
-from qloom.tabular.settings import MAX_COUNT, MAX_STEPS, Settings
 from qloom_model import lookup
 from qloom_model.arrays import Array
-from qloom_model.core import Core
-from qloom_model.state import RESET, Job
 
 _MOST_NAMES = 1 << 16  # in the C header
-_RANDOM_BEATS, _MOST_TOURED = 1000, 20_000
 
 
 @dataclass(frozen=True)
@@ -49,41 +43,58 @@ class TableGolden(Golden):
         policy = Policy(str(folder), q, manifest.states, manifest.actions)
         return cls(manifest, Quantised(policy, manifest.q_format, manifest.format_version > 1))
 
-    @property
-    def size(self) -> Parameters:
-        """The learning core: one learner, and no room for an on-chip environment."""
-        states, actions = self.table.codes.shape
-        try:
-            return Parameters(states, actions, 1, self.manifest.q_format.bits, 2)
-        except QloomError as error:
-            raise QloomError(f"{str(error).partition(';')[0]}; export the table frozen") from error
+    @abstractmethod
+    def stimulus(self) -> list[int]:
+        """The `tdata` of the bench's inputs."""
+
+    @abstractmethod
+    def speed(self) -> dict[str, int]:
+        """The report's counts of clocks."""
+
+    @abstractmethod
+    def memories(self, states: int) -> list[tuple[int, int]]:
+        """The words and bits of each RAM, if the table had so many states."""
 
     @property
-    def module(self) -> tuple[str, dict[str, int]]:
-        if self.manifest.learning is not None:
-            return design.CORE, self.size.verilog()
-        states, actions = self.table.codes.shape
-        bits = self.manifest.q_format.bits
-        return "qloom_lookup", {"STATES": states, "ACTIONS": actions, "Q_BITS": bits}
+    def multipliers(self) -> int:
+        """The fewest DSP blocks that it takes."""
+        return 0
+
+    @property
+    def ports(self) -> list[tops.Port]:
+        """With sensors, `s_axis_tdata` is as wide as their words."""
+        ports = super().ports
+        if not (sensors := self.manifest.sensors):
+            return ports
+        return [
+            port._replace(bits=sensors.beat_bits) if port.name == "s_axis_tdata" else port
+            for port in ports
+        ]
+
+    @property
+    def connections(self) -> dict[str, str]:
+        binned = {"s_axis_tdata": "observation"} if self.manifest.sensors else {}
+        return super().connections | binned
 
     @property
     def input_bits(self) -> int:
-        return 64
+        return self.manifest.sensors.beat_bits if self.manifest.sensors else 64
 
     def facts(self) -> dict[str, Any]:
-        manifest, learning = self.manifest, self.manifest.learning
-        states, actions = self.table.codes.shape
-        what = "A learning core that starts from" if learning else "A frozen policy on"
-        return {
-            "about": f"{what} a table of {states} states by {actions} actions",
-            "registers": "qloom_regs" if learning else None,
-            "patience": 5000,
-            "script": self.boot_script() if learning else None,
-            "learning": learning,
-            "states": states,
-            "actions": actions,
+        """Those that both kinds have."""
+        manifest, sensors = self.manifest, self.manifest.sensors
+        binned = sensors and any(sensor.edges for sensor in sensors.sensors)
+        return self.speed() | {
+            "patience": 1000,
+            "helpers": ["qloom_binner"] if binned else [],
+            "learning": manifest.learning,
+            "values": manifest.has_values,
+            "bus": manifest.bus,
+            "sensors": sensors,
+            "states": manifest.states.count,
+            "state_bits": index_bits(manifest.states.count),
+            "actions": manifest.actions.count,
             "q_format": manifest.q_format,
-            "latency": (20 if learning else 4) + index_bits(actions),
             "axes": manifest.states.axes if isinstance(manifest.states, Grid) else None,
             "encodings": {"state": manifest.states.stored(), "action": manifest.actions.stored()},
             "most_names": _MOST_NAMES,
@@ -91,88 +102,28 @@ class TableGolden(Golden):
 
     def routable(self, part: Part) -> dict[str, Any]:
         (states, actions), bits = self.table.codes.shape, self.manifest.q_format.bits
-        copies = 1 if self.manifest.learning is None else 4
-        fix = "export a smaller table, or fewer --q-bits"
-        part.check_room(fix, ram_bits=copies * states * actions * bits)
-        return {"q_bits": bits, "states": states, "actions": actions}
+        part.check_room(self._fewer_states(part), self.memories(states))
+        fix = "give an α and a 1 − γ that are powers of two"
+        part.check_room(fix, multipliers=self.multipliers)
+        return {
+            "q_bits": bits,
+            "states": states,
+            "actions": actions,
+            "has_values": self.manifest.has_values,
+        } | self.speed()
 
     def act(self, states: Array) -> Array:
         """The index of each state's greedy action."""
         return lookup.lookup(self.table.codes, self.manifest.q_format.bits, states)[0]
 
-    def images(self) -> dict[str, str]:
-        codes, bits = self.table.codes, self.manifest.q_format.bits
-        prefix = f"rtl/{self.manifest.name}_"
-        if self.manifest.learning is None:
-            return {f"{prefix}q.hex": image(codes, bits, max(2, len(codes)))}
-        rows = 1 << index_bits(len(codes))
-        return {
-            f"{prefix}q.hex": image(self._first_table, bits, 2 * rows),
-            f"{prefix}allowed.hex": image(self._job.allowed, 1, rows),
-        }
+    def _fewer_states(self, part: Part) -> str:
+        """What would fit the part's RAM."""
 
-    def boot_script(self) -> list[tuple[int, int]]:
-        """The addresses and words that set the learning core up and start it."""
-        settings = driver.settings(self._job)
-        script = [(regmap.REGISTERS[name][0], int(value)) for name, value in settings.items()]
-        for address, words in windows.slot_words(self.size, self._job.learners):
-            script += [(address + 4 * at, word) for at, word in enumerate(words.ravel().tolist())]
-        script.append((regmap.REGISTERS["command"][0], regmap.START))
-        return [(address, word & 0xFFFFFFFF) for address, word in script]
+        def too_many(states: int) -> bool:
+            return sum(part.rams(*one) for one in self.memories(states)) > part.room.block_rams
 
-    def stimulus(self) -> list[int]:
-        """The `tdata` of the bench's inputs: a tour of the states, and then random ones."""
-        rng, states = np.random.default_rng(0), self.manifest.states.count
-        tour = rng.permutation(states).tolist()
-        more = rng.integers(states, size=_RANDOM_BEATS).tolist()
-        if self.manifest.learning is None:
-            return [*tour, states, 1 << 31, *more]
-        reach = int(np.abs(self._first_table).max()) // 4 + 1
-        return [
-            Observation(
-                0, state, int(rng.integers(-reach, reach)), *(rng.random(2) < (0.1, 0.02))
-            ).data
-            for state in tour[:_MOST_TOURED] + more
-        ]
-
-    def responses(self, inputs: list[int]) -> list[int]:
-        """The `tdata` that must come out: after each input, or for a learning core before it."""
-        if self.manifest.learning is None:
-            asked = np.array(inputs, np.uint64).astype(np.int64) & 0xFFFFFFFF
-            action, none, value = lookup.lookup(
-                self.table.codes, self.manifest.q_format.bits, asked
-            )
-            return list((value << 32 | none.astype(np.int64) << 31 | action).tolist())
-        seen, outputs = [Observation.of(0, data) for data in inputs], list[int]()
-        if any(one.state >= self.manifest.states.count for one in seen):
-            raise QloomError(
-                "the bench's inputs hold a state past the last; export the bundle again"
-            )
-
-        def answer(slot: int, action: int) -> tuple[int, int, bool, bool]:
-            reset, state = action == RESET, seen[len(outputs) - 1].state
-            outputs.append(
-                (Action(0, 0, 0, True) if reset else Action(0, state, action, False)).data
-            )
-            if len(outputs) == len(seen):
-                raise EOFError
-            return seen[len(outputs) - 1][1:]
-
-        with suppress(EOFError):
-            Core(self._job, self._job.first(self._first_table)).run(MAX_COUNT, answer)
-        return outputs
-
-    @cached_property
-    def _job(self) -> Job:
-        assert self.manifest.learning
-        fixed = {
-            "updates": MAX_COUNT,
-            "step_limit": MAX_STEPS,
-            "q_bits": self.manifest.q_format.bits,
-        }
-        settings = Settings.of({**self.manifest.learning, **fixed})
-        return job.on_ports(self.table.policy.allowed, settings, self.manifest.q_format)
-
-    @property
-    def _first_table(self) -> Array:
-        return np.where(self.table.policy.allowed, self.table.codes, 0)
+        most = bisect_left(range(1, self.manifest.states.count), True, key=too_many)
+        fix = f"up to {most:,} states would fit, so give a smaller table"
+        if not self.manifest.learning:
+            return fix + " or store no values" * self.manifest.has_values
+        return fix + " or fewer --q-bits" + " or --bus none" * (self.manifest.bus != "none")

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from qloom.bundle.table.golden import TableGolden
+from qloom.bundle.table import format_1, kinds
 from qloom.bundle.table.manifest import TableManifest
-from qloom.hw import cache, regmap, verilated
-from qloom.hw.driver import Driver
-from qloom.hw.streams import Action, Observation
+from qloom.hw import cache, online_regmap, verilated
 from qloom_model.arrays import Array
 
 _PATIENCE = 1000  # clocks
@@ -23,20 +21,38 @@ class TableBundle:
 
     def __init__(self, folder: Path, manifest: TableManifest, backend: str) -> None:
         self.manifest, self.states, self.actions = manifest, manifest.states, manifest.actions
-        self._act: Callable[[Array], Array]
-        if backend == "model":
-            self._act = TableGolden.read(folder, manifest).act
-        else:
-            self._act = (_Core if manifest.learning else _Lookup)(folder, manifest)
+        self.sensors = manifest.sensors
+        self._act = (_on_model if backend == "model" else _on_rtl)(folder, manifest)
 
     def act(self, observations: Any) -> Any:
         """The action for each of a batch of observations, or for one. Both are in the user's terms.
 
-        A state that has no action gives the first.
+        With sensors, an observation is their raw words. A state that has no action gives the first.
         """
-        states = self.states.indices(observations)
-        actions = self.actions.labels(self._act(states.ravel())).reshape(states.shape)
+        if self.sensors:
+            words = self.sensors.checked(observations)
+            shape, rows = words.shape[:-1], words.reshape(-1, words.shape[-1])
+        else:
+            states = self.states.indices(observations)
+            shape, rows = states.shape, states.reshape(-1, 1)
+        actions = self.actions.labels(self._act(rows)).reshape(shape)
         return actions if actions.ndim else actions.item()
+
+
+# Both give a function from rows of sensors' words, or of one state's index, to actions' indices.
+def _on_model(folder: Path, manifest: TableManifest) -> Callable[[Array], Array]:
+    golden, sensors = kinds.golden(manifest).read(folder, manifest), manifest.sensors
+    return lambda rows: golden.act(sensors.states(rows) if sensors else rows[:, 0])
+
+
+def _on_rtl(folder: Path, manifest: TableManifest) -> Callable[[Array], Array]:
+    if not manifest.learning:
+        return _Lookup(folder, manifest)
+    if manifest.format_version == 1:
+        built = _library(folder, manifest, verilated.CORE_SHIM)
+        core = format_1.FrozenCore(verilated.Verilated(built))
+        return lambda rows: core(rows[:, 0])
+    return _Learner(folder, manifest)
 
 
 def _library(folder: Path, manifest: TableManifest, shim: Path) -> ctypes.CDLL:
@@ -62,35 +78,28 @@ class _Lookup:
 
     def __init__(self, folder: Path, manifest: TableManifest) -> None:
         self._top = verilated.Ports(_library(folder, manifest, verilated.LOOKUP_SHIM))
+        self._sensors = manifest.sensors
 
-    def __call__(self, states: Array) -> Array:
-        answers, _ = self._top.stream(states.astype(np.uint32)[:, None], len(states), _PATIENCE)
+    def __call__(self, rows: Array) -> Array:
+        beats = self._sensors.beat_bytes(rows) if self._sensors else rows.astype(np.uint32)
+        answers, _ = self._top.stream(beats, len(rows), _PATIENCE)
         return (answers & 0xFFFF).astype(np.int64)
 
 
-class _Core:
-    """A learning top, frozen before its first update. Each observation begins a new episode."""
+class _Learner:
+    """A learning top, frozen before its first update."""
 
     def __init__(self, folder: Path, manifest: TableManifest) -> None:
-        self._core = verilated.Verilated(_library(folder, manifest, verilated.CORE_SHIM))
-        self._driver = Driver(self._core)
-        self._driver.set("command", regmap.STOP)  # which waits for the boot script
-        self._serve(lambda beat: Observation(0, 0))
-        self._driver.set("frozen", 1)
+        self._sensors = manifest.sensors
+        if manifest.bus == "none":
+            self._top = verilated.Ports(_library(folder, manifest, verilated.LEARNER_SHIM))
+            self._top.freeze()
+        else:
+            self._top = verilated.Ports(_library(folder, manifest, verilated.ENGINE_SHIM))
+            self._top.write(online_regmap.REGISTERS["frozen"][0], np.ones(1))
+        self._top.stream(np.zeros((0, 1)), 1, _PATIENCE)  # the beat that starts the loop
 
-    def __call__(self, states: Array) -> Array:
-        asked, actions = iter([*states.tolist(), 0]), list[int]()
-
-        def answer(beat: Action) -> Observation:
-            actions.append(beat.action)
-            return Observation(0, next(asked), terminated=True)
-
-        for bank in "episode", "progress":  # so that it begins with a reset
-            self._core.write(regmap.BANKS[bank][0], np.zeros(2, np.uint32))
-        self._driver.start(len(states))
-        self._serve(answer)
-        return np.array(actions[1:], np.int64)
-
-    def _serve(self, answer: Callable[[Action], Observation]) -> None:
-        self._core.serve(answer)
-        self._driver.finish()
+    def __call__(self, rows: Array) -> Array:
+        beats = self._sensors.beat_bytes(rows) if self._sensors else rows.astype(np.uint64)
+        answers, _ = self._top.stream(beats, len(rows), _PATIENCE)
+        return (answers >> 24 & 0x7F).astype(np.int64)

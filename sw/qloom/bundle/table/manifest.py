@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from qloom.bundle.manifest import Manifest
+from qloom.bundle.table.sensors import Sensors
 from qloom.mdp.encoding import Encoding, Labels, restored
 from qloom.tabular.formats import QFormat
 
@@ -18,7 +19,10 @@ class TableManifest(Manifest):
     states: Encoding
     actions: Labels
     q_format: QFormat
-    learning: Mapping[str, Any] | None  # the rule, α, γ, ε and the seed; None if frozen
+    learning: Mapping[str, Any] | None  # the rule, α, γ, ε and so on; None if frozen
+    has_values: bool  # whether the hardware holds them
+    bus: str
+    sensors: Sensors | None
 
     @property
     def kind(self) -> str:
@@ -30,10 +34,16 @@ class TableManifest(Manifest):
             "actions": self.actions.stored(),
             "q_format": asdict(self.q_format),
             "learning": self.learning,
+            "has_values": self.has_values,
+            "bus": self.bus,
+            "sensors": self.sensors and self.sensors.stored(),
         }
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> tuple[Any, ...]:
+        if stored["format_version"] == 1:
+            bus = "axi-lite" if stored["learning"] else "none"
+            stored = {**stored, "has_values": True, "bus": bus, "sensors": None}
         actions = restored(stored["actions"])
         if not isinstance(actions, Labels):
             raise ValueError("actions")
@@ -42,4 +52,7 @@ class TableManifest(Manifest):
             actions,
             QFormat(**stored["q_format"]),
             stored["learning"],
+            stored["has_values"],
+            stored["bus"],
+            stored["sensors"] and Sensors.restored(stored["sensors"]),
         )

@@ -30,7 +30,7 @@ class Policy:
             raise QloomError(
                 f"{self.name}: state {self.states.label(state)}, action "
                 f"{self.actions.label(action)} has the value {self.q[state, action]}; give a "
-                "number, or -inf for a missing action"
+                f"number within ±{_MAX_VALUE:g}, or -inf for a missing action"
             )
         if not self.allowed.any():
             raise QloomError(f"{self.name} gives no state an action; fill it")

@@ -1,6 +1,6 @@
 """Choose a table's fixed-point format, and say what that does to its policy."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -9,13 +9,10 @@ import numpy as np
 
 from qloom.bundle.options import TableExport
 from qloom.bundle.table.policy import Policy
-from qloom.support.errors import QloomError
 from qloom.tabular.formats import HEADROOM, QFormat
 from qloom_model.arrays import Array
-from qloom_model.state import ONE
 
-_WIDTHS = {False: (8, 12, 16, 18, 24, 32), True: (24, 32)}  # to try, by whether the core learns
-_NARROWEST = 8
+_WIDTHS = 8, 12, 16, 18, 24, 32
 _TIE, _MATERIAL = 1e-9, 0.01
 
 
@@ -71,12 +68,14 @@ class Quantised:
         q, allowed, trained = self.policy.q, self.policy.allowed, self.policy.trained
         acting, chosen = allowed.any(axis=1), self.codes.argmax(axis=1)
         loss = q[acting].max(axis=1) - q[acting, chosen[acting]]
+        # The solver breaks a tie at 0 by the smallest amount that a float can hold.
+        shown = np.where(np.abs(q[allowed]) < np.finfo(float).tiny, 0, q[allowed])
         return {
             "q_format": asdict(self.q_format),
             "step": self.q_format.step,
             "format_range": self.q_format.largest,
-            "q_min": q[allowed].min(),
-            "q_max": q[allowed].max(),
+            "q_min": shown.min(),
+            "q_max": shown.max(),
             "cells": int(allowed.sum()),
             "saturated": int(
                 (np.abs(q[allowed]) > self.q_format.largest + self.q_format.step / 2).sum()
@@ -86,93 +85,34 @@ class Quantised:
             "agreement": (chosen == q.argmax(axis=1))[acting].mean(),
             "worse_states": int(np.count_nonzero(loss)),
             "largest_loss": loss.max(),
+            "cold": trained.get("cold", False),
             "training": trained.get("result"),
             "ignored": trained.get("ignored", []),
             "rowless": trained.get("rowless", []),
         }
 
 
-def choose(policy: Policy, options: TableExport, gamma: float | None) -> Quantised:
-    """The narrowest format that tells every best action from the others, unless one is given.
+def choose(policy: Policy, options: TableExport) -> Quantised:
+    """For a frozen table: the given format, or the narrowest that tells every best action apart."""
+    widths = _WIDTHS if options.q_bits is None else (options.q_bits,)
+    return best(candidates(policy, widths, options.fraction_bits))
 
-    A core that learns at `gamma` also needs room for whatever its rewards may add up to.
-    """
-    learn, bits, fraction_bits = gamma is not None, options.q_bits, options.fraction_bits
-    if learn and bits is not None and bits < _NARROWEST:
-        raise QloomError(f"q_bits is {bits}; give {_NARROWEST} to 32 for a core that learns")
-    widths = _WIDTHS[learn] if bits is None else (int(bits),)
-    if gamma is None:
-        return _best(_candidates(policy, widths, fraction_bits))
 
-    needed = _learning_range(policy, options.reward_range, gamma, asks=fraction_bits is None)
-    if (trained := policy.trained.get("q_format")) and bits is None and fraction_bits is None:
-        own = QFormat(**trained)
-        while own.largest < needed:  # its steps stay as fine as the run's for as long as they can
-            wider = own.bits < 32
-            own = QFormat(own.bits + wider, own.fraction_bits - (not wider))
-        if not (kept := Quantised(policy, own)).material:
-            return kept
-    found = _best(_candidates(policy, widths, fraction_bits, needed))
-    if options.lossy:
-        return found
-    if found.q_format.largest < needed:
-        raise QloomError(
-            f"with --fraction-bits {fraction_bits} the values stop at {found.q_format.largest:g}, "
-            f"and the rewards may add up to {needed:g}; leave it out, or --lossy accepts that"
-        )
-    if found.material:
-        others = _candidates(policy, range(found.q_format.bits, 33), None, needed)
-        enough = next((one.q_format.bits for one in others if not one.material), None)
-        fix = f"--q-bits {enough} would do" if enough else "no width up to 32 would do"
-        fix += " with no --fraction-bits" * bool(enough and fraction_bits is not None)
-        raise QloomError(
-            f"at {found.q_format.bits} bits, learning cannot tell the best action from a worse one "
-            f"in {found.blurred:,} of the {len(policy.q):,} states of {policy.name}; {fix}, or "
-            "--lossy accepts that"
-        )
+def best(tried: Iterator[Quantised]) -> Quantised:
+    """The first that blurs no state, or else the one that does least harm."""
+    found = next(tried)
+    while found.blurred and (other := next(tried, None)):
+        found = min(found, other, key=lambda one: (one.material, one.blurred))
     return found
 
 
-def _learning_range(
-    policy: Policy, given: Sequence[float] | None, gamma: float, asks: bool
-) -> float:
-    """The largest value that learning can come to: the largest reward over 1 − γ."""
-    known, q_format = policy.trained.get("reward_range"), policy.trained.get("q_format")
-    if given and given[0] > given[1]:
-        raise QloomError(
-            f"reward_range is {given}; give the lowest and the highest reward, as in "
-            "--reward-range=-8:0"
-        )
-    if given or known:
-        largest = max(map(abs, [*(given or ()), *(known or ())]))
-    elif q_format:  # a run of format version 1 kept only a format with room for twice any reward
-        largest = QFormat(**q_format).largest / 2
-    elif asks:
-        raise QloomError(
-            f"{policy.name} does not show how large a reward can be, and a learning core needs "
-            "room for every one; give the lowest and the highest, as in --reward-range=-10:10"
-        )
-    else:
-        return 0
-    discount = round(gamma * ONE) / ONE
-    # Nothing bounds the sum at γ = 1, so allow for an episode that meets every state.
-    return float(largest * (1 / (1 - discount) if discount < 1 else len(policy.q)))
-
-
-def _best(candidates: Iterator[Quantised]) -> Quantised:
-    best = next(candidates)
-    while best.blurred and (other := next(candidates, None)):
-        best = min(best, other, key=lambda one: (one.material, one.blurred))
-    return best
-
-
-def _candidates(
+def candidates(
     policy: Policy, widths: Iterable[int], fraction_bits: int | None, learned: float | None = None
 ) -> Iterator[Quantised]:
     """At each width, a range that holds every value, and then one that holds each state's best.
 
     The second lets a value such as −1e9, put there to rule an action out, saturate harmlessly.
-    `learned` is the largest value that a learning core can come to.
+    `learned` is the largest value that a learner can come to.
     """
     best = policy.q.max(axis=1)
     reaches = np.abs(policy.q[policy.allowed]).max(), np.abs(best[best > -np.inf]).max()

@@ -21,11 +21,19 @@ struct Simulation {
 
   ~Simulation() { Verilated::threadContextp(&context); }
 
-  void clock() {
+  void fall() {
     top.aclk = 0;
     top.eval();
+  }
+
+  void rise() {
     top.aclk = 1;
     top.eval();
+  }
+
+  void clock() {
+    fall();
+    rise();
   }
 
   // Clocks until `signal` is high, and once more for the handshake. False if it never rises.

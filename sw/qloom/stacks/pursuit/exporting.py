@@ -12,6 +12,7 @@ from qloom.stacks.pursuit.settings import Export, Scenario
 from qloom_model.arrays import Array
 
 _ALLOWED = 0.05
+_ANY_SIZE = 10**6  # block RAMs: as a learner, `best` outgrows every part that qloom knows
 HOST = """Sub-goal states come first and move states follow, as `qloom.stacks.pursuit.states`
 numbers them. Actions 0 to 4 are right, down, left, up and stay, in the state's own frame."""
 
@@ -22,6 +23,7 @@ def run(scenario: Scenario, settings: Export, policy: Policy, folder: Path) -> F
     farthest = math.hypot(scenario.width, scenario.height)
     rewards = (-farthest, 0) if settings.method == "best" else (-10, 10)
     learning: dict[str, Any] = {"learn": True, "gamma": two_step.GAMMA, "reward_range": rewards}
+    learning["block_rams"] = _ANY_SIZE
     qloom.export(table, folder, name="pursuit", force=True, **(learning if settings.learn else {}))
     return closed_loop(scenario, settings, table, folder)
 
