@@ -9,11 +9,15 @@ from qloom_model.activations import ACTIVATIONS
 def with_table(page: str) -> str:
     """The engine's page, with a row of its table for each activation."""
     rows = "".join(
-        f"| `{name}` | {one.code} | {one.summary} | {one.clocks} | {one.block_rams} | "
+        f"| `{name}` | {one.code} | {one.summary} | {one.clocks} | {_memory(one.table)} | "
         f"{'No' if one.fraction_bits else 'At the top' if one.rectifies else 'Yes'} |\n"
         for name, one in ACTIVATIONS.items()
     )
     return re.sub(r"(\| Activation \|.*\n.*\n)(\|.*\n)*", lambda head: head[1] + rows, page)
+
+
+def _memory(table: tuple[int, int] | None) -> str:
+    return "{:,} words of {} bits".format(*table) if table else "None"
 
 
 if __name__ == "__main__":
