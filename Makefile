@@ -4,7 +4,8 @@
 #            [MODULE=tests.py] [TOP=module] [SOURCES="a.v b.v"] [PARAMS="NAME=value ..."]
 #   make regress [SEED=first] [SEEDS=n] [SCHEDULER=address]
 #   make formal | mutate | netlist | soak [UPDATES=n]
-#   make test | lowest | bitstream | lint | format | generate | figures | policies | clean
+#   make bitstream [BOARD=ulx3s|icebreaker]
+#   make test | lowest | lint | format | generate | figures | policies | clean
 
 PYTHON ?= python3
 # Plain assignments, so that only make's command line sets these and the shell's variables do not.
@@ -17,6 +18,7 @@ TOP =
 SOURCES =
 PARAMS =
 SEEDS = 2
+BOARD = ulx3s
 SCHEDULER =
 UPDATES = 100000000
 PYTEST = --numprocesses auto --dist worksteal
@@ -71,7 +73,8 @@ lowest:
 	build/lowest/bin/python -m pytest $(PYTEST)
 
 bitstream: .venv/.bench
-	$(BIN)/qloom bitstream --out build/ulx3s --force
+	$(call takes,BOARD)
+	$(BIN)/qloom bitstream --board '$(BOARD)' --out 'build/$(BOARD)' --force
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

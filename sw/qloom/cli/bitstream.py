@@ -1,22 +1,54 @@
-"""Build the core and a UART bridge into a bitstream for the ULX3S."""
+"""Build a bitstream: the core for a ULX3S, or a plant that learns for an iCEBreaker."""
 
 from argparse import Namespace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from qloom.api.options import BitstreamOptions
+import qloom
+from qloom.api.options import CoreSize, ExportOptions, SynthOptions
 from qloom.cli.synth import routed
-from qloom.hw.parts import ULX3S
+from qloom.hw.parts import BOARDS, ULX3S, CoreBoard
+from qloom.support.errors import QloomError
+from qloom.support.options import option, same_as
+
+
+@dataclass(frozen=True, kw_only=True)
+class BitstreamOptions(CoreSize):
+    out: str | Path = same_as(ExportOptions, "out")
+    force: bool = same_as(ExportOptions, "force")
+    board: str = option(ULX3S.name, "the board", tuple(BOARDS))
+    block_registers: bool = same_as(SynthOptions, "block_registers")
+
 
 OPTIONS = BitstreamOptions
 
 
 def run(**given: Any) -> dict[str, Any]:
-    from qloom.hw.bitstream import build
+    from qloom.hw import bitstream, design
+    from qloom.hw.synthesis import Flow
 
     options = OPTIONS(**given)
-    size = options.size(ULX3S.size)
-    return build(ULX3S, size, Path(options.out), options.force, options.block_registers)
+    board, where = BOARDS[options.board], (Path(options.out), options.force)
+    flow = Flow(board.part, options.block_registers)
+    if isinstance(board, CoreBoard):
+        flow.check_core(size := options.size(board.size))
+        built = bitstream.build(board, flow, design.copy_sources, size.verilog(), *where)
+        return built | asdict(size)
+    if options.changed(CoreSize):
+        raise QloomError(
+            f"the {board.name} holds the fan example and not the core; leave out the options "
+            "that set the core's size"
+        )
+    return bitstream.build(board, flow, export_fan, {}, *where)
+
+
+def export_fan(folder: Path) -> list[str]:
+    """Export the learner beside the example in a copy of a board's folder, and name the sources."""
+    sensors, bundle = folder / "fan/fan.toml", folder / "bundle"
+    qloom.export(out=bundle, name="fan", learn=True, sensors=sensors, actions=4, bus="none")
+    learner = [path.relative_to(folder).as_posix() for path in sorted(bundle.glob("rtl/*.v"))]
+    return ["fan/fan_plant.v", "fan/fan_loop.v", *learner]
 
 
 def describe(result: dict[str, Any], args: Namespace) -> str:

@@ -29,12 +29,20 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
 
 def routed(result: Mapping[str, Any]) -> str:
     """A design's size, Fmax and area."""
-    slots = "{slots} actors" if result.get("shared") else "{slots} learners"
-    slots = "{lanes} lanes of " + slots if result.get("lanes", 1) > 1 else slots
-    slots = str(result.get("kind", slots))
-    what = "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"
-    if slots == "network":
-        what = "{weights:,} weights of {weight_bits} bits, {multipliers} multipliers"
     speed = "" if result["fmax_mhz"] is None else "Fmax {fmax_mhz} MHz; "
     area = "{luts:,} LUTs, {flip_flops:,} flip-flops, {block_rams} block RAMs, {dsps} DSPs"
-    return f"{what}, on the {{part}}\n{speed}{area}".format(**result)
+    return f"{_subject(result)}, on the {{part}}\n{speed}{area}".format(**result)
+
+
+def _subject(result: Mapping[str, Any]) -> str:
+    """The format of the words for what was built."""
+    if result.get("kind") == "network":
+        return "{weights:,} weights of {weight_bits} bits, {multipliers} multipliers"
+    if "states" not in result:
+        return "The fan and its learner"
+    if "kind" in result:
+        slots = "{kind}"
+    else:
+        slots = "{slots} actors" if result["shared"] else "{slots} learners"
+        slots = "{lanes} lanes of " + slots if result["lanes"] > 1 else slots
+    return "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"

@@ -2,35 +2,37 @@
 
 import shutil
 import tempfile
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from qloom.hw import design
-from qloom.hw.parameters import Parameters
 from qloom.hw.parts import Board
 from qloom.hw.synthesis import Flow
 from qloom.support import output
 
 
 def build(
-    board: Board, size: Parameters, out: Path, force: bool, block_registers: bool
+    board: Board,
+    flow: Flow,
+    fill: Callable[[Path], Sequence[str]],
+    parameters: Mapping[str, int],
+    out: Path,
+    force: bool,
 ) -> dict[str, Any]:
-    """Write `qloom.bit` into a new folder, and give Fmax and area. It must meet timing."""
-    flow, top = Flow(board.part, block_registers), f"qloom_{board.name}"
+    """Write the bitstream into a new folder, and give Fmax and area. It must meet timing.
+
+    `fill` adds the sources that the board's top needs to a copy of its folder, and names them.
+    """
+    top = f"qloom_{board.name}"
     output.check(out, force)
-    flow.check_core(size)
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
         folder = Path(shutil.copytree(design.CONSTRAINTS / board.name, name, dirs_exist_ok=True))
-        cells = flow.synthesise(
-            folder, [*design.copy_sources(folder), f"{top}.v"], top, size.verilog()
-        )
+        cells = flow.synthesise(folder, [*fill(folder), f"{top}.v"], top, parameters)
+        flow.check(flow.area(cells))
         routed = flow.route(folder, cells, 1)
         flow.run(folder, *board.packer)
         with output.folder(out, force) as made:
-            shutil.copy(folder / "qloom.bit", made)
-    about = {
-        "part": board.part.label,
-        "clock_mhz": board.clock_mhz,
-    }
-    return about | asdict(size) | routed | {"bitstream": str(out / "qloom.bit")}
+            shutil.copy(folder / board.bitstream, made)
+    about = {"board": board.name, "part": board.part.label, "clock_mhz": board.clock_mhz}
+    return about | routed | {"bitstream": str(out / board.bitstream)}

@@ -134,8 +134,18 @@ class Board:
     name: str
     part: Part  # whose options also name the pins, and the file that the packer reads
     clock_mhz: float
-    size: Parameters  # the core that it holds by default
-    packer: tuple[str, ...]  # the command that writes qloom.bit
+    packer: tuple[str, ...]  # the command that writes the bitstream, whose name comes last
+
+    @property
+    def bitstream(self) -> str:
+        return self.packer[-1]
+
+
+@dataclass(frozen=True)
+class CoreBoard(Board):
+    """A board whose top holds the core. The top of any other holds the fan example."""
+
+    size: Parameters  # by default
 
 
 _SHAPES_18K = (16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)
@@ -248,7 +258,7 @@ PARTS = {
 }
 DEFAULT_PART = "ecp5-85f"
 
-ULX3S = Board(
+ULX3S = CoreBoard(
     "ulx3s",
     replace(
         PARTS["ecp5-85f"],
@@ -259,6 +269,18 @@ ULX3S = Board(
         ),
     ),
     clock_mhz=100,
-    size=Parameters(states=64, columns=1024),
     packer=("ecppack", "--compress", "qloom.config", "qloom.bit"),
+    size=Parameters(states=64, columns=1024),
 )
+
+ICEBREAKER = Board(
+    "icebreaker",
+    replace(
+        PARTS["up5k"],
+        device=(*PARTS["up5k"].device, "--pcf=qloom_icebreaker.pcf", "--asc=qloom.asc"),
+    ),
+    clock_mhz=12,
+    packer=("icepack", "qloom.asc", "qloom.bin"),
+)
+
+BOARDS: dict[str, Board] = {board.name: board for board in (ULX3S, ICEBREAKER)}

@@ -87,6 +87,21 @@ def test_an_engine_maps_to_each_family_within_the_blocks_that_export_counts(tmp_
     assert 1 <= blocks.dsps <= counted.dsps
 
 
+@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"learn": True, "gamma": 0.9, "reward_range": (-1, 1)}],
+    ids=["frozen", "learning"],
+)
+def test_a_table_is_exported_for_each_family_and_synthesised_there(cli, monkeypatch, name, options):
+    unrouted = replace(PARTS[name].family, router=None)
+    monkeypatch.setitem(PARTS, name, replace(PARTS[name], family=unrouted))
+    qloom.export(np.random.default_rng(0).normal(size=(300, 2)), "table", part=name, **options)
+    status, printed, _ = cli("synth", "table")
+    assert (status, PARTS[name].title in printed) == (0, True)
+    assert re.search(r"^[1-9][\d,]+ LUTs, [1-9][\d,]+ flip-flops, \d+ block RAMs", printed, re.M)
+
+
 @pytest.mark.parametrize(
     ("name", "words", "bits", "rams"),
     [("up5k", 500, 3, 1), ("up5k", 257, 16, 2), ("up5k", 32, 64, 4), ("ecp5-25f", 32, 64, 0)],
@@ -180,3 +195,12 @@ def test_a_network_is_exported_for_its_part(cli):
     report = qloom.export(policy(4, 16, 2), "small", calibrate=rows, part="up5k")
     assert (report["part"], report["multipliers"]) == ("up5k", 4)
     assert report["block_rams"] <= 30
+
+
+def test_the_manual_lists_each_part_as_its_record_has_it():
+    page = (Path(__file__).parents[3] / "docs/parts.md").read_text("utf-8")
+    for name, part in PARTS.items():
+        luts, flip_flops, rams, dsps = part.room
+        rams = f"{rams} of {part.ram_bits // 1024} kbit"
+        dsps = "{} of {} × {} bits".format(dsps, *part.family.multiplier_bits)
+        assert f"`{name}` | {part.title} | {luts:,} | {flip_flops:,} | {rams} | {dsps} |" in page

@@ -121,6 +121,7 @@ def test_the_wheel_carries_the_three_packages_and_the_rtl(tmp_path):
         "qloom/hw/shims/core.cpp",
         "qloom/hw/shims/stream.h",
         "qloom/constraints/ulx3s/qloom_ulx3s.lpf",
+        "qloom/constraints/icebreaker/fan/fan.toml",
         "qloom/tabular/report.html.j2",
         "qloom/tabular/jamming_tables.html.j2",
         "qloom_model/core.py",
