@@ -10,9 +10,16 @@ from qloom.hw import tools
 
 here, bundle = Path(__file__).resolve().parent, Path("build/fan").resolve()
 
-# The same as: qloom export --learn --sensors fan.toml --actions 4 --bus none --part up5k ...
-options = {"learn": True, "sensors": here / "fan.toml", "actions": 4, "bus": "none", "part": "up5k"}
-qloom.export(out=bundle, name="fan", force=True, **options)
+qloom.export(
+    learn=True,
+    sensors=here / "fan.toml",
+    actions=4,
+    bus="none",
+    part="up5k",
+    name="fan",
+    out=bundle,
+    force=True,
+)
 
 icarus = tools.require(tools.ICARUS)  # from PATH, or else fetched
 sources = [*here.glob("*.v"), *bundle.glob("rtl/*.v")]
