@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from qloom.mdp import masks
 from qloom.networks.network import Network
 from qloom.support.errors import QloomError
 from qloom_model.arrays import Array
@@ -23,9 +24,12 @@ def check(
     network: Network, chosen: Array, env: gymnasium.Env[Any, Any], observation: Any, info: Any
 ) -> None:
     """Refuse a choice that the environment forbids now, wherever it keeps its mask."""
-    found = [one.get("action_mask") for one in (info, observation) if isinstance(one, Mapping)]
-    if env.has_wrapper_attr("action_masks"):
-        found.append(env.get_wrapper_attr("action_masks")())
+    if isinstance(env.action_space, gymnasium.spaces.Discrete):
+        found = [masks.of(env, observation, info)]
+    else:  # several choices, with a mask for each or one for all
+        found = [one.get("action_mask") for one in (info, observation) if isinstance(one, Mapping)]
+        if env.has_wrapper_attr("action_masks"):
+            found.append(env.get_wrapper_attr("action_masks")())
     places = chosen + network.actions.starts
     for mask in (np.hstack(list(one)) for one in found if one is not None):
         if mask.size == network.actions.count and mask.any() and not mask[places].all():

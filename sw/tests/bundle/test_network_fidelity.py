@@ -222,11 +222,13 @@ def test_an_environment_does_not_renumber_a_models_actions(out):
     assert qloom.load(out).act([9, 0, 0]) == 1
 
 
-@pytest.mark.parametrize("where", ["method", "info"])
+@pytest.mark.parametrize("where", ["method", "info", "list"])
 def test_a_forbidden_action_is_refused(out, where):
     env, mask, policy = Plant(spaces.Discrete(3)), np.array([1, 0, 1]), linear(np.eye(3))
     if where == "method":
         env.action_masks = lambda: mask
+    elif where == "list":
+        env.legal_actions = [0, 2]
     else:
         env.step = lambda action: (*Plant.step(env, action)[:4], {"action_mask": mask})
     with pytest.raises(qloom.QloomError, match=r"mask forbids.*--ignore-masks"):
