@@ -29,7 +29,7 @@ class Activation(NamedTuple):
     # Before and after it, if it sets them. Saturation is then part of it, and is not counted.
     fraction_bits: tuple[int, int] | None = None
     clocks: int = 0  # that it adds to a layer
-    block_rams: int = 0  # that it takes in each row
+    table: tuple[int, int] = 0, 0  # the words and bits of the memory that it takes in each row
     torch_function: str | None = None
     torch_module: str | None = None  # the class that a Stable-Baselines3 file names
     onnx_operator: str | None = None
@@ -57,7 +57,7 @@ _LISTED = (
         lookup=tanh.tanh,
         fraction_bits=(tanh.FRACTION_IN, tanh.FRACTION_OUT),
         clocks=6,
-        block_rams=2,
+        table=(1024, 30),
         torch_function="tanh",
         torch_module="Tanh",
         onnx_operator="Tanh",

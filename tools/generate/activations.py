@@ -9,7 +9,7 @@ from qloom_model.activations import ACTIVATIONS
 def with_table(page: str) -> str:
     """The engine's page, with a row of its table for each activation."""
     rows = "".join(
-        f"| `{name}` | {one.code} | {one.summary} | {one.clocks} | {one.block_rams} | "
+        f"| `{name}` | {one.code} | {one.summary} | {one.clocks} | {one.table[0]} | "
         f"{'No' if one.fraction_bits else 'At the top' if one.rectifies else 'Yes'} |\n"
         for name, one in ACTIVATIONS.items()
     )

@@ -13,7 +13,7 @@ from qloom_model.engine import INPUT_BITS
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS, MAX_COLUMNS = 16, 4096, 16, 256
 _BLOCK = 512  # the 32-bit words in a block RAM
-_LOOKUP_BLOCKS = sum(one.block_rams for one in ACTIVATIONS.values())  # in each row
+_LOOKUP_BLOCKS = sum(-(-one.table[0] // _BLOCK) for one in ACTIVATIONS.values())  # in each row
 
 
 @dataclass(frozen=True)
