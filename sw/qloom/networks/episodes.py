@@ -33,7 +33,7 @@ class Episodes:
         self._env, self._seed, self._ignore_masks = env, seed, ignore_masks
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.observations = Observations.of_space(env.observation_space)
-        self.action_space = _unclipped(env)
+        self.observation_space, self.action_space = env.observation_space, _unclipped(env)
 
     def matched(self, network: Network, rescale: bool | None) -> Network:
         """The network that gives the environment's actions: a choice, or values within bounds."""
@@ -60,7 +60,7 @@ class Episodes:
 
     def bounds(self, network: Network) -> Clip:
         """Those that the environment declares, for each of the network's inputs."""
-        parts = network.observations.parted(self._env.observation_space)
+        parts = network.observations.parted(self.observation_space)
         return Clip(*np.hstack([_bounds(space) for space in parts]))
 
     def visited(self, network: Network) -> tuple[Array, Array]:

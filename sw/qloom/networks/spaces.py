@@ -133,6 +133,11 @@ class Observations:
         """The reverse, for observations or for their space."""
         return [whole[part.key] if isinstance(whole, Mapping) else whole for part in self.parts]
 
+    def integer(self, whole: Any) -> Array:
+        """Which inputs have an integer type, in these observations or in their space."""
+        flags = [_is_integer(one) for one in self.parted(whole)]
+        return np.repeat(flags, [part.count for part in self.parts])
+
     def one(self, row: Array) -> Any:
         """The observation that gives a row of inputs."""
         parts = zip(self.parts, self.split(row), strict=True)
@@ -178,6 +183,13 @@ def _rows(part: Part, observations: Any) -> tuple[Array, Shape]:
     hot = np.zeros((len(rows), part.count))
     np.put_along_axis(hot, places.astype(int) + part.starts, 1, axis=1)
     return hot, batch
+
+
+def _is_integer(given: Any) -> bool:
+    if hasattr(given, "is_floating_point"):  # a tensor
+        return not given.is_floating_point()
+    typed = given if isinstance(given, spaces.Space) else np.asarray(given)
+    return np.dtype(typed.dtype).kind in "biu"
 
 
 def numbers(given: Any, what: str) -> Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import io
 
 from qloom.bundle import writing
 from qloom.bundle.network import closed_loop, fitting
@@ -19,12 +20,10 @@ from qloom.hw.engine.size import Engine
 from qloom.mdp.files import arrays
 from qloom.networks import episodes, normalising, reading
 from qloom.networks.episodes import Episodes
-from qloom.networks.network import Network
 from qloom.networks.operations import Clip
 from qloom.networks.spaces import Actions, Observations
 from qloom.support import output
 from qloom.support.errors import QloomError
-from qloom_model.arrays import Array
 
 
 def export(
@@ -41,9 +40,8 @@ def export(
         options.weight_bits, options.multipliers, options.block_rams, engine, options.lossy
     )
     with episodes.opened(options.env, env_kwargs, options.seed, options.ignore_masks) as env:
-        network, rows = _read(policy, options, env, budget)
-        declared = env.bounds(network) if env else Clip()
-        ranges = Ranges(network, rows, declared, options.input_range or {})
+        ranges = _read(policy, options, env, budget)
+        network = ranges.network
         fitted = fitting.fit(ranges, budget, options.seed)
         golden = _golden(options.name, fitted)
         report = golden.speed() | fitted.accuracy.report(fitted.pushed)
@@ -80,8 +78,8 @@ def _check(options: NetworkOptions) -> None:
 
 def _read(
     policy: Any, options: NetworkOptions, env: Episodes | None, budget: fitting.Budget
-) -> tuple[Network, Array]:
-    """The network, and rows of inputs to calibrate it on."""
+) -> Ranges:
+    """The network, with the rows of inputs to calibrate it on and what else is known of them."""
     data = _observations(options.calibrate)
     like = env.observations if env else Observations.of_batch(data)
     network, reference, training = reading.read(
@@ -92,19 +90,23 @@ def _read(
     original, network = network, env.matched(network, options.rescale) if env else network
     budget.engines(network.widths)  # refuses before any episode is run
     rows = np.empty((0, network.observations.count))
+    declared, integer = Clip(), np.zeros(network.observations.count, bool)
     if data is not None:
         rows = network.observations.rows(data)[0]
         fitting.check_data(rows)
         normalising.check_raw(network, rows)
+        integer |= network.observations.integer(data)
     if env:  # a file may hold only calm observations, such as those of resets
         visited, returns = env.visited(network)
         training.check_returns(network, env.name, returns)
         fitting.check_data(rows := np.vstack([rows, visited]))
         normalising.check_raw(network, visited)
+        declared = env.bounds(network)
+        integer |= network.observations.integer(env.observation_space)
     training.check_observations(network, rows, played=env is not None)
     if reference:
         reading.check(network if network.actions.counts else original, reference, rows)
-    return network, rows
+    return Ranges(network, rows, declared, options.input_range or {}, integer)
 
 
 def _observations(given: Any) -> Any:
@@ -115,7 +117,22 @@ def _observations(given: Any) -> Any:
         raise QloomError(f"cannot calibrate from {given}; give a .npy, .npz or .mat file")
     stored = arrays.Variables(Path(given))
     found = {name: stored.get(name) for name in stored.names}
+    for name in _integer_variables(stored):
+        if isinstance(values := found[name], np.ndarray):  # and not a sparse matrix
+            found[name] = values.astype(np.int64)
     return found if len(found) != 1 else found.popitem()[1]
+
+
+def _integer_variables(stored: arrays.Variables) -> list[str]:
+    """MATLAB saves whole doubles as small integers, so there it is the class that counts."""
+    if stored.matlab:
+        classes = {name: kind for name, _, kind in io.whosmat(stored.path)}
+        return [name for name, kind in classes.items() if "int" in kind or kind == "logical"]
+    held = np.load(stored.path, mmap_mode="r")
+    if isinstance(held, np.ndarray):
+        return stored.names if held.dtype.kind in "biu" else []
+    with held:
+        return [name for name in stored.names if held[name].dtype.kind in "biu"]
 
 
 def _golden(name: str, fitted: fitting.Fitted) -> NetworkGolden:

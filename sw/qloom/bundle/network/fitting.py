@@ -1,5 +1,6 @@
 """Choose a network's engine, input range and weight width, and keep data back to judge them by."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qloom.bundle.network import quantise
+from qloom.bundle.network import integers, quantise
 from qloom.bundle.network.accuracy import AIM, LIMIT, PUSHED_LIMIT, Accuracy, usual_range
 from qloom.bundle.network.ranges import HEADROOM, Ranges, find_extremes
 from qloom.bundle.network.scales import Scales
@@ -22,6 +23,7 @@ FEWEST_ROWS = 8
 _MULTIPLIERS, _CLOCKS = (16, 32, 64, 128), 1000  # by default, the fewest that are about this fast
 _MOST_ROWS, _MOST_VALUES = 40_000, 1 << 24  # of the data that are used
 _SAFE = AIM / 3  # as other rows may fare worse
+_GAIN = 1.2  # the least by which more bits or more layers must divide the risk
 _MOST_HEADROOM = 16
 _SPARE_RISK = AIM * 0.6  # the risk up to which precision is spent on a wider range of inputs
 _FEWEST_TO_NARROW = 100  # fewer rows than this cannot show that a narrow weight is safe
@@ -69,6 +71,7 @@ class Fitted(NamedTuple):
     accuracy: Accuracy
     pushed: Accuracy  # on disturbed copies of those rows
     calibrated: int  # the other rows
+    risk: float  # in those that chose it
 
 
 def check_data(rows: Array) -> None:
@@ -87,12 +90,26 @@ def check_data(rows: Array) -> None:
 
 
 def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
+    """The network itself, unless integer inputs need more layers to keep the precision."""
+    plain, *larger = integers.variants(ranges.network, ranges.offsets)
+    best = _fit(plain, ranges, budget, seed)
+    for network in larger:
+        with suppress(QloomError):  # if it does not fit the budget
+            if best.risk > _SAFE:
+                fitted = _fit(network, ranges, budget, seed)
+                best = fitted if _GAIN * fitted.risk < best.risk else best
+    if not budget.lossy:
+        widest = budget.engines(best.accuracy.network.widths)[-1]
+        _check(best, ranges, widest.weight_bits < WIDTHS[-1])
+    return best
+
+
+def _fit(network: Network, ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     """The widest range of inputs that keeps the precision, and then the narrowest weights that do.
 
     Half of the rows shape the codes, a quarter make those choices, and a quarter judge them.
     """
-    network, rng = ranges.network, np.random.default_rng(seed)
-    sizes = budget.engines(network.widths)
+    sizes, rng = budget.engines(network.widths), np.random.default_rng(seed)
     training, validation, held_out = _split(network, ranges.rows, rng)
     pushed = ranges.pushed(validation, rng)
 
@@ -100,7 +117,7 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     def prepared(headroom: int) -> tuple[Network, Scales, Array]:
         box = ranges.covered(headroom)
         extremes = find_extremes(network, box, training, rng)
-        inputs = Scales.of_inputs(*box, network.observations.one_hot)
+        inputs = Scales.of_inputs(box, network.observations.one_hot, ranges.offsets)
         return quantise.prepared(network, training, extremes), inputs, extremes
 
     @cache
@@ -122,18 +139,14 @@ def fit(ranges: Ranges, budget: Budget, seed: int) -> Fitted:
     if network.actions.counts and risk(headroom, widest) > LIMIT / 2:
         # Where choices are nearly tied, rounding may change more of them than saturation does.
         headroom = min(headroom, headroom // 2, key=lambda one: risk(one, widest))
-    enough = max(_SAFE, 1.2 * risk(headroom, widest))  # more bits must pay
+    enough = max(_SAFE, _GAIN * risk(headroom, widest))
     if len(validation) < _FEWEST_TO_NARROW:
         sizes = [size for size in sizes if size.weight_bits >= 16] or [widest]
     size = next(one for one in sizes if risk(headroom, one) <= enough)
     accuracy = replace(quantised(headroom, size), rows=held_out)
     calibrated = min(len(ranges.rows) - len(held_out), len(training) + len(validation))
-    fitted = Fitted(
-        size, accuracy, replace(accuracy, rows=ranges.pushed(held_out, rng)), calibrated
-    )
-    if not budget.lossy:
-        _check(fitted, ranges, widest.weight_bits < WIDTHS[-1])
-    return fitted
+    disturbed = replace(accuracy, rows=ranges.pushed(held_out, rng))
+    return Fitted(size, accuracy, disturbed, calibrated, risk(headroom, size))
 
 
 def _check(fitted: Fitted, ranges: Ranges, could_widen: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qloom.bundle.network import integers
 from qloom.bundle.network.accuracy import usual_range
 from qloom.networks.network import Network
 from qloom.networks.operations import Clip, Layer
@@ -28,6 +29,7 @@ class Ranges:
     rows: Array  # of calibration data
     declared: Clip  # by an environment
     given: Mapping[int, Any]  # by the user: the lowest and the highest value of some inputs
+    integer: Array | bool = False  # which inputs came with an integer type
 
     def __post_init__(self) -> None:
         for index, (low, high) in self.given.items():
@@ -49,7 +51,21 @@ class Ranges:
         still = self._still & ~self.network.observations.one_hot
         return np.setdiff1d(np.flatnonzero(still), list(self.given)).astype(int)
 
+    @cached_property
+    def offsets(self) -> Array:
+        """Of each input that travels as an integer, with a scale of 1. The others have NaN."""
+        seen, declared = np.array(self._seen), np.zeros_like(self._seen) + np.vstack(self.declared)
+        for index, ends in self.given.items():
+            seen[:, index] = declared[:, index] = ends
+        found = integers.offsets(Clip(*seen), Clip(*declared), self._room(HEADROOM))
+        whole = (self.rows == np.rint(self.rows)).all(axis=0)
+        return np.where(self.integer & whole & ~self.network.observations.one_hot, found, np.nan)
+
     def covered(self, headroom: float) -> Clip:
+        """The range of each input that the neurons must have room for."""
+        return Clip(*integers.words(self.offsets)(np.array(self._room(headroom))))
+
+    def _room(self, headroom: float) -> Clip:
         """Up to the network's clip if that is near, or else so many times the data's range."""
         network, (middle, half) = self.network, self._extent
         # An input that the controller holds steady goes furthest in a stumble. It also adds the
@@ -69,6 +85,7 @@ class Ranges:
         """These rows, each disturbed by noise with a deviation of up to half the data's range."""
         noise = rng.normal(size=rows.shape) * rng.random((len(rows), 1)) * self._extent[1]
         moved = np.clip(rows + noise, *self.covered(HEADROOM))
+        moved = np.where(np.isnan(self.offsets), moved, np.rint(moved))
         return np.where(self.network.observations.one_hot, rows, moved)
 
     @cached_property

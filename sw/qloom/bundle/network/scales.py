@@ -15,11 +15,11 @@ class Scales(Affine):
     """For each input of a network."""
 
     @classmethod
-    def of_inputs(cls, low: Array, high: Array, one_hot: Array) -> Self:
-        """Codes that saturate at `low` and `high`, or hold 0 and 1 exactly for a one-hot."""
-        scale = (high - low) / (HIGHEST_INPUT - LOWEST_INPUT)
-        offset = low - LOWEST_INPUT * scale
-        return cls(np.where(one_hot, _ONE_HOT, scale), np.where(one_hot, 0, offset))
+    def of_inputs(cls, box: Clip, one_hot: Array, offsets: Array) -> Self:
+        """Codes that saturate at the box. A one-hot is exact, and so is an input with an offset."""
+        scale = (box.high - box.low) / (HIGHEST_INPUT - LOWEST_INPUT)
+        offset, exact = box.low - LOWEST_INPUT * scale, [one_hot, ~np.isnan(offsets)]
+        return cls(np.select(exact, [_ONE_HOT, 1], scale), np.select(exact, [0, offsets], offset))
 
     def input_codes(self, rows: Array) -> Array:
         """The nearest, saturated."""
