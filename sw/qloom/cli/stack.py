@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from qloom.cli import flags, formatting
-from qloom.stacks.common.interface import Interface
-from qloom.stacks.common.stack import Stack
+from qloom.stacks.common.commands import Commands
 
 
 class Command:
     """Stands where the other commands have a module."""
 
-    def __init__(self, stack: Stack) -> None:
+    def __init__(self, stack: Commands) -> None:
         self.stack, self.__doc__ = stack, f"{stack.title}: train, evaluate and export."
         self._settings = {
             "train": stack.training,
@@ -67,7 +66,7 @@ class Command:
         names = vars(args).keys() & {"run", "out", "force", "scenario", "preset"}
         given = {name: value for name in names if (value := getattr(args, name))}
         given |= flags.given(args, self._settings[args.verb])
-        call = getattr(Interface(self.stack), "evaluate" if args.verb == "eval" else args.verb)
+        call = getattr(self.stack, "evaluate" if args.verb == "eval" else args.verb)
         return dict(call(**given, **changes))
 
     def describe(self, result: dict[str, Any], args: Namespace) -> str:

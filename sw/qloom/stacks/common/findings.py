@@ -38,13 +38,14 @@ class Findings:
         return {name: part for name, part in parts.items() if part or part is False}
 
 
-def beside(floating: float, rtl: float, metric: str, allowed: float) -> tuple[bool, str]:
+def beside(methods: Table, metric: str, allowed: float) -> dict[str, Any]:
     """Whether the RTL's figure, of which less is better, is within a share of floating point's."""
-    above = rtl / floating - 1
-    return bool(above <= allowed), (
-        f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: {above:+z.2%}, "
-        f"where {allowed:+.0%} is allowed."
+    floating, rtl = (methods[name][metric] for name in ("float", "rtl"))
+    verdict = (
+        f"{metric} is {rtl:.5g} on the RTL and {floating:.5g} in floating point: "
+        f"{rtl / floating - 1:+z.2%}, where {allowed:+.0%} is allowed."
     )
+    return {"passed": bool(rtl / floating - 1 <= allowed), "verdict": verdict}
 
 
 def raised(methods: Table, flags: Mapping[str, str]) -> list[str]:

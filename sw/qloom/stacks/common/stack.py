@@ -1,7 +1,7 @@
 """What a paper's stack declares. Nothing slow is imported here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from qloom.support.options import Options, option
@@ -35,14 +35,3 @@ class Stack:
     exporting: type[Seeded]
     metrics: Mapping[str, str]  # what each column of a report means
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # of training
-
-    def split(
-        self, settings: Mapping[str, Any], kind: str
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The changes to the scenario, and the settings of one kind of command."""
-        self.scenario.check_names(
-            settings, "preset", *(one.name for one in fields(getattr(self, kind)))
-        )
-        keys = {setting.name for setting in fields(self.scenario)}
-        changes = {key: value for key, value in settings.items() if key in keys}
-        return changes, {key: value for key, value in settings.items() if key not in keys}

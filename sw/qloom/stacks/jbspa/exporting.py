@@ -1,5 +1,6 @@
 """`qloom jbspa export`: an allocator on the network engine, which then drives the tracker."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +29,10 @@ def run(scenario: Scenario, settings: Export, policy: Policy, folder: Path) -> F
         method = runs.Method(predictor.tracker(lstm), split.around(recorder))
         seed = [settings.seed, 3]
         runs.run(scenario, Scenes.listed(scenario), method, _SCENES, seed)
-        runs.run(
-            scenario,
-            Scenes.random(scenario, _SCENES, 1, np.random.default_rng(seed)),
-            method,
-            1,
-            seed,
-        )
-        options: dict[str, Any] = {
-            "calibrate": recorder.rows(),
-            "weight_bits": settings.weight_bits,
-        }
-        qloom.export(split.engine, folder, name="jbspa", force=True, seed=settings.seed, **options)
+        scenes = Scenes.random(scenario, _SCENES, 1, np.random.default_rng(seed))
+        runs.run(scenario, scenes, method, 1, seed)
+        export = partial(qloom.export, name="jbspa", force=True, seed=settings.seed)
+        export(split.engine, folder, calibrate=recorder.rows(), weight_bits=settings.weight_bits)
         host: dict[str, Any] = split.host | {f"lstm/{key}": value for key, value in lstm.items()}
         np.savez(folder / "host.npz", **host)
         return closed_loop(scenario, settings, policy, folder)
@@ -56,13 +49,5 @@ def closed_loop(scenario: Scenario, settings: Export, policy: Policy, bundle: Pa
         for name, one in allocators.items()
     }
     methods = {name: one.metrics(scenario) for name, one in found.items()}
-    floating, rtl = (row["worst_rmse_m"] for row in methods.values())
-    passed, verdict = beside(floating, rtl, "worst_rmse_m", _ALLOWED)
-    flags = list(runs.notes(scenario, found))
-    return Findings(
-        methods,
-        lambda: pictures.closed_loop(scenario, found),
-        flags=flags,
-        passed=passed,
-        verdict=verdict,
-    )
+    check, flags = beside(methods, "worst_rmse_m", _ALLOWED), list(runs.notes(scenario, found))
+    return Findings(methods, lambda: pictures.closed_loop(scenario, found), flags=flags, **check)

@@ -33,18 +33,17 @@ def closed_loop(scenario: Scenario, settings: Export, table: Array, bundle: Path
         name: play.play(scenario, settings.method == "best", act, settings.episodes, settings.seed)
         for name, act in acts.items()
     }
-    floating, rtl = (one.steps.mean() for one in played.values())
-    passed, verdict = beside(floating, rtl, "capture_steps", _ALLOWED)
+    methods = {name: one.metrics() for name, one in played.items()}
+    check = beside(methods, "capture_steps", _ALLOWED)
     if played["rtl"].caught.mean() < 0.5:
-        passed = False
-        verdict = f"{verdict} Most episodes have no capture: a poor table, or too low a step_limit."
+        cause = "Most episodes have no capture: a poor table, or too low a step_limit."
+        check = {"passed": False, "verdict": f"{check['verdict']} {cause}"}
     return Findings(
-        {name: one.metrics() for name, one in played.items()},
+        methods,
         lambda: [
             Picture("An episode on the RTL", played["rtl"].animation(scenario)),
             evaluation.capture_cdf(played),
         ],
         flags=evaluation.unfinished(scenario, played),
-        passed=passed,
-        verdict=verdict,
+        **check,
     )

@@ -50,10 +50,9 @@ def closed_loop(scenario: Scenario, settings: Export, policy: Policy, bundle: Pa
     def series(family: str, metric: str) -> list[float]:
         return [rows[family, name][metric] for name in families[family]]
 
-    checks = [
-        beside(fmean(series("float", metric)), fmean(series("rtl", metric)), metric, _ALLOWED)
-        for metric in ("rmse_m", "energy")
-    ]
+    judged = "rmse_m", "energy"
+    means = {one: {metric: fmean(series(one, metric)) for metric in judged} for one in families}
+    checks = [beside(means, metric, _ALLOWED) for metric in judged]
     middle = list(limits)[table.level(policy, scenario)]
 
     def drawn() -> list[Picture]:
@@ -86,6 +85,6 @@ def closed_loop(scenario: Scenario, settings: Export, policy: Policy, bundle: Pa
         drawn,
         {"At each limit": every},
         flags=[*table.notes(policy, scenario), *raised(methods, loop.FLAGS)],
-        passed=all(passed for passed, _ in checks),
-        verdict="Over all limits, " + " ".join(verdict for _, verdict in checks),
+        passed=all(check["passed"] for check in checks),
+        verdict="Over all limits, " + " ".join(check["verdict"] for check in checks),
     )

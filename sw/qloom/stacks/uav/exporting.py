@@ -35,17 +35,8 @@ def closed_loop(scenario: Scenario, settings: Export, policy: Policy, bundle: Pa
         for name, act in acts.items()
     }
     methods = {name: one.metrics() for name, one in found.items()}
-    floating, rtl = methods.values()
-    passed, verdict = beside(
-        floating["crlb_geomean"], rtl["crlb_geomean"], "crlb_geomean", _ALLOWED
-    )
+    check, (floating, rtl) = beside(methods, "crlb_geomean", _ALLOWED), methods.values()
     if settings.method == "mappo_sa" and rtl["violations"] > floating["violations"]:
-        passed, verdict = False, f"{verdict} The RTL has more violations."
+        check = {"passed": False, "verdict": f"{check['verdict']} The RTL has more violations."}
     flags = raised(methods, rollouts.FLAGS)
-    return Findings(
-        methods,
-        lambda: rollouts.pictures(found, "rtl"),
-        flags=flags,
-        passed=passed,
-        verdict=verdict,
-    )
+    return Findings(methods, lambda: rollouts.pictures(found, "rtl"), flags=flags, **check)
