@@ -2,8 +2,7 @@
 //
 // A slot's present episode. Write zeros to begin afresh.
 //
-// The outputs are those of `slot_i` two clocks before. A write is seen by a `slot_i` given on the
-// clock after it. Reset keeps the values. docs/registers.md describes each register.
+// It names the words of a qloom_bank. docs/registers.md describes each register.
 `default_nettype none
 
 module qloom_episode_regs #(
@@ -28,59 +27,13 @@ module qloom_episode_regs #(
     input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
     output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire host_sel, host_we;
-  wire [21:0] host_index;
-  wire [31:0] host_wdata;
-  wire [SLOT_BITS-1:0] host_slot = host_index[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index[2:0] & 3'd7;
-  wire unused = &{1'b0, host_index, host_wdata};
-  reg [SLOT_BITS-1:0] slot_q, wslot_q;
-  reg [31:0] rdata_q;
-
-  qloom_window #(.NAME(WINDOW)) u_window (
-      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
-      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
-
-  always @(posedge clk_i) begin
-    slot_q  <= host_sel ? host_slot : slot_i;
-    wslot_q <= host_sel ? host_slot : wslot_i;
-  end
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_state (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(state_o),
-      .we_i(we_i || host_sel && host_we && host_word == 0),
-      .data_i(host_sel ? host_wdata[15:0] : state_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(1)) u_in_episode (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(in_episode_o),
-      .we_i(we_i || host_sel && host_we && host_word == 1),
-      .data_i(host_sel ? host_wdata[0:0] : in_episode_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_length (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(length_o),
-      .we_i(we_i || host_sel && host_we && host_word == 2),
-      .data_i(host_sel ? host_wdata[15:0] : length_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_total_low (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(total_o[31:0]),
-      .we_i(we_i || host_sel && host_we && host_word == 4),
-      .data_i(host_sel ? host_wdata[31:0] : total_i[31:0]));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_total_high (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(total_o[47:32]),
-      .we_i(we_i || host_sel && host_we && host_word == 5),
-      .data_i(host_sel ? host_wdata[15:0] : total_i[47:32]));
-
-  always @(posedge clk_i)
-    if (host_sel)
-      case (host_word)
-        0: rdata_q <= {16'd0, state_o};
-        1: rdata_q <= {31'd0, in_episode_o};
-        2: rdata_q <= {16'd0, length_o};
-        4: rdata_q <= {total_o[31:0]};
-        5: rdata_q <= {16'd0, total_o[47:32]};
-        default: rdata_q <= 32'd0;
-      endcase
+  qloom_bank #(
+      .WINDOW(WINDOW), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WORD_BITS(3), .BITS(81), .NEW_BITS(81),
+      .WIDTHS(64'h102000100110), .STATE(8'h37)
+  ) u_bank (
+      .clk_i(clk_i), .slot_i(slot_i), .we_i(we_i), .wslot_i(wslot_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o),
+      .data_o({total_o, length_o, in_episode_o, state_o}),
+      .data_i({total_i, length_i, in_episode_i, state_i}));
 endmodule
 
 `default_nettype wire

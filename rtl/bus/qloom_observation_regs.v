@@ -2,8 +2,7 @@
 //
 // An actor's pending observation. Write zeros to begin afresh.
 //
-// The outputs are those of `slot_i` two clocks before. A write is seen by a `slot_i` given on the
-// clock after it. Reset keeps the values. docs/registers.md describes each register.
+// It names the words of a qloom_bank. docs/registers.md describes each register.
 `default_nettype none
 
 module qloom_observation_regs #(
@@ -30,59 +29,13 @@ module qloom_observation_regs #(
     input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
     output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire host_sel, host_we;
-  wire [21:0] host_index;
-  wire [31:0] host_wdata;
-  wire [SLOT_BITS-1:0] host_slot = host_index[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index[2:0] & 3'd7;
-  wire unused = &{1'b0, host_index, host_wdata};
-  reg [SLOT_BITS-1:0] slot_q, wslot_q;
-  reg [31:0] rdata_q;
-
-  qloom_window #(.NAME(WINDOW)) u_window (
-      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
-      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
-
-  always @(posedge clk_i) begin
-    slot_q  <= host_sel ? host_slot : slot_i;
-    wslot_q <= host_sel ? host_slot : wslot_i;
-  end
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(1)) u_held (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(held_o),
-      .we_i(we_i || host_sel && host_we && host_word == 0),
-      .data_i(host_sel ? host_wdata[0:0] : held_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_next_state (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(next_state_o),
-      .we_i(we_i || host_sel && host_we && host_word == 1),
-      .data_i(host_sel ? host_wdata[15:0] : next_state_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_reward (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(reward_o),
-      .we_i(we_i || host_sel && host_we && host_word == 2),
-      .data_i(host_sel ? host_wdata[31:0] : reward_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(1)) u_terminated (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(terminated_o),
-      .we_i(we_i || host_sel && host_we && host_word == 3),
-      .data_i(host_sel ? host_wdata[0:0] : terminated_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(1)) u_truncated (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(truncated_o),
-      .we_i(we_i || host_sel && host_we && host_word == 4),
-      .data_i(host_sel ? host_wdata[0:0] : truncated_i));
-
-  always @(posedge clk_i)
-    if (host_sel)
-      case (host_word)
-        0: rdata_q <= {31'd0, held_o};
-        1: rdata_q <= {16'd0, next_state_o};
-        2: rdata_q <= {reward_o};
-        3: rdata_q <= {31'd0, terminated_o};
-        4: rdata_q <= {31'd0, truncated_o};
-        default: rdata_q <= 32'd0;
-      endcase
+  qloom_bank #(
+      .WINDOW(WINDOW), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WORD_BITS(3), .BITS(51), .NEW_BITS(51),
+      .WIDTHS(64'h101201001), .STATE(8'h1f)
+  ) u_bank (
+      .clk_i(clk_i), .slot_i(slot_i), .we_i(we_i), .wslot_i(wslot_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o),
+      .data_o({truncated_o, terminated_o, reward_o, next_state_o, held_o}),
+      .data_i({truncated_i, terminated_i, reward_i, next_state_i, held_i}));
 endmodule
 
 `default_nettype wire

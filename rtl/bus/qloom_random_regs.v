@@ -2,8 +2,7 @@
 //
 // A slot's LFSR. Load a word that is not zero.
 //
-// The outputs are those of `slot_i` two clocks before. A write is seen by a `slot_i` given on the
-// clock after it. Reset keeps the values. docs/registers.md describes each register.
+// It names the words of a qloom_bank. docs/registers.md describes each register.
 `default_nettype none
 
 module qloom_random_regs #(
@@ -22,41 +21,13 @@ module qloom_random_regs #(
     input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
     output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire host_sel, host_we;
-  wire [21:0] host_index;
-  wire [31:0] host_wdata;
-  wire [SLOT_BITS-1:0] host_slot = host_index[1+:SLOT_BITS];
-  wire [2:0] host_word = host_index[2:0] & 3'd1;
-  wire unused = &{1'b0, host_index, host_wdata};
-  reg [SLOT_BITS-1:0] slot_q, wslot_q;
-  reg [31:0] rdata_q;
-
-  qloom_window #(.NAME(WINDOW)) u_window (
-      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
-      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
-
-  always @(posedge clk_i) begin
-    slot_q  <= host_sel ? host_slot : slot_i;
-    wslot_q <= host_sel ? host_slot : wslot_i;
-  end
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_rng_low (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(rng_o[31:0]),
-      .we_i(we_i || host_sel && host_we && host_word == 0),
-      .data_i(host_sel ? host_wdata[31:0] : rng_i[31:0]));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(32)) u_rng_high (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(rng_o[63:32]),
-      .we_i(we_i || host_sel && host_we && host_word == 1),
-      .data_i(host_sel ? host_wdata[31:0] : rng_i[63:32]));
-
-  always @(posedge clk_i)
-    if (host_sel)
-      case (host_word)
-        0: rdata_q <= {rng_o[31:0]};
-        1: rdata_q <= {rng_o[63:32]};
-        default: rdata_q <= 32'd0;
-      endcase
+  qloom_bank #(
+      .WINDOW(WINDOW), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WORD_BITS(1), .BITS(64), .NEW_BITS(64),
+      .WIDTHS(64'h2020), .STATE(8'h3)
+  ) u_bank (
+      .clk_i(clk_i), .slot_i(slot_i), .we_i(we_i), .wslot_i(wslot_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o),
+      .data_o({rng_o}),
+      .data_i({rng_i}));
 endmodule
 
 `default_nettype wire

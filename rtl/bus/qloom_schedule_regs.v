@@ -2,8 +2,7 @@
 //
 // A slot's alpha, gamma and epsilon.
 //
-// The outputs are those of `slot_i` two clocks before. A write is seen by a `slot_i` given on the
-// clock after it. Reset keeps the values. docs/registers.md describes each register.
+// It names the words of a qloom_bank. docs/registers.md describes each register.
 `default_nettype none
 
 module qloom_schedule_regs #(
@@ -31,71 +30,13 @@ module qloom_schedule_regs #(
     input  wire [60:0]          reg_bus_i,   // the register bus, as in qloom_window
     output wire [31:0]          reg_rdata_o  // its read data
 );
-  wire host_sel, host_we;
-  wire [21:0] host_index;
-  wire [31:0] host_wdata;
-  wire [SLOT_BITS-1:0] host_slot = host_index[3+:SLOT_BITS];
-  wire [2:0] host_word = host_index[2:0] & 3'd7;
-  wire unused = &{1'b0, host_index, host_wdata};
-  reg [SLOT_BITS-1:0] slot_q, wslot_q;
-  reg [31:0] rdata_q;
-
-  qloom_window #(.NAME(WINDOW)) u_window (
-      .clk_i(clk_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o), .sel_o(host_sel), .we_o(host_we),
-      .index_o(host_index), .wdata_o(host_wdata), .rdata_i(rdata_q));
-
-  always @(posedge clk_i) begin
-    slot_q  <= host_sel ? host_slot : slot_i;
-    wslot_q <= host_sel ? host_slot : wslot_i;
-  end
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_alpha (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(alpha_o),
-      .we_i(we_i || host_sel && host_we && host_word == 0),
-      .data_i(host_sel ? host_wdata[24:0] : alpha_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(16)) u_alpha_decay (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(alpha_decay_o),
-      .we_i(host_sel && host_we && host_word == 1),
-      .data_i(host_wdata[15:0]));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_epsilon (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(epsilon_o),
-      .we_i(we_i || host_sel && host_we && host_word == 2),
-      .data_i(host_sel ? host_wdata[24:0] : epsilon_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(25)) u_epsilon_step (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(epsilon_step_o),
-      .we_i(host_sel && host_we && host_word == 3),
-      .data_i(host_wdata[24:0]));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(24)) u_countdown (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(countdown_o),
-      .we_i(we_i || host_sel && host_we && host_word == 4),
-      .data_i(host_sel ? host_wdata[23:0] : countdown_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(9)) u_steps_left (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(steps_left_o),
-      .we_i(we_i || host_sel && host_we && host_word == 5),
-      .data_i(host_sel ? host_wdata[8:0] : steps_left_i));
-
-  qloom_slot_word #(.SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WIDTH(17)) u_gamma (
-      .clk_i(clk_i), .slot_i(slot_q), .wslot_i(wslot_q), .data_o(gamma_o),
-      .we_i(host_sel && host_we && host_word == 6),
-      .data_i(host_wdata[16:0]));
-
-  always @(posedge clk_i)
-    if (host_sel)
-      case (host_word)
-        0: rdata_q <= {7'd0, alpha_o};
-        1: rdata_q <= {16'd0, alpha_decay_o};
-        2: rdata_q <= {7'd0, epsilon_o};
-        3: rdata_q <= {7'd0, epsilon_step_o};
-        4: rdata_q <= {8'd0, countdown_o};
-        5: rdata_q <= {23'd0, steps_left_o};
-        6: rdata_q <= {15'd0, gamma_o};
-        default: rdata_q <= 32'd0;
-      endcase
+  qloom_bank #(
+      .WINDOW(WINDOW), .SLOTS(SLOTS), .SLOT_BITS(SLOT_BITS), .WORD_BITS(3), .BITS(141), .NEW_BITS(83),
+      .WIDTHS(64'h11091819191019), .STATE(8'h35)
+  ) u_bank (
+      .clk_i(clk_i), .slot_i(slot_i), .we_i(we_i), .wslot_i(wslot_i), .reg_bus_i(reg_bus_i), .reg_rdata_o(reg_rdata_o),
+      .data_o({gamma_o, steps_left_o, countdown_o, epsilon_step_o, epsilon_o, alpha_decay_o, alpha_o}),
+      .data_i({steps_left_i, countdown_i, epsilon_i, alpha_i}));
 endmodule
 
 `default_nettype wire

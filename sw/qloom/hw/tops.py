@@ -10,8 +10,8 @@ _COMMON = "delay fifo max_tree rom table window"
 _MODULES = {
     LOOKUP: f"{_COMMON} lookup",
     # A bundle's core has learners, so the actors' modules are left out.
-    CORE: f"""{_COMMON} agent axil backup bootstrap control core egreedy episode episode_regs greedy
-        lane lane_regs learners lfsr multiply policy progress progress_regs q_tables random
+    CORE: f"""{_COMMON} agent axil backup bank bootstrap control core egreedy episode episode_regs
+        greedy lane lane_regs learners lfsr multiply policy progress progress_regs q_tables random
         random_regs regs router rule_decoder sampler saturate schedule schedule_regs sequencer
         slot_word streams transfer update""",
     ENGINE: f"""{_COMMON} argmax array axil copy count countdown dot engine engine_regs host

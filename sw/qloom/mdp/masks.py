@@ -27,13 +27,13 @@ def of(env: gymnasium.Env[Any, Any], observation: Any, info: Mapping[str, Any]) 
         if not held and not env.has_wrapper_attr(name):
             continue
         given = held[0] if held else env.get_wrapper_attr(name)
-        found = np.ravel(list(given() if callable(given) else given))
-        space: Any = env.action_space
+        found = np.hstack([np.zeros(0, bool), *(given() if callable(given) else given)])
+        if name in _MASKS or not isinstance(space := env.action_space, gymnasium.spaces.Discrete):
+            return np.asarray(found != 0)
         actions = np.arange(space.n) + space.start
         repeats = len(set(found.tolist())) < len(found) == len(actions)
-        if name in _MASKS or found.dtype == bool or repeats:
-            return np.asarray(found, bool)
-        return np.isin(actions, found)
+        flags = found.size and (found.dtype == bool or repeats)
+        return np.asarray(found != 0 if flags else np.isin(actions, found))
     return None
 
 
