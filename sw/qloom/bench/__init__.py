@@ -27,6 +27,7 @@ LONG = {
     "learning": (),
     "large_files": (),
     "latency": (),
+    "online": (),
     "networks": ("torch", "onnxruntime", "onnxscript"),
     "policies": ("stable_baselines3",),
     "testbench": ("pyuvm",),

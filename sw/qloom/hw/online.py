@@ -153,7 +153,9 @@ class Online:
         values = cells if self.controls.on_policy else rows, bits
         found += [values] * (tables + self.controls.target)
         for width in [bits + 1, 2 * bits, 2 * bits] if self.controls.double else [bits]:
-            found += [(cells >> n, width + n) for n in range(1, rounds)]
+            for n in range(1, rounds):
+                words = cells >> n  # of which the tournament pads 64 to 128
+                found.append((128 if words == 64 else words, width + n))
         return found
 
     @property
