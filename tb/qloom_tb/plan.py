@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from qloom.hw.design import CORE, ENGINE
 from qloom.hw.engine.size import AWKWARD_ENGINES, Engine
@@ -40,6 +41,34 @@ def _rows(actions: int, q_bits: int) -> dict[str, int]:
     return {"ACTIONS": actions, "ACTION_BITS": index_bits(actions), "Q_BITS": q_bits}
 
 
+def _binner(bits: int, stride: int, *edges: int) -> dict[str, int | str]:
+    joined = sum(edge % (1 << bits) << at * bits for at, edge in enumerate(reversed(edges)))
+    return {
+        "BITS": bits,
+        "SIGNED": int(edges[0] < 0),
+        "COUNT": len(edges),
+        "EDGES": f"{bits * len(edges)}'h{joined:x}",
+        "STRIDE": stride,
+        "STATE_BITS": index_bits(stride * (len(edges) + 1)),
+    }
+
+
+_BINNERS = [
+    _binner(1, 1, 1),
+    _binner(8, 4, 2, 6, 12, 20, 32, 56, 255),
+    _binner(5, 3, -15, -1, 0, 0, 15),
+    _binner(32, 1000, 1 - 2**31, 7, 2**31 - 1),
+]
+_SCALERS = [
+    dict(zip(("BITS", "SIGNED", "FACTOR", "SHIFT", "CODE_BITS"), one, strict=True))
+    for one in [
+        (1, 0, 1, 0, 2),
+        (9, 0, -1, -4, 12),
+        (12, 1, 3, 2, 8),
+        (32, 1, -65535, 20, 32),
+        (32, 0, 1, -32, 32),
+    ]
+]
 _ROWS = [_rows(1, 8), _rows(2, 9), _rows(5, 32), _rows(8, 18)]
 _CORE_MODULES = [
     f"qloom_tb.tests.{name}" for name in ("learning", "streams", "control", "registers")
@@ -48,7 +77,7 @@ _ENGINE_MODULES = ["qloom_tb.tests.networks"]
 _ONLINE_MODULES = ["qloom_tb.tests.online", "qloom_tb.tests.online_bus"]
 
 # test: (its module, the block, the parameters to sweep)
-_BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
+_BLOCKS: dict[str, tuple[str, str, list[dict[str, Any]]]] = {
     "Lfsr": ("arithmetic", "lfsr", [{}]),
     "Multiply": (
         "arithmetic",
@@ -59,6 +88,8 @@ _BLOCKS: dict[str, tuple[str, str, list[dict[str, int]]]] = {
     "Sum": ("neurons", "sum", [{"N": n, "BITS": b} for n, b in [(1, 2), (5, 26), (16, 36)]]),
     "Requantise": ("neurons", "requantise", [{"SUM_BITS": bits} for bits in (27, 34, 48)]),
     "Tanh": ("neurons", "tanh", [{}]),
+    "Binner": ("sensors", "binner", _BINNERS),
+    "Scaler": ("sensors", "scaler", _SCALERS),
     "MaxTree": (
         "choosing",
         "max_tree",
