@@ -15,7 +15,8 @@ from qloom.api.options import SEEDS, SweepOptions, Training, TrainOptions
 from qloom.api.sources import Source
 from qloom.hw.driver import Driver
 from qloom.hw.serial_port import SerialPort
-from qloom.mdp import jamming
+from qloom.mdp import jamming, solver
+from qloom.mdp.mdp import MDP
 from qloom.mdp.stepped import Stepped
 from qloom.support import output, resuming
 from qloom.support.errors import QloomError
@@ -128,6 +129,10 @@ def _train(
         raise QloomError(f"{problem.name} starts where its reset does; leave out exploring starts")
     done = write_up(trainer(problem, runs, hardware), source.recorded(problem.name))
     done.update(plain({key: getattr(problem, key, ()) for key in ("ignored", "rowless")}))
+    done["time_limit"] = problem.time_limit
+    if isinstance(done, TrainReport) and isinstance(problem, MDP):
+        gamma, policy = done.settings["gamma"], done.q.argmax(axis=1)
+        done["value_within_limit"] = solver.within_limit(problem, gamma, policy)
     return done
 
 

@@ -30,6 +30,15 @@ def left_out(result: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def within_limit(result: Mapping[str, Any]) -> list[str]:
+    """What is earned before the problem's time limit, if it has one."""
+    if (earned := result.get("value_within_limit")) is None:
+        return []
+    return [
+        f"Within its time limit of {result['time_limit']:,} steps, it is worth {value(earned)}."
+    ]
+
+
 def value(number: float | None) -> str:
     """A return, which at γ = 1 may have no bound."""
     return "unbounded" if number is None else f"{number:.6g}"

@@ -36,12 +36,10 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
     left, middle, _ = (max(map(len, column)) for column in zip(*table, strict=True))
     lines = [
         "{source} at γ = {gamma:g} is worth {optimal_value:.6g} from its start.".format(**result),
+        *formatting.within_limit(result),
         *formatting.left_out(result),
         *(f"{state:>{left}}  {action:>{middle}}  {value}" for state, action, value in table),
     ]
-    if limit := result.get("time_limit"):
-        within = formatting.value(result["value_within_limit"])
-        lines.insert(1, f"Within its time limit of {limit:,} steps, it is worth {within}.")
     if len(rows) > _MOST_STATES:
         lines.append(f"--json gives all {len(rows):,} states.")
     return "\n".join(lines)

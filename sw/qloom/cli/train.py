@@ -38,4 +38,5 @@ def describe(result: dict[str, Any], args: Namespace) -> str:
         verdict = "within 1%" if result["near_optimal"] else f"NOT within 1%; {result['advice']}"
         judged = f"Policy value {formatting.against_optimum(result)}: {verdict}."
     lines = [formatting.totals(result), *formatting.left_out(result), judged]
+    lines += formatting.within_limit(result)
     return "\n".join([*lines, f"Report: {Path(args.out, 'report.html')}"])

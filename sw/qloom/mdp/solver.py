@@ -102,13 +102,17 @@ def may_never_end(mdp: MDP, policy: Array) -> bool:
     return bool((_trapped(mdp, pairs) & reached(mdp.onward[pairs], mdp.start > 0)).any())
 
 
-def within_limit(mdp: MDP, gamma: float) -> float | None:
-    """The best value from the start within the problem's time limit, if it has one."""
+def within_limit(mdp: MDP, gamma: float, policy: Array | None = None) -> float | None:
+    """A policy's value from the start within the problem's time limit, or else the best value."""
     if mdp.time_limit is None:
         return None
     values = np.zeros(mdp.states)
     for _ in range(mdp.time_limit):
-        values, before = improved(mdp, gamma, values), values
+        before = values
+        if policy is None:
+            values = improved(mdp, gamma, before)
+        else:
+            values = (mdp.mean_reward + gamma * mdp.expected(before)).ravel()[_pairs(mdp, policy)]
         if (np.abs(values - before) <= 1e-15 * np.abs(values)).all():
             break
     return from_start(mdp, values)

@@ -112,9 +112,8 @@ class Run:
         if self.evaluation.loops:
             return "at gamma 1, going round in circles can look as good as finishing; lower gamma"
         if self.evaluation.coarse:
-            return (
-                "some rewards round to zero beside the largest; use more bits, or the float backend"
-            )
+            wider = "more bits, or " * (self.settings.q_bits != 32)
+            return f"some rewards round to zero beside the largest; use {wider}the float backend"
         assert self.settings.epsilon is not None
         if self.settings.on_policy and len(set(ends(self.settings.epsilon))) > 1:
             return (

@@ -465,7 +465,7 @@ def test_what_savetxt_writes_reads_back(tmp_path_factory, q, delimiter):
 
 @given(TABLES, st.integers(2, 32))
 def test_a_format_holds_each_best_value_and_reports_its_true_agreement(q, bits):
-    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits), None)
+    fixed = quantise.choose(Policy.of_array("q", q), TableExport(q_bits=bits))
     report, real = fixed.report(), fixed.q_format.values(fixed.codes)
     assert np.abs(real.max(axis=1) - q.max(axis=1)).max() <= report["step"] * 1.5
     assert np.abs(fixed.codes).max() < 2 ** (bits - 1)

@@ -164,6 +164,8 @@ def test_the_value_within_a_time_limit():
     assert (within(5), within(6)) == (0, pytest.approx(0.99**5))
     twice = gymnasium.wrappers.TimeLimit(gymnasium.make("FrozenLake-v1", max_episode_steps=5), 50)
     assert qloom.solve(twice).value_within_limit == 0
+    run = qloom.train("gym:FrozenLake-v1", env_kwargs={"is_slippery": False}, updates=50_000)
+    assert (run.time_limit, run.value_within_limit) == (100, pytest.approx(0.99**5))
 
 
 def test_advice_at_gamma_1_blames_a_loop_only_if_there_is_one():

@@ -42,4 +42,8 @@ def measure(seed: int) -> Iterator[Row]:
         )
         yield Row(what, "M updates", report.runs[0]["updates"] / 1e6)
         for rule, group in zip(RULE_NAMES, report.groups, strict=True):
-            yield Row(f"{what}, {rule}", "seeds of 10 within 1%", group["near_optimal_runs"])
+            yield Row(
+                f"{what}, {rule}",
+                "seeds of 10 within 1%",
+                (group["exploring"] or group)["near_optimal_runs"],
+            )
