@@ -45,4 +45,5 @@ def _subject(result: Mapping[str, Any]) -> str:
     else:
         slots = "{slots} actors" if result["shared"] else "{slots} learners"
         slots = "{lanes} lanes of " + slots if result["lanes"] > 1 else slots
-    return "{states} states × {actions} actions, " + slots + ", {q_bits}-bit Q"
+    values = ", {q_bits}-bit Q" if result.get("has_values", True) else ""
+    return "{states} states × {actions} actions, " + slots + values

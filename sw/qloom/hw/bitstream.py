@@ -29,7 +29,7 @@ def build(
     with tempfile.TemporaryDirectory(prefix="qloom-") as name:
         folder = Path(shutil.copytree(design.CONSTRAINTS / board.name, name, dirs_exist_ok=True))
         cells = flow.synthesise(folder, [*fill(folder), f"{top}.v"], top, parameters)
-        flow.check(flow.area(cells))
+        flow.check(folder, flow.area(cells))
         routed = flow.route(folder, cells, 1)
         flow.run(folder, *board.packer)
         with output.folder(out, force) as made:

@@ -23,6 +23,7 @@ _LANE_MULTIPLIERS = 6  # the fewest that a lane takes, with the narrowest values
 _CROWDED = (
     "(?i)unable to (find legal placement|place cell|find a placement)|failed to expand region"
 )
+_NEARLY_FULL = 0.5  # from this share of the LUTs or flip-flops, packing may overfill a part
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Flow:
                 (folder / file).write_text(text, encoding="utf-8")
             cells = self.synthesise(folder, [*fill(folder), "timing.v"], "timing", {})
             area = self.area(cells)
-            self.check(area)
+            self.check(folder, area)
             numbers = range(1, seeds + 1) if self.part.family.router else ()
             routes = list(pool.map(lambda seed: self.route(folder, cells, seed, *options), numbers))
         fmax = [route["fmax_mhz"] for route in routes]
@@ -116,8 +117,16 @@ class Flow:
             total.update({name: count * share for name, share in each._asdict().items()})
         return Area(**total)
 
-    def check(self, area: Area) -> None:
-        """Refuse a design that turns out too large, and say how much of it would fit."""
+    def check(self, folder: Path, area: Area) -> None:
+        """Refuse that netlist if it is too large, which a placer may take hours to find out."""
+        self._check_area(area)
+        router, room = self.part.family.router, self.part.room
+        if router and max(area.luts / room.luts, area.flip_flops / room.flip_flops) > _NEARLY_FULL:
+            files = "--json=netlist.json", "--report=packed.json"
+            self.run(folder, router.program, *self.part.device, *files, "--pack-only")
+            self._check_area(self._packed(json.loads((folder / "packed.json").read_bytes()), area))
+
+    def _check_area(self, area: Area) -> None:
         fullest = max(used / held for used, held in zip(area, self.part.room, strict=True))
         if fullest > 1:
             fix = f"make it under {math.floor(100 / fullest)}% of its size"
@@ -126,40 +135,27 @@ class Flow:
     def route(self, folder: Path, cells: Counter[str], seed: int, *options: str) -> dict[str, Any]:
         """Place and route that netlist, and give Fmax and area."""
         router, area = self._router, self.area(cells)
-        files = "--json=netlist.json", f"--report={seed}.json", f"--log={seed}.log"
+        files = "--json=netlist.json", f"--report={seed}.json"
         placer = *router.placer, *router.sparse_placer * (2 * cells.total() < self.part.room.luts)
+        arguments = *self.part.device, f"--seed={seed}", *files, *placer, *options
         try:
-            self.run(
-                folder,
-                router.program,
-                *self.part.device,
-                f"--seed={seed}",
-                *files,
-                *placer,
-                *options,
-            )
-        except QloomError:
-            if (log := folder / f"{seed}.log").exists():
-                self._check_log(log.read_text(encoding="utf-8", errors="replace"), area)
-            raise
+            self.run(folder, router.program, *arguments)
+        except QloomError as error:
+            if not re.search(_CROWDED, str(error)):
+                raise
+            fix = self.part.advice(lambda part: part.estimate(area, self.part), "make it smaller")
+            raise QloomError(
+                f"the design fills so much of the {self.part.title} that nextpnr cannot place "
+                f"it; {fix}"
+            ) from error
         report = json.loads((folder / f"{seed}.json").read_bytes())
         (clock,) = report["fmax"].values()
-        packed = {name: report["utilization"][cell]["used"] for name, cell in router.cells.items()}
-        return {"fmax_mhz": round(clock["achieved"], 1)} | area._asdict() | packed
+        return {"fmax_mhz": round(clock["achieved"], 1)} | self._packed(report, area)._asdict()
 
-    def _check_log(self, log: str, area: Area) -> None:
-        """Refuse a design for which nextpnr ran out of cells."""
-        used = {cell: int(count) for cell, count in re.findall(r"(\w+): +(\d+)/ *\d+ +\d+%", log)}
-        packed = {name: used[cell] for name, cell in self._router.cells.items() if cell in used}
-        self.check(area := area._replace(**packed))
-        if re.search(_CROWDED, log):
-            advice = self.part.advice(
-                lambda part: part.estimate(area, self.part), "make it smaller"
-            )
-            raise QloomError(
-                f"nextpnr found no room for the design, which takes {area.luts:,} of the "
-                f"{self.part.room.luts:,} LUTs in the {self.part.title}; {advice}"
-            )
+    def _packed(self, report: Mapping[str, Any], area: Area) -> Area:
+        """Yosys's area, with the figures that nextpnr's report knows better."""
+        cells = self._router.cells.items()
+        return area._replace(**{name: report["utilization"][cell]["used"] for name, cell in cells})
 
     def run(self, folder: Path, program: str, *arguments: str) -> None:
         """Run one of the programs in the router's package."""

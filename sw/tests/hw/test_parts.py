@@ -123,6 +123,21 @@ def test_a_design_for_which_nextpnr_runs_out_of_cells_is_refused_in_the_same_way
         measure_sample(UP5K, LENGTH=5115)
 
 
+def test_a_design_that_nextpnr_cannot_place_is_refused_too(monkeypatch):
+    def crowded(*_):  # as it says after a minute, with 5,255 of the 5,280 cells in use
+        raise qloom.QloomError("nextpnr failed (ERROR: Unable to find legal placement for cell)")
+
+    monkeypatch.setattr(Flow, "run", crowded)
+    with pytest.raises(qloom.QloomError, match="cannot place it; make it smaller, or try"):
+        measure_sample(UP5K)
+
+
+def test_the_gowin_part_gets_an_engine_that_leaves_room_for_its_distributed_ram():
+    # With 16 multipliers and these weights, nextpnr counts 6,947 of its 6,480 flip-flops.
+    (size,) = Budget(weight_bits=16, part="gw1nr9").engines([4, 32, 32, 2])
+    assert size.multipliers == 8
+
+
 def test_an_area_from_one_part_is_carried_to_another():
     measured = Area(luts=1000, flip_flops=10, block_rams=2, dsps=1)
     assert UP5K.estimate(measured, PARTS["xc7a35t"]) == Area(1600, 10, 10, 4)
@@ -167,7 +182,7 @@ def test_a_network_fits_its_part_or_is_told_of_a_size_and_parts_that_do(name):
         (Budget(multipliers=256), [4, 8, 2], "256 DSPs .* has 156; give --multipliers 128"),
         (Budget(block_rams=3), [4, 8, 2], "has 3; give more --block-rams$"),
         (Budget(), [8, 4096, 4096, 4096, 2], "can address; shrink its hidden layers to 256"),
-        (Budget(engine=Engine(), part="up5k"), [4, 8, 2], "has 5,280; leave out --engine"),
+        (Budget(engine=Engine(), part="up5k"), [4, 8, 2], "has 30; leave out --engine"),
     ],
 )
 def test_what_the_user_fixed_is_named_when_it_cannot_fit(budget, widths, cause):

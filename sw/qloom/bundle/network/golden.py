@@ -116,7 +116,6 @@ class NetworkGolden(Golden):
             "about": f"A {shape} network on {size.multipliers} multipliers",
             "registers": "qloom_engine_regs",
             "patience": 2 * self.speed()["latency_clocks"] + 1000,
-            "script": None,
             "size": size,
             "speed": self.speed(),
             "beats_in": next(size.passes(self.widths))[0],

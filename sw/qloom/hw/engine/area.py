@@ -12,20 +12,33 @@ from qloom.support.errors import QloomError
 from qloom_model.activations import ACTIVATIONS
 from qloom_model.requantise import VALUE_BITS
 
+_FULLEST = 0.85  # the share of a part's flip-flops beyond which a placer struggles
+
 
 def area(size: Engine, part: Part) -> Area:
-    """At most so many block RAMs and DSPs, and about so many flip-flops. LUTs run out later."""
-    row = size.cells * part.rams(size.steps, 32) + part.rams(size.tiles, 32)
-    row += sum(part.rams(*one.table) for one in ACTIVATIONS.values() if one.table)
-    column = part.rams(2 * _depth(size.width, size.columns), VALUE_BITS)
-    rams = size.rows * row + size.columns * column + part.rams(MAX_LAYERS, 30)
-    if not part.family.distributed:
-        rams += part.rams(_depth(size.width, size.rows), size.rows * VALUE_BITS)  # of results
-    # Fitted to Yosys's counts for engines of 1 × 4 to 8 × 16, which it meets within 6%.
-    products = 7 * size.multipliers * (VALUE_BITS + size.weight_bits) // 2
-    flip_flops = 200 + 1200 * size.rows + 100 * size.columns + products
-    dsps = size.multipliers * part.dsps(VALUE_BITS, size.weight_bits)
-    return Area(flip_flops=flip_flops, block_rams=rams, dsps=dsps)
+    """The most block RAMs and DSPs that it takes, and the flip-flops that it needs to be placed.
+
+    LUTs are left out, because they run out later.
+    """
+    memories = _memories(size, part)
+    small_bits = sum(words * bits for words, bits in memories if not part.rams(words, bits))
+    # Fitted to Yosys's counts for engines of 1 × 4 to 8 × 16, with a register on each port.
+    flip_flops = 550 + 1200 * size.rows + 130 * size.columns
+    flip_flops += 7 * size.multipliers * (VALUE_BITS + size.weight_bits) // 2
+    return Area(
+        flip_flops=round((flip_flops + small_bits * part.family.small_ram_cost) / _FULLEST),
+        block_rams=sum(part.rams(words, bits) for words, bits in memories),
+        dsps=size.multipliers * part.dsps(VALUE_BITS, size.weight_bits),
+    )
+
+
+def _memories(size: Engine, part: Part) -> list[tuple[int, int]]:
+    """The words and bits of each memory that may be a block RAM."""
+    weights, biases = [(size.steps, 32)] * size.cells, (size.tiles, 32)
+    row = [*weights, biases, *(one.table for one in ACTIVATIONS.values() if one.table)]
+    values = [(2 * _depth(size.width, size.columns), VALUE_BITS)] * size.columns
+    shapes, results = (MAX_LAYERS, 30), (_depth(size.width, size.rows), size.rows * VALUE_BITS)
+    return [*row * size.rows, *values, shapes, *[results] * (not part.family.distributed)]
 
 
 @dataclass(frozen=True)
@@ -49,8 +62,8 @@ class Room:
         return list(filter(self._holds, (replace(best, weight_bits=bits) for bits in weight_bits)))
 
     def check(self, size: Engine, fix: str) -> None:
-        """Refuse an engine that is built already, if it is too large."""
-        self._limits.check_fits(lambda part: area(size, part), fix)
+        """Refuse an engine that is built already, if it has too many block RAMs or DSPs."""
+        self._limits.check_fits(lambda part: area(size, part)._replace(flip_flops=0), fix)
 
     @property
     def _limits(self) -> Part:
