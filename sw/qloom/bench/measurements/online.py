@@ -28,9 +28,9 @@ def measure(seed: int) -> Iterator[Row]:
         for key, unit in _AREA.items():
             yield Row(f"{what}: {unit}", unit, found[key])
         yield Row(f"{what}: steps", "M/s", found["fmax_mhz"] / learner.step_clocks)
-        if sum(words * bits for words, bits in learner.memories) < small.block_rams * 4096:
+        if sum(small.rams(*memory) for memory in learner.memories) <= small.room.block_rams:
             cells = routed(learner, "up5k", 1)["luts"]
-            yield Row(f"{what}: UP5K", "% of the cells", 100 * cells / small.luts)
+            yield Row(f"{what}: UP5K", "% of the cells", 100 * cells / small.room.luts)
 
 
 def routed(learner: Online, part: str, seeds: int) -> dict[str, Any]:
