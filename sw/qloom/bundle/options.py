@@ -81,6 +81,12 @@ class TableOptions(LearningOptions):
         f"(default: the input's, or {COLD_GAMMA} with no INPUT)",
     )
 
+    @property
+    def has_values(self) -> bool:
+        """Whether the hardware holds values. To give their format is to ask for them."""
+        has_format = self.q_bits is not None or self.fraction_bits is not None
+        return self.learn or self.values or has_format
+
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions(Options):

@@ -351,7 +351,7 @@ def test_a_bare_table_is_asked_for_its_rewards_before_it_learns(cli, fill):
 
 
 def test_a_huge_penalty_saturates_and_keeps_the_policy(tmp_path):
-    report = qloom.export([[-1e12, 0.1, 0.2], [0.3, -1e12, 0.2]], tmp_path / "b")
+    report = qloom.export([[-1e12, 0.1, 0.2], [0.3, -1e12, 0.2]], tmp_path / "b", values=True)
     assert (report["saturated"], report["agreement"], report["q_format"]["bits"]) == (2, 1, 8)
 
 

@@ -40,7 +40,6 @@ def export(table: Policy | None, out: Path, force: bool, options: TableExport) -
     else:
         _check_frozen(table, options)
         learning, fixed = None, quantise.choose(table, options)
-    has_format = options.q_bits is not None or options.fraction_bits is not None
     manifest = TableManifest(
         options.name,
         table.name,
@@ -48,7 +47,7 @@ def export(table: Policy | None, out: Path, force: bool, options: TableExport) -
         table.actions,
         fixed.q_format,
         learning,
-        has_values=options.learn or options.values or has_format,
+        has_values=options.has_values,
         bus=options.bus or ("axi-lite" if options.learn else "none"),
         sensors=sensors,
         part=options.part,

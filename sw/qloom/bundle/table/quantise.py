@@ -94,6 +94,8 @@ class Quantised:
 
 def choose(policy: Policy, options: TableExport) -> Quantised:
     """For a frozen table: the given format, or the narrowest that tells every best action apart."""
+    if not options.has_values:  # any format keeps the best actions, so do not search
+        return next(candidates(policy, _WIDTHS[-1:], None))
     widths = _WIDTHS if options.q_bits is None else (options.q_bits,)
     return best(candidates(policy, widths, options.fraction_bits))
 
