@@ -161,10 +161,3 @@ class SynthOptions(CoreSize, Call):
     part: str | None = option(
         None, f"the FPGA (default: the bundle's own, or {DEFAULT_PART})", tuple(PARTS)
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class BitstreamOptions(CoreSize):
-    out: str | Path = same_as(Training, "out", default=MISSING)
-    force: bool = same_as(Training, "force")
-    block_registers: bool = same_as(SynthOptions, "block_registers")

@@ -21,7 +21,7 @@ class ExportReport(StoredReport):
     format_range: float
     saturated: int
     learning: dict[str, Any] | None
-    step_clocks: int  # a learner's, with a plant that answers on the next clock
+    step_clocks: int | None  # a learner's, with a plant that answers on the next clock
     has_values: bool
     bus: str
     sensors: dict[str, Any] | None

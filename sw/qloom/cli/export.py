@@ -41,7 +41,7 @@ def _table(result: dict[str, Any]) -> list[str]:
     if not result["cold"]:
         share = 100 * result["agreement"]
         lines.append(f"The action is the floating-point one in {share:.6g}% of states.")
-    if (trained := result["training"]) and trained["near_optimal"] is False:
+    if (trained := result["training"]) and trained["missed"]:
         lines.append(
             f"The run was NOT within 1%: policy value {formatting.against_optimum(trained)}."
         )

@@ -247,6 +247,13 @@ def test_a_sweep_names_its_best_run_and_an_export_says_if_that_missed(cli):
     assert ("not within 1%" in page, f"from s, run {best[1]}" in page) == (True, True)
 
 
+def test_a_sarsa_run_that_takes_the_safe_path_has_not_missed(cli):
+    run = qloom.train("gym:CliffWalking-v1", "run", rule="sarsa", epsilon=0.1)
+    assert (run.near_optimal, run.exploring["near_optimal"]) == (False, True)
+    assert "within 1%" not in cli("export", "run", "--out", "b")[1]
+    assert "within 1%" not in Path("b/report.html").read_text("utf-8")
+
+
 def test_a_width_too_narrow_to_learn_in_fails_and_names_one_that_would_do(cli):
     np.save("q.npy", 100 + np.random.default_rng(0).random((200, 4)))
     words = "export", "q.npy", "--learn", "--reward-range=0:1", "--out", "b", "--json"

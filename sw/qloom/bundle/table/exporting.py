@@ -107,7 +107,7 @@ def _write(folder: Path, golden: TableGolden) -> ExportReport:
     with (folder / "policy.csv").open("w", encoding="utf-8-sig", newline="") as file:
         heads = "state_index", "state", "action_index", "action", "value"
         csv.writer(file).writerows([heads, *(map(_inert, row) for row in rows)])
-    figures = golden.table.report() | golden.speed()
+    figures = {**golden.table.report(), "step_clocks": None, **golden.speed()}
     return writing.finish(folder, golden, figures, rows=rows[:_ROWS_SHOWN])
 
 

@@ -69,6 +69,9 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
         trained["result"] = {
             key: entry[key] for key in ("policy_value", "optimal_value", "near_optimal")
         }
+        # An on-policy run aims at the best policy that goes on exploring.
+        safe = (entry.get("exploring") or {}).get("near_optimal")
+        trained["result"]["missed"] = entry["near_optimal"] is False and not safe
     except (KeyError, TypeError, IndexError) as error:
         raise QloomError(f"{name} is no whole run ({error!r}); train it again") from error
     if q.shape != (states.count, actions.count) or not isinstance(actions, Labels):

@@ -28,7 +28,7 @@ class _Needs:
     largest: float  # the size of the largest reward, or 0 if it is not known
     smallest: float  # and of the smallest that must have a code of its own
     reach: float  # the largest value that learning can come to
-    optimistic: float  # the highest, or 0 if that is more
+    optimistic: float  # the most that the rewards can add up to, and at least 0
     from_word: bool  # only the width of a raw word bounds the rewards
 
     def resolved(self, q_format: QFormat, spare: int = 1) -> bool:
