@@ -92,7 +92,7 @@ class OnlineLearner:
         self.values = np.stack([values] * len(self.tables))  # γ·V, for an update of each table
         self._target = self.values.copy() if build.controls.target else self.values
 
-        self._word, self._step = build.seed, 0
+        self.word, self._step = build.seed, 0
         self._update: _Update | None = None
         self._due = defaultdict[int, list[tuple[Array, tuple[int, ...], int]]](list)
         self.reset()
@@ -123,7 +123,7 @@ class OnlineLearner:
         learns = rewarded and not self.frozen
 
         beat = Beat(state, self._choose(state), False) if known else last._replace(reset=False)
-        self._word = leap(self._word)
+        self.word = leap(self.word)
         self._finish_update()
         if learns:
             self._update = self._begin_update(last, reward, None if terminated else beat)
@@ -139,13 +139,13 @@ class OnlineLearner:
         return self.beat
 
     def _choose(self, state: int) -> int:
-        pick = (self._word >> FRACTION_BITS) * self.actions >> FRACTION_BITS
-        explores = not self.frozen and self._word % ONE < self.epsilon
+        pick = (self.word >> FRACTION_BITS) * self.actions >> FRACTION_BITS
+        explores = not self.frozen and self.word % ONE < self.epsilon
         return pick if explores and self.allowed[state, pick] else int(self.greedy[state])
 
     def _begin_update(self, last: Beat, reward: int, following: Beat | None) -> _Update:
         """Find the target, r + γ·V."""
-        table, exact = self._word & 1 if self.build.controls.double else 0, reward
+        table, exact = self.word & 1 if self.build.controls.double else 0, reward
         if following is not None:
             value = self._target[table, following.state]
             exact += int(value[following.action] if self.build.controls.on_policy else value)
@@ -157,7 +157,7 @@ class OnlineLearner:
         if self._update is None:
             return
         (table, state, action, target), self._update = self._update, None
-        noise = self._word >> 8 & 0xFF00 | self._word & 0xFF
+        noise = self.word >> 8 & 0xFF00 | self.word & 0xFF
         old = int(self.tables[table, state, action])
         change = self.alpha * (target - old) + noise >> FRACTION_BITS
         self.tables[table, state, action] = old + change

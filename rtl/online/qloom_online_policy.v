@@ -47,8 +47,11 @@ module qloom_online_policy #(
       explore_q <= !frozen_i && below(draw_i[15:0], epsilon_i);
     end
 
+  // An iCE40 would keep 64 bits in 140 logic cells. With room for 128 they take one block RAM.
+  localparam PADDING = ACTION_BITS << STATE_BITS == 64 ? 1 : 0;
+
   qloom_online_ram #(
-      .ADDRESS_BITS(STATE_BITS), .WIDTH(ACTION_BITS), .TRANSPARENT(1),
+      .ADDRESS_BITS(STATE_BITS), .WIDTH(ACTION_BITS), .TRANSPARENT(1), .PADDING(PADDING),
       .IMAGES(IMAGES), .IMAGE("greedy.hex")
   ) u_greedy (
       .clk_i(clk_i), .re_i(choose_i), .zero_i(1'b0), .raddr_i(state_i), .rdata_o(greedy),

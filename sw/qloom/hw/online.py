@@ -148,7 +148,8 @@ class Online:
         """The words and the bits of each RAM."""
         rows, rounds, bits = 1 << index_bits(self.states), index_bits(self.actions), self.q_bits
         cells, tables = rows << rounds, 1 + self.controls.double
-        found = [(cells, tables * bits)] * (1 + self.bus) + [(rows, rounds)]
+        found = [(cells, tables * bits)] * (1 + self.bus)
+        found.append((2 * rows if rows * rounds == 64 else rows, rounds))  # the RTL pads 64 bits
         found += [(rows, 1 << rounds)] * self.masked
         values = cells if self.controls.on_policy else rows, bits
         found += [values] * (tables + self.controls.target)

@@ -43,7 +43,7 @@ def test_the_parameters_give_the_learner_back(learner):
     assert (again.verilog(), again.seed, again.rule) == (parameters, learner.seed, learner.rule)
 
 
-@pytest.mark.parametrize("learner", [replace(AWKWARD_LEARNERS[2], bus=True), AWKWARD_LEARNERS[1]])
+@pytest.mark.parametrize("learner", [replace(AWKWARD_LEARNERS[2], bus=True), Online(rule="target")])
 def test_the_memories_are_those_of_the_rtl(learner, tmp_path):
     for name, text in learner.images().items():
         (tmp_path / f"i{name}").write_text(text)

@@ -12,7 +12,11 @@ class OnlineEnv(TopEnv):
 
     kind = "online"
     landmarks = "ALPHA", "EPSILON", "ASK_RESET"
+    port = "s_axis_tvalid"
     parts = Online, OnlineScoreboard, OnlineCoverage
+
+    def finds_bus(self) -> bool:
+        return find(f"{self.inside}s_axi_awvalid") is not None
 
     def read_size(self) -> Online:
         return Online.of_verilog(self.parameter, self.has_bus)

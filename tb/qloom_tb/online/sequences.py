@@ -12,6 +12,7 @@ from qloom_tb.agents.items import Items
 from qloom_tb.agents.stream import BeatItem
 from qloom_tb.agents.wiring import find, locate
 from qloom_tb.online.scoreboard import LAG
+from qloom_tb.top.addresses import COUNTERS
 from qloom_tb.top.host import Host
 from qloom_tb.values import codes
 
@@ -86,6 +87,11 @@ class OnlineSequence(Host):
     async def write(self, name: str, value: int) -> None:
         """Write a register."""
         await self.call(self.driver.set, name, value)
+
+    def preset(self, counter: str, value: int) -> None:
+        """Set a counter through the back door, since no run is long enough to fill it."""
+        path = self.env.inside + COUNTERS[self.size.top][counter]
+        locate(path).value = self.env.scoreboard.model.counts[counter] = value
 
     async def freeze(self, frozen: bool) -> None:
         """By the pin, or else by the register."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -66,7 +67,8 @@ def mutated(size: Design, count: int, seed: int) -> tuple[list[Path], list[Mutan
         )
         module = json.loads((folder / "plain.json").read_bytes())["modules"][top]
         cells = module["cells"]
-        chosen = list(_chosen((folder / "all.ys").read_text(encoding="utf-8"), cells))[:count]
+        listed = (folder / "all.ys").read_text(encoding="utf-8")
+        chosen = list(_chosen(listed, cells, _unread(module)))[:count]
         name, bits = _SELECT
         script = [f"{line} -ctrl {name} {bits} {mutant.number}" for mutant, line in chosen]
         script = [
@@ -111,10 +113,18 @@ def _door(module: dict[str, Any], path: str) -> str:
     return f"rename {cell} {flat(path)}; splitnets c:{flat(path)} %co:+[Q] w:* %i"
 
 
+def _unread(module: dict[str, Any]) -> set[int]:
+    """The bits that a cell drives and nothing reads, such as those that a sum's user drops."""
+    uses = Counter(bit for port in module["ports"].values() for bit in port["bits"])
+    for cell in module["cells"].values():
+        uses.update(bit for bits in cell["connections"].values() for bit in bits)
+    return {bit for bit, count in uses.items() if count == 1}
+
+
 def _chosen(
-    listed: str, cells: dict[str, dict[str, dict[str, list[int | str]]]]
+    listed: str, cells: dict[str, dict[str, dict[str, list[int | str]]]], unread: set[int]
 ) -> Iterator[tuple[Mutant, str]]:
-    """Each with its command. None is on a clock, or holds a constant at the value that it has."""
+    """Each with its command. None is on a clock or an unread bit, or holds a constant as it is."""
     number = 0
     for line in listed.splitlines():
         words = line.split()
@@ -122,6 +132,8 @@ def _chosen(
         cell, port, bit = cells[keys["-cell"]], keys["-port"], int(keys["-portbit"])
         held = cell["connections"][port][bit]
         if "CLK" in port or keys["-mode"] == f"const{held}" * isinstance(held, str) or held == "x":
+            continue
+        if held in unread:
             continue
         places = re.findall(r"(\w+)\.v:(\d+)", str(cell["attributes"].get("src", "")))
         module, at = places[-1] if places else ("", 0)

@@ -8,11 +8,9 @@ from cocotb.triggers import ClockCycles
 from qloom.hw.online_driver import COUNTERS
 from qloom.hw.streams import Action, Observation
 from qloom_model.online import Beat
-from qloom_tb.agents.wiring import locate
 from qloom_tb.base import clock
 from qloom_tb.online.case import OnlineTest
 from qloom_tb.online.sequences import OnlineSequence
-from qloom_tb.top import addresses
 
 
 @pyuvm.test()
@@ -124,8 +122,7 @@ class OnlineForEver(OnlineTest):
             await self.learn(best=size.actions - 1, penalty=1)
             if size.bus:
                 for name in COUNTERS:
-                    path = self.env.inside + addresses.COUNTERS[size.top][name]
-                    locate(path).value = self.env.scoreboard.model.counts[name] = (1 << 32) - 1
+                    self.preset(name, (1 << 32) - 1)
                 highest = (1 << size.q_bits - 1) - 1
                 await self.run([Observation(0, 0, highest)] * 8 + [Observation(0, size.states)])
             await self.learn(best=0, penalty=2)

@@ -4,15 +4,16 @@ import cocotb
 import pyuvm
 
 from qloom.hw import online_regmap as regmap
-from qloom.hw.online_driver import ID
+from qloom.hw.online_driver import COUNTERS, ID
 from qloom.hw.parameters import index_bits
+from qloom.hw.streams import Observation
 from qloom_model.state import ONE
 from qloom_tb.agents.bus import BusItem
 from qloom_tb.base import clock
 from qloom_tb.online.case import OnlineTest
 from qloom_tb.online.sequences import OnlineSequence
 from qloom_tb.top.addresses import Window, check_decoder
-from qloom_tb.top.registers import Registers
+from qloom_tb.top.registers import PATTERNS, Registers
 from qloom_tb.values import biased
 
 
@@ -70,6 +71,19 @@ class OnlineSettings(OnlineTest):
 
 
 @pyuvm.test()
+class OnlineEpsilon(OnlineTest):
+    """ε is set at, just above, and one bit away from the number that each step draws."""
+
+    class Sequence(OnlineSequence):
+        async def body(self) -> None:
+            for number in range(96):
+                chance = self.env.scoreboard.model.word % ONE
+                choices = chance, chance + 1, chance ^ 1 << number % 16
+                await self.write("epsilon", choices[number % 3])
+                await self.run([Observation(0, 0)])
+
+
+@pyuvm.test()
 class OnlineRegisters(OnlineTest):
     """Values at power-up, every writable bit, what a reset keeps, and every refusal."""
 
@@ -91,5 +105,10 @@ class OnlineRegisters(OnlineTest):
             read_only += [window.address for window in windows]
             await self.refused(*(BusItem(address, bytes(4)) for address in read_only))
             await self.refused(BusItem(regmap.REGISTERS["alpha"][0], bytes(2)))
-            await self.run(self.observations(100))
+            await self.write("frozen", 0)
+            for pattern in PATTERNS:
+                for name in COUNTERS:
+                    self.preset(name, pattern)
+                await self.run(self.observations(8))
+                await self.call(self.driver.counters)
             await self.read_back()

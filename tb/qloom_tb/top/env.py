@@ -23,6 +23,7 @@ class TopEnv(uvm_env):
 
     kind = "core"  # in the cover points of the ports
     landmarks: ClassVar[tuple[str, ...]]  # parameters that only that module has
+    port = "s_axi_awvalid"  # and a port that it has
     parts: ClassVar[tuple[Any, Any, Any]]  # the types of `size`, `scoreboard` and `coverage`
 
     def build_phase(self) -> None:
@@ -38,7 +39,7 @@ class TopEnv(uvm_env):
             ConfigDB().set(self, "stream", "is_active", uvm_active_passive_enum.UVM_PASSIVE)
         ConfigDB().set(self, "stream*", "wiring", wiring)
         self.wiring = wiring
-        self.has_bus = find(f"{self.inside}s_axi_awvalid") is not None
+        self.has_bus = self.finds_bus()
         if self.has_bus:
             self.bus = BusAgent.create("bus", self)
         self.stream = StreamAgent.create("stream", self)
@@ -54,6 +55,10 @@ class TopEnv(uvm_env):
         self.stream.inputs.ap.connect(self.ports.inputs)
         self.stream.outputs.ap.connect(self.ports.outputs)
         self.scoreboard.ap.connect(self.coverage.analysis_export)
+
+    def finds_bus(self) -> bool:
+        """Whether qloom's module has a bus."""
+        return True
 
     def read_size(self) -> Any:
         """From the parameters of qloom's module."""
@@ -83,7 +88,7 @@ class TopEnv(uvm_env):
         while waiting:
             scope = waiting.popleft()
             path = re.sub(r"^\w+\.?", "", scope._path)
-            names = (*self.landmarks, "s_axis_tvalid")
+            names = (*self.landmarks, self.port)
             if isinstance(scope, HierarchyObject) and all(scope._get(n) is not None for n in names):
                 return path
             waiting += (
