@@ -50,6 +50,8 @@ def test_the_commands_run(cli, page):
         np.save("obs.npy", np.random.default_rng(0).normal(size=(500, 3)))
     if page == "bundles.md":
         qloom.train("gym:Taxi-v4", "runs/taxi")
+    if page == "sensors.md":
+        Path("plant.toml").write_text(*blocks(page, "toml"))
     for words in commands(page):
         line = " ".join(words)
         if words[0] == "make":

@@ -15,6 +15,7 @@ from qloom import QloomError
 from qloom.cli import STACKS
 from qloom.stacks import pursuit, scheduling
 from qloom.stacks.common import policies, scenarios
+from qloom.support import toml
 
 EVERY = pytest.mark.parametrize("stack", STACKS, ids=lambda stack: stack.name)
 
@@ -70,7 +71,7 @@ def test_any_scenario_survives_its_file(tmp_path_factory, targets, sensors, nois
         (b"sensor_count = 10000\nextra_targets = 1000", "targets × sensors is over"),
         ("steps = 5".encode("utf-16"), "save it as UTF-8"),
         (b"a = " + b"[" * 9999, "is not TOML"),
-        (b" " * (scenarios.MAX_BYTES + 1), "is over 1,048,576 bytes"),
+        (b" " * (toml.MAX_BYTES + 1), "is over 1,048,576 bytes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -2,31 +2,16 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from qloom.support import toml
 from qloom.support.errors import QloomError
 from qloom.support.options import Options, choices, records
 
 S = TypeVar("S", bound=Options)
-MAX_BYTES = 1 << 20
-
-
-def read(path: Path) -> dict[str, Any]:
-    """The file's keys, unchecked."""
-    if not path.is_file():
-        raise QloomError(f"there is no file {path}; give a scenario as TOML")
-    if path.stat().st_size > MAX_BYTES:
-        raise QloomError(f"{path} is over {MAX_BYTES:,} bytes; give a smaller scenario")
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise QloomError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise QloomError(f"{path} is not TOML ({error}); correct it") from error
 
 
 def chosen(usual: S, given: Any, changes: Mapping[str, Any]) -> S:
@@ -38,7 +23,7 @@ def chosen(usual: S, given: Any, changes: Mapping[str, Any]) -> S:
         return kind.of({**given, **changes})
     if not isinstance(given, str | os.PathLike):
         raise QloomError(f"scenario is {given!r:.60}; give a TOML file, a dict or a Scenario")
-    keys = read(Path(given))
+    keys = toml.read(Path(given), "scenario")
     try:
         return kind.of(keys | dict(changes))
     except QloomError as error:

@@ -52,5 +52,5 @@ class Evaluation(Seeded):
 @dataclass(frozen=True)
 class Export(Seeded):
     method: str = option("best", "whose tables to export", TABLES)
-    learn: bool = option(False, "put them in the learning core, and not in a ROM")
+    learn: bool = option(False, "put them in the online learner, and not in a ROM")
     episodes: int = option(1000, "to run in closed loop", (2, 10**6))
