@@ -57,6 +57,11 @@ class LearningOptions(Options):
     epsilon: float = same_as(
         Settings, "epsilon", default=1 / 64, help="the share of random actions", metavar="X"
     )
+    target_period: int | None = same_as(
+        Settings,
+        "target_period",
+        help="steps between copies of the target table (default: the run's, or 256)",
+    )
     ask_reset: bool = option(False, "begin by asking the plant for a reset, and not with an action")
 
 

@@ -33,7 +33,9 @@ def _table(result: dict[str, Any]) -> list[str]:
         f"{_observed(result['sensors']) or f'States: {states}'}. Actions: {actions}.",
         *formatting.left_out(result),
     ]
-    if result["has_values"] and not result["cold"]:
+    if result["cold"]:
+        lines.append(f"Every value starts at {result['q_max']:.6g}.")
+    elif result["has_values"]:
         lines.append(
             f"Values run from {result['q_min']:.6g} to {result['q_max']:.6g}, and "
             f"{result['saturated']:,} saturate."

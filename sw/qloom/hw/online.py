@@ -56,6 +56,9 @@ class Online:
                 raise QloomError(
                     f"an online learner's {what} is {value:,}; give {lowest:,} to {highest:,}"
                 )
+        for what, gap in ("epsilon", self.epsilon), ("1 − gamma", 1 - self.gamma):
+            if gap and not _code(gap):
+                raise QloomError(f"{what} is {gap:.3g}, which rounds to 0; give at least 1/{ONE}")
 
     @classmethod
     def of_verilog(cls, value: Callable[[str], int], bus: bool = False) -> Self:

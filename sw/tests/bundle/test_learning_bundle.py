@@ -105,6 +105,14 @@ def test_a_bench_written_for_the_stream_words_runs_unchanged_and_its_cost_falls(
         ("--states 4 --actions 2", "start from nothing with --learn"),
         ("--learn --states 4 --reward-range=0:1", "--actions"),
         ("--learn --states 4 --actions 2", "as in --reward-range="),
+        ("--learn --states 4 --actions 2 --reward-range=0:0", "the lowest and the highest"),
+        ("--learn --states 4 --actions 2 --reward-range -1:0 --epsilon 1e-6", "rounds to 0"),
+        ("--learn --states 4 --actions 2 --reward-range -1:0 --gamma 0.999999", "rounds to 0"),
+        ("--learn --states 4 --actions 2 --reward-range=0:1 --target-period 9", "no target table"),
+        (
+            "--learn --states 5 --actions 128 --reward-range=0:1 --rule double --part up5k",
+            "give fewer actions",
+        ),
         ("--learn --states 0 --actions 2", "from 1 to"),
         ("--learn --states 70000 --actions 2 --reward-range=0:1", "1 to 65,536"),
         ("--learn --states 4000000 --actions 200 --reward-range=0:1", "a bundle holds"),
@@ -137,6 +145,14 @@ def test_the_default_format_resolves_the_smaller_reward_too(tmp_path, table, rew
     )
     assert report.step <= rewards[1] / 16
     assert report.format_range >= -0.9 * rewards[0] / (1 - gamma)
+
+
+def test_the_target_period_is_the_options_or_the_runs_and_covers_every_state(tmp_path):
+    run = qloom.train("jamming", rule="target", target_period=77, updates=1000)
+    for given, period in (None, 77), (500, 500), (2, len(run.q)):
+        qloom.export(run, tmp_path / "b", learn=True, target_period=given, force=True)
+        assert f".TARGET_PERIOD({period})" in (tmp_path / "b/rtl/qloom_top.v").read_text()
+    assert qloom.verify(tmp_path / "b", ["icarus"])["faults"] == []
 
 
 def test_the_readme_names_every_port(tmp_path):

@@ -297,6 +297,18 @@ def test_a_wide_reward_word_keeps_its_lowest_bit_or_is_asked_for_its_range(cli):
     assert manifest["sensors"]["sensors"][1]["edges"] == [-168, 400]
 
 
+@pytest.mark.parametrize(
+    ("signed", "rewards", "start"), [(True, None, 0), (True, (-1, 2), 32), (False, None, 240)]
+)
+def test_a_cold_table_starts_high_only_if_rewards_may_be_positive(tmp_path, signed, rewards, start):
+    sensor = {"name": "door", "bits": 1, "signed": False, "edges": [1]}
+    sensors = {"sensor": [sensor], "reward": {"bits": 4, "signed": signed, "scale": 1}}
+    report = qloom.export(
+        out=tmp_path / "b", learn=True, actions=2, sensors=sensors, reward_range=rewards
+    )
+    assert report["q_max"] == pytest.approx(start, abs=0.01)
+
+
 def test_a_cost_with_a_positive_scale_is_refused_if_the_range_shows_it(cli):
     Path("plant.toml").write_text(PLANT.replace("-0.0625", "0.0625"))
     words = "--sensors", "plant.toml", "--actions", 2, "--reward-range=-8:0", "--out", "b"

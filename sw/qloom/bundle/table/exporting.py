@@ -15,12 +15,14 @@ from qloom.bundle.table.golden import TableGolden
 from qloom.bundle.table.manifest import TableManifest
 from qloom.bundle.table.policy import Policy, check_size
 from qloom.bundle.table.sensors import Sensors
+from qloom.hw.online import Online
 from qloom.hw.parts import PARTS, Part
 from qloom.mdp.encoding import Axis, Encoding, Grid, Labels
 from qloom.mdp.mdp import DEFAULT_GAMMA
 from qloom.support import output
 from qloom.support.errors import QloomError
 from qloom.tabular.settings import Settings
+from qloom_model.rules import RULES
 
 _COLD = "a cold start"
 _ROWS_SHOWN = 500
@@ -74,14 +76,21 @@ def _learning(table: Policy, options: TableExport) -> dict[str, Any]:
     if options.values:
         raise QloomError("--values is for a frozen table; leave it out, and read them over the bus")
     gamma = table.trained.get("gamma", DEFAULT_GAMMA) if options.gamma is None else options.gamma
-    return {
-        "rule": options.rule or table.trained.get("rule", Settings.rule),
+    rule = options.rule or table.trained.get("rule", Settings.rule)
+    learning = {
+        "rule": rule,
         "alpha": options.alpha,
         "gamma": gamma,
         "epsilon": options.epsilon,
         "seed": options.seed,
         "ask_reset": options.ask_reset,
     }
+    if RULES[rule].controls.target:
+        period = options.target_period or table.trained.get("target_period") or Online.target_period
+        learning["target_period"] = max(period, table.states.count)
+    elif options.target_period:
+        raise QloomError(f"the rule {rule} has no target table; leave out --target-period")
+    return learning
 
 
 def _check_frozen(table: Policy, options: TableExport) -> None:

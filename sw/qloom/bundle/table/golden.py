@@ -103,7 +103,7 @@ class TableGolden(Golden):
     def routable(self, part: Part) -> dict[str, Any]:
         (states, actions), bits = self.table.codes.shape, self.manifest.q_format.bits
         part.check_room(self._fewer_states(part), self.memories(states))
-        fix = "give an α and a 1 − γ that are powers of two"
+        fix = "give --bus none, and an α, a 1 − γ and a reward's scale that are powers of two"
         part.check_room(fix, multipliers=self.multipliers)
         return {
             "q_bits": bits,
@@ -124,6 +124,7 @@ class TableGolden(Golden):
 
         most = bisect_left(range(1, self.manifest.states.count), True, key=too_many)
         fix = f"up to {most:,} states would fit, so give a smaller table"
+        fix = fix if most else "give fewer actions"
         if not self.manifest.learning:
             return fix + " or store no values" * self.manifest.has_values
         return fix + " or fewer --q-bits" + " or --bus none" * (self.manifest.bus != "none")

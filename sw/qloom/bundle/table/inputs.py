@@ -62,6 +62,7 @@ def of_report(name: str, report: Mapping[str, Any], q: Array, run: int | None) -
         entry, q = (report, q) if runs is None else (runs[run], q[run])
         states, actions = restored(report["states"]), restored(report["actions"])
         trained = {key: entry["settings"][key] for key in ("rule", "gamma")}
+        trained["target_period"] = entry["settings"].get("target_period")
         trained |= {
             key: known for key in KNOWN if (known := entry.get(key, report.get(key))) is not None
         }

@@ -53,6 +53,7 @@ class LearningGolden(TableGolden):
             "registers": "qloom_online_regs" if self.learner.bus else None,
             "helpers": facts["helpers"] + ["qloom_scaler"] * bool(self.manifest.sensors),
             "scaling": self._scaling,
+            "masked": self.learner.masked,
             "frozen_steps": _FROZEN_STEPS,
         }
 

@@ -65,7 +65,7 @@ def _optimistic(zeros: Quantised, needs: _Needs) -> Quantised:
 
 def _needs(policy: Policy, options: TableExport, gamma: float, reward: Word | None) -> _Needs:
     given, known = options.reward_range, policy.trained.get("reward_range")
-    if given and given[0] > given[1]:
+    if given and (given[0] > given[1] or not any(given)):
         raise QloomError(
             f"reward_range is {given}; give the lowest and the highest reward, as in "
             "--reward-range=-8:0"
@@ -93,7 +93,8 @@ def _needs(policy: Policy, options: TableExport, gamma: float, reward: Word | No
     discount = round(gamma * ONE) / ONE
     # Nothing bounds the sum at γ = 1, so allow for an episode that meets every state.
     steps = 1 / (1 - discount) if discount < 1 else len(policy.q)
-    highest = (stated or (reward.span if reward else (0, 0)))[1]
+    # A signed word may carry nothing but costs, so its top says nothing of the rewards.
+    highest = stated[1] if stated else reward.span[1] if reward and not reward.signed else 0
     return _Needs(largest, smallest, largest * steps, max(highest, 0) * steps, from_word)
 
 

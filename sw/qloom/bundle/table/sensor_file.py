@@ -89,7 +89,10 @@ def _axes(states: Encoding | None, sensors: int) -> Sequence[Axis | None]:
             )
         return states.axes
     if states and not isinstance(states.names, range):
-        raise QloomError(f"the table's states are {states}; sensors need states that count up")
+        raise QloomError(
+            f"the table's states are {states}; sensors need states that count up, so number them "
+            "0, 1, 2 and so on from the lowest bin, or give the table as an array"
+        )
     if states and sensors == 1:
         return [Axis(states.count, states.label(0))]
     return [None] * sensors
