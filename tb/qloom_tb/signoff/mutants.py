@@ -20,6 +20,7 @@ Design: TypeAlias = Parameters | Engine | Online
 
 FLAGS = ("--no-public-flat-rw", "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT")
 _SELECT = "mutant", 12
+_IDLE_PORTS = "RD_EN", "RD_SRST", "RD_ARST"  # of a memory, whose reads have no register here
 
 
 class Mutant(NamedTuple):
@@ -51,17 +52,18 @@ def mutated(size: Design, count: int, seed: int) -> tuple[list[Path], list[Mutan
     def make(folder: Path) -> None:
         for file, words in loaded.items():
             (folder / file).write_text(words, encoding="utf-8")
-        # Unused logic goes first, so that few mutations land on it.
         exposed = "".join(
             f"rename {path} {flat(path)}; expose w:{flat(path)}; " for path in watched
         )
+        # Unused logic goes first, so that few mutations land on it. A mutation of a
+        # flip-flop's output loses its initial value, so `zinit` makes every such value zero.
         design.yosys(
             folder,
             design.copy_sources(folder),
             top,
             parameters,
             f"proc; flatten; rename -top {top}; setattr -unset keep; cd {top}; {exposed}cd; "
-            "opt -full; wreduce; opt -full; memory -nomap -nordff; opt_clean; "
+            "opt -full; wreduce; opt -full; memory -nomap -nordff; zinit; opt_clean; "
             "write_rtlil plain.il; write_json plain.json; "
             f"mutate -list {3 * count} -seed {seed} -o all.ys",
         )
@@ -133,7 +135,7 @@ def _chosen(
         held = cell["connections"][port][bit]
         if "CLK" in port or keys["-mode"] == f"const{held}" * isinstance(held, str) or held == "x":
             continue
-        if held in unread:
+        if held in unread or port in _IDLE_PORTS:
             continue
         places = re.findall(r"(\w+)\.v:(\d+)", str(cell["attributes"].get("src", "")))
         module, at = places[-1] if places else ("", 0)

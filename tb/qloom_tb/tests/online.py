@@ -107,8 +107,8 @@ class OnlinePace(OnlineTest):
                 self.env.stream.answers.flush()
                 beats = [await self.env.stream.answers.get() for _ in range(100)]
                 assert clock() - beats[9].offered == 90 * self.size.step_clocks, "it lost a clock"
-                if gap == 1:
-                    assert self.env.scoreboard.latency == self.size.latency_clocks
+                # With no gap, each observation is taken with the last action, a clock early.
+                assert self.env.scoreboard.latency == self.size.latency_clocks + (gap == 0)
                 await self.rest()
 
 
