@@ -12,7 +12,7 @@ def first_table(size: Online) -> tuple[Array, Array]:
     """The codes, and the actions that exist.
 
     State 0 has every action and small values, and state 1 has only ties. With a mask, state 2 has
-    no action, and state 3 only the odd ones.
+    no action, and state 3 only the even ones.
     """
     shape, top = (size.states, size.actions), 1 << size.q_bits - 1
     rng = np.random.default_rng([*shape, size.q_bits])
@@ -22,7 +22,7 @@ def first_table(size: Online) -> tuple[Array, Array]:
     allowed = rng.random(shape) < 0.7 if size.masked else np.ones(shape, bool)
     allowed[0], allowed[2:3] = True, not size.masked
     if size.masked:
-        allowed[3:4] = np.arange(size.actions) % 2 == 1
+        allowed[3:4] = np.arange(size.actions) % 2 == 0
     return codes, allowed
 
 
