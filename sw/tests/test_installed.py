@@ -16,7 +16,7 @@ def test_a_wheel_and_a_git_url_train_export_verify_synthesise_and_simulate(tmp_p
         return done.stdout
 
     clone = tmp_path / "clone"
-    for folder in "sw", "pymodel", "tb", "rtl", "constraints":
+    for folder in "sw", "pymodel", "tb", "rtl", "constraints", "examples":
         shutil.copytree(
             ROOT / folder,
             clone / folder,

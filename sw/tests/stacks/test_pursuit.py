@@ -108,7 +108,7 @@ def test_it_beats_the_papers_method_elsewhere_too(keys):
     assert report["methods"]["best"]["captured"] == 1
 
 
-def test_the_rtl_learns_the_moves_and_the_learning_core_plays(cli):
+def test_the_rtl_learns_the_moves_and_the_online_learner_plays(cli):
     on_model = two_step.moves_on_core(2, "model", 3)
     train = "pursuit", "train", "--backend", "rtl", "--episodes", 40_000, "--seed", 3, "--json"
     assert steps(cli(*train)[1])["best"] < 12.7
