@@ -42,7 +42,7 @@ def test_a_wheel_and_a_git_url_train_export_verify_synthesise_and_simulate(tmp_p
         assert "PASS" in run(qloom, "verify", "bundle", "--sim", "icarus")
         routed = json.loads(run(qloom, "synth", "bundle", "--seeds", 1, "--json"))
         assert routed["fmax_mhz"] > 100
-        assert 100 < routed["luts"] < 1500
+        assert 20 < routed["luts"] < 200
 
     run(pip, "uninstall", "--yes", "qloom")
     run(pip, "install", "--no-compile", "--constraint", ROOT / "pins.txt", f"{wheel}[bench]")
