@@ -143,5 +143,6 @@ def test_the_replay_line_reaches_the_build_that_failed(monkeypatch):
             word.split("=", 1)
             for word in shlex.split(replay(case, case.tests[-1], "icarus", 3))[4:]
         )
-        (again,) = Request.of("", "", "", given.get("PARAMS", "")).cases(given["TEST"])
+        request = Request.of("", given.get("TOP", ""), "", given.get("PARAMS", ""))
+        (again,) = request.cases(given["TEST"])
         assert (again.name, again.tests, given["SEED"]) == (case.name, case.tests[-1:], "3")
