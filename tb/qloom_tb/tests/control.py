@@ -6,7 +6,7 @@ from itertools import cycle
 import cocotb
 import numpy as np
 import pyuvm
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, with_timeout
 
 from qloom.hw import regmap
 from qloom.hw.driver import settings
@@ -34,7 +34,8 @@ class _Small(HostSequence):
 
     async def stop(self) -> None:
         await self.call(self.driver.set, "command", regmap.STOP)
-        await self.finish(stopped=True)
+        # A core that ignores the command goes on working, which the watchdog would never notice.
+        await with_timeout(self.finish(stopped=True), 1, "ms")
 
 
 @pyuvm.test()
