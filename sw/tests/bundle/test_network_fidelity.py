@@ -24,7 +24,7 @@ from qloom.networks.operations import Affine, Layer
 from qloom.networks.spaces import Actions, Observations, Part
 from qloom.networks.training import Training
 
-ZOO = Path("/work/shared/policies/zoo")
+ZOO = Path(__file__).parents[4] / "shared/policies/zoo"
 ROWS = np.random.default_rng(0).normal(size=(2000, 3))
 SAME_ENGINE = {"weight_bits": 16}
 
